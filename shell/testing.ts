@@ -1,29 +1,21 @@
 import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { isProblem, serviceKey, Shell, type Container, type DeployedFile } from "../core/api/index.ts";
+import { isProblem, Shell, type Container, type DeployedFile } from "../core/api/index.ts";
 import { explain } from "../core/internal/index.ts";
 import type { ContainerOptions, Kernel } from "../core/kernel-api.ts";
 import { openContainer } from "./container.ts";
+import { movableTime, type TestClock } from "./testing/clock.ts";
+import { StepCoverage } from "./testing/coverage.ts";
+import { RouteTesting, type MockEndpoint, type TestMessage, type TestRequest } from "./testing/engine.ts";
+import { ScriptedMock, type Mock } from "./testing/mock.ts";
 import { makeThrowawayHome, portlessFeatures, removeHome } from "./throwaway.ts";
 
 export { sourceConformance, type ConformanceCase, type SourceUnderTest } from "./source-conformance.ts";
+export type { CoveredStep } from "./testing/coverage.ts";
+export type { AnswerOptions, ReplyOptions, WaitOptions } from "./testing/mock.ts";
+export { StepCoverage, type Mock, type TestClock, type TestMessage, type TestRequest };
 
 type Content = string | Uint8Array;
-
-export interface TestMessage {
-  readonly body: unknown;
-  readonly headers: Record<string, unknown>;
-}
-
-export interface TestRequest {
-  readonly body?: unknown;
-  readonly headers?: Readonly<Record<string, unknown>>;
-  readonly properties?: Readonly<Record<string, unknown>>;
-}
-
-export interface Mock {
-  readonly received: readonly TestMessage[];
-}
 
 export interface TestOptions extends Pick<ContainerOptions, "base" | "safe" | "strict" | "config" | "artifacts"> {
   /** Runs in this folder, which is kept afterwards. By default the home is temporary. */
@@ -38,12 +30,20 @@ export interface TestOptions extends Pick<ContainerOptions, "base" | "safe" | "s
   readonly mocks?: Readonly<Record<string, string>>;
   /** Watches `deploy/` and `etc/`; off by default. */
   readonly watch?: boolean;
+  /** The time of day at which the clock starts. */
+  readonly now?: Date | string | number;
+  /** Gathers the steps that ran, through redeploys and for every container that is given it. */
+  readonly coverage?: StepCoverage;
 }
 
 export interface TestContainer {
   /** The home's folder. */
   readonly home: string;
   readonly container: Container;
+  /** The containers that run at once in a process share it. */
+  readonly clock: TestClock;
+  /** Which steps of the deployed routes have run, added to the option `coverage` if there is one. */
+  coverage(): StepCoverage;
   /** Deploys a file, or a folder of files by relative path. Resolves when it is active, and rejects with the diagnosis. */
   deploy(name: string, content: Content | Readonly<Record<string, Content>>): Promise<DeployedFile>;
   /** Also forgets what its mocks received. */
@@ -58,16 +58,17 @@ export interface TestContainer {
   stop(): Promise<void>;
 }
 
-interface RouteTesting extends Pick<TestContainer, "request" | "mock" | "replaceEndpoint"> {
-  forget(bundleId: number): void;
-}
-
-const RouteTesting = serviceKey<RouteTesting>("camel.Testing");
-
 export async function startContainer(options: TestOptions = {}): Promise<TestContainer> {
   const home = options.home === undefined ? makeThrowawayHome() : resolve(options.home);
-  const discard = (): void => (options.home === undefined ? removeHome(home) : undefined);
+  let kernel: Kernel | undefined;
+  let leaveClock: (() => void) | undefined;
+  const discard = (): void => {
+    leaveClock?.();
+    if (options.home === undefined) removeHome(home);
+  };
   try {
+    const startAt = options.now === undefined ? undefined : new Date(options.now);
+    leaveClock = movableTime.join(() => kernel?.services.get(RouteTesting)?.activity(), startAt);
     const { base, safe, strict, artifacts, watch = false } = options;
     const hosted = await openContainer({
       home,
@@ -78,7 +79,8 @@ export async function startContainer(options: TestOptions = {}): Promise<TestCon
       watch,
       config: writeHome(home, options),
     });
-    const box = testContainer(hosted.kernel, new Map(Object.entries(options.mocks ?? {})), discard, artifacts ?? []);
+    kernel = hosted.kernel;
+    const box = testContainer(kernel, options, discard);
     await hosted.boot();
     // A boot leaves slow starts to go on beside it, and a test would race them.
     if (artifacts || options.copyOf !== undefined) await hosted.kernel.deploy.sync();
@@ -109,12 +111,10 @@ function writeHome(home: string, { copyOf, etc = {}, features, config }: TestOpt
   return config;
 }
 
-function testContainer(
-  kernel: Kernel,
-  mocks: Map<string, string>,
-  discard: () => void,
-  artifacts: readonly string[],
-): TestContainer {
+function testContainer(kernel: Kernel, options: TestOptions, discard: () => void): TestContainer {
+  const { artifacts = [], coverage } = options;
+  const mocks = new Map(Object.entries(options.mocks ?? {}));
+  const scripted = new Map<MockEndpoint, ScriptedMock>();
   let engine: RouteTesting | undefined;
   kernel.services.track(RouteTesting, {
     added(service) {
@@ -124,6 +124,9 @@ function testContainer(
     removed(service) {
       if (engine === service) engine = undefined;
     },
+  });
+  kernel.onBundleEvent(({ type, bundle }) => {
+    if (type === "stopping") coverage?.record(engine?.steps(bundle.id) ?? []);
   });
   const noEngine = (): Error =>
     new Error('The route engine is not running. Start the container with the feature "camel-core".');
@@ -138,12 +141,20 @@ function testContainer(
   let stopping: Promise<void> | undefined;
   const stop = async (): Promise<void> => {
     await kernel.stop().finally(discard);
+    for (const mock of scripted.values()) mock.close();
     const leaks = kernel.leaks();
     if (leaks.length > 0) throw new Error(["Bundles leaked:", ...leaks].join("\n  "));
   };
   return {
     home: kernel.home.root,
     container: kernel,
+    clock: { now: () => movableTime.now(), advance: (time) => movableTime.advance(time) },
+    coverage() {
+      if (!engine && !coverage) throw noEngine();
+      const gathered = coverage ?? new StepCoverage();
+      gathered.record(engine?.steps() ?? []);
+      return gathered;
+    },
     async deploy(name, content) {
       const file = await kernel.deploy.put(name, content);
       if (file.state !== "deployed")
@@ -161,7 +172,10 @@ function testContainer(
     },
     mock(name) {
       if (!engine) throw noEngine();
-      return engine.mock(name);
+      const endpoint = engine.mock(name);
+      if (!scripted.has(endpoint))
+        scripted.set(endpoint, new ScriptedMock(name, endpoint, () => engine?.lastFailure()));
+      return scripted.get(endpoint)!;
     },
     replaceEndpoint(uriPattern, mockName) {
       mocks.set(uriPattern, mockName);

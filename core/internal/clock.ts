@@ -1,4 +1,4 @@
-// The one clock. Every timer goes through it, so that long waits work and a test can replace time.
+// The clocks. Every timer goes through one, so that long waits work and a test can replace time.
 
 /** Node fires a timer that is set for longer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -10,20 +10,22 @@ export interface Timer {
 export interface TimerOptions {
   /** The timer alone does not keep the process running. */
   readonly background?: boolean;
+  /** The action runs early, after this much of the machine's time, so that its owner notices a time of day that was set. */
+  readonly recheckMs?: number;
 }
 
-/** Where the clock gets its time. `schedule` is never asked for more than Node's timers can wait. */
+/** Where the clock gets its time. Without `recheckMs`, `schedule` is never asked for more than Node's timers can wait. */
 export interface TimeSource {
   now(): number;
   monotonic(): number;
   schedule(ms: number, action: () => void, options: TimerOptions): Timer;
 }
 
-const SYSTEM_TIME: TimeSource = {
+export const SYSTEM_TIME: TimeSource = {
   now: () => Date.now(),
   monotonic: () => performance.now(),
-  schedule(ms, action, { background }) {
-    const timeout = setTimeout(action, ms);
+  schedule(ms, action, { background, recheckMs = ms }) {
+    const timeout = setTimeout(action, Math.min(ms, recheckMs));
     if (background) timeout.unref();
     return { cancel: () => clearTimeout(timeout) };
   },
@@ -44,7 +46,8 @@ class Clock {
 
   /** Runs `action` once, after a wait of any length. */
   after(ms: number, action: () => void, options: TimerOptions = {}): Timer {
-    if (!(ms > LONGEST_TIMER_MS)) return this.#source.schedule(Math.max(0, ms), action, options);
+    if (!(ms > LONGEST_TIMER_MS) || options.recheckMs !== undefined)
+      return this.#source.schedule(Math.max(0, ms), action, options);
     const waitForTheRest = (): void => {
       part = this.after(ms - LONGEST_TIMER_MS, action, options);
     };
@@ -88,4 +91,8 @@ class Clock {
   }
 }
 
+/** For the container's own deadlines, connections and measurements. The test kit moves only its time of day. */
 export const clock = new Clock();
+
+/** For the waits that a flow asks for: delays, timeouts, retries and schedules. The test kit advances it, so never mix its `monotonic` with the other's. */
+export const flowClock = new Clock();

@@ -1,5 +1,5 @@
 import type { Logger } from "caravanserai";
-import { clock } from "caravanserai/internal";
+import { flowClock } from "caravanserai/internal";
 import { formatDestination, type Destination, type Message } from "caravanserai/messages";
 import type { Outgoing, Received, RequestOptions } from "./api.ts";
 import type { Receiver, Session } from "./provider.ts";
@@ -36,7 +36,7 @@ export class Requests {
       waiter = { resolve, reject };
     });
     this.#waiters.set(key, waiter);
-    const timer = timeout > 0 ? clock.after(timeout, () => waiter.resolve(undefined)) : undefined;
+    const timer = timeout > 0 ? flowClock.after(timeout, () => waiter.resolve(undefined)) : undefined;
     const selecting =
       replyTo && !exclusive
         ? this.#listen(replyTo, `JMSCorrelationID = '${key.replaceAll("'", "''")}'`, waiter.reject)

@@ -1,5 +1,5 @@
 // Between an exchange and a message: Camel's headers.
-import { memoize } from "caravanserai/internal";
+import { clock, memoize } from "caravanserai/internal";
 import {
   createMessage,
   formatDestination,
@@ -108,7 +108,7 @@ export class Binding {
     const original = sourceOf(x.unit)?.jms;
     const contentType = textOf(headers.get("Content-Type"));
     const body = writeBody(x, settings, contentType, original?.body);
-    const now = Date.now();
+    const now = clock.now();
     const message = createMessage(destination, body, {
       timestamp: settings.disableTimeStampsByDefault || !settings.messageTimestampEnabled ? 0 : now,
     });

@@ -1,6 +1,6 @@
 import type { Poller, RunningSite } from "caravanserai/camel-core";
 import { outcomeOf } from "caravanserai/delivery";
-import { clock } from "caravanserai/internal";
+import { flowClock } from "caravanserai/internal";
 import type { Link, Received, ReceiveOptions } from "caravanserai/jms-client";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./options.ts";
@@ -31,7 +31,7 @@ export async function poll(
     await link.ready();
     const received = await new Promise<Received | undefined>((resolve) => {
       const giveUp = (): void => take(undefined);
-      const timer = timeoutMs < 0 ? undefined : clock.after(Math.max(timeoutMs, SHORTEST_WAIT_MS), giveUp);
+      const timer = timeoutMs < 0 ? undefined : flowClock.after(Math.max(timeoutMs, SHORTEST_WAIT_MS), giveUp);
       function take(taken: Received | undefined): void {
         timer?.cancel();
         signal.removeEventListener("abort", giveUp);

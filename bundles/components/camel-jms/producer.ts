@@ -1,3 +1,4 @@
+import { clock } from "caravanserai/internal";
 import { formatDestination, type Destination } from "caravanserai/activemq-broker";
 import { javaError, tracing, type Processor, type RunningSite } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
@@ -35,7 +36,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
     const timeout = Number(x.headers.get("CamelJmsRequestTimeout") ?? settings.requestTimeout);
     const { correlationId } = message;
     if (message.expiration === 0 && timeout > 0 && !settings.disableTimeToLive)
-      message.expiration = Date.now() + timeout;
+      message.expiration = clock.now() + timeout;
     const how = {
       timeout,
       replyTo,

@@ -1,3 +1,4 @@
+import { clock } from "caravanserai/internal";
 import { duration, flag, integer, text } from "caravanserai";
 import {
   noEffect,
@@ -17,7 +18,7 @@ function trigger(path: string, schedule: Schedule, limit: number, inlet: Inlet):
     x.headers.set("triggerName", name);
     x.headers.set("triggerGroup", group);
     x.headers.set("scheduledFireTime", new Date(due));
-    x.headers.set("fireTime", new Date());
+    x.headers.set("fireTime", new Date(clock.now()));
     return inlet.run(x);
   });
 }

@@ -47,7 +47,7 @@ export const timer = component({
       (_due, count) => {
         const x = inlet.createExchange(null);
         if (options.includeMetadata) {
-          const now = new Date();
+          const now = new Date(clock.now());
           x.properties
             .set("CamelTimerName", path)
             .set("CamelTimerCounter", count)

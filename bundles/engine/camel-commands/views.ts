@@ -1,9 +1,9 @@
-import { formatPlace } from "caravanserai/internal";
+import { clock, formatPlace } from "caravanserai/internal";
 import type { Snapshot, Statistics, StepInfo, Timing } from "caravanserai/camel-core";
 
 export function uptime(startedAt: number | undefined): string {
   if (startedAt === undefined) return "";
-  const seconds = Math.floor((Date.now() - startedAt) / 1000);
+  const seconds = Math.floor((clock.now() - startedAt) / 1000);
   const parts = [
     `${Math.floor(seconds / 86_400)}d`,
     `${Math.floor(seconds / 3600) % 24}h`,

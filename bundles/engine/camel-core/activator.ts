@@ -4,6 +4,7 @@ import { Journal } from "caravanserai/journal";
 import { createAdmin } from "./admin/admin.ts";
 import { Gateway } from "./admin/gateway.ts";
 import { routeMetrics } from "./admin/metrics.ts";
+import { createTesting } from "./admin/testing.ts";
 import { COMPONENTS } from "./components/index.ts";
 import { Engine, EngineService } from "./engine.ts";
 import { routesExtender } from "./extender.ts";
@@ -39,7 +40,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     container: { log },
   } = ctx;
   const engine = new Engine(journal);
-  const { watch, mocks } = engine;
+  const { watch } = engine;
   ctx.scope.own("route state", () => engine.store.close());
   watch.stepLog = ctx.logger("org.apache.camel.Tracing");
   watch.mask = (text) => log.mask(text);
@@ -59,12 +60,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   services.register(Workload, workloadOf(engine));
   services.register(MetricSource, routeMetrics(engine));
   services.register(CamelAdmin, createAdmin(engine, gateway));
-  services.register(CamelTesting, {
-    request: (uri, request = {}) => gateway.send(uri, request),
-    mock: (name) => mocks.named(name),
-    replaceEndpoint: (pattern, name) => mocks.replace(pattern, name),
-    forget: (bundleId) => mocks.forget(bundleId),
-  });
+  services.register(CamelTesting, createTesting(engine, gateway));
   services.register(
     ParkedSource,
     parkedInPlace(() => engineState(ctx, PARKED_IN_PLACE)),

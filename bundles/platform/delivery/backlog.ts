@@ -1,5 +1,5 @@
 // For a source that is sent messages ahead of time: paces them, and retries a failed one from the copy that is here.
-import { clock, Fifo, messageOf, type Timer } from "caravanserai/internal";
+import { flowClock, Fifo, messageOf, type Timer } from "caravanserai/internal";
 import { DEFAULT_RETRY, fateOf, type Outcome, type RetryPolicy } from "./policy.ts";
 
 export interface Pace {
@@ -214,7 +214,7 @@ export class Backlog<Message> {
       this.#putBack(entry);
       return this.#schedule();
     }
-    const timer = clock.after(delay, () => {
+    const timer = flowClock.after(delay, () => {
       this.#timers.delete(timer);
       this.#putBack(entry);
       if (occupying) this.vacate(entry);

@@ -1,4 +1,4 @@
-import { clock, isOutage, type Timer } from "caravanserai/internal";
+import { flowClock, isOutage, type Timer } from "caravanserai/internal";
 
 /** The time of day can jump, and a timer would not notice. */
 const LONGEST_SLEEP_MS = 5000;
@@ -62,7 +62,7 @@ export class Alarms {
     this.#timer?.cancel();
     const [first] = this.#heap;
     if (!first || this.#stopped) return;
-    this.#timer = clock.after(Math.min(Math.ceil(first.due - this.#now()), LONGEST_SLEEP_MS), this.#tick);
+    this.#timer = flowClock.after(Math.ceil(first.due - this.#now()), this.#tick, { recheckMs: LONGEST_SLEEP_MS });
   }
 
   readonly #tick = (): void => {

@@ -1,4 +1,4 @@
-import { budget, clock, type BudgetAccount } from "caravanserai/internal";
+import { budget, flowClock, type BudgetAccount } from "caravanserai/internal";
 import type { Store } from "caravanserai/journal";
 import { Alarms } from "./alarms.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -23,15 +23,15 @@ export interface Context {
 
 export function createContext(store: Store, settings: BrokerSettings, surroundings: Surroundings): Context {
   const reporter = new Reporter(surroundings);
-  const idPrefix = `ID:serai-${Math.random().toString(36).slice(2, 10)}-${clock.now()}-1`;
+  const idPrefix = `ID:serai-${Math.random().toString(36).slice(2, 10)}-${flowClock.now()}-1`;
   let ids = 0;
   return {
     settings,
     storage: new Storage(store),
     dispatcher: new Dispatcher(reporter.fault),
     reporter,
-    deadlines: new Alarms(() => clock.now(), reporter.fault),
-    delays: new Alarms(() => clock.monotonic(), reporter.fault),
+    deadlines: new Alarms(() => flowClock.now(), reporter.fault),
+    delays: new Alarms(() => flowClock.monotonic(), reporter.fault),
     waitingSends: budget.account("broker"),
     newId: () => `${idPrefix}:${++ids}`,
   };

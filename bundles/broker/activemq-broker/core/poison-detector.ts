@@ -1,4 +1,4 @@
-import { clock, Fifo } from "caravanserai/internal";
+import { flowClock, Fifo } from "caravanserai/internal";
 import type { Alarm } from "./alarms.ts";
 import type { Context } from "./context.ts";
 import { failuresOf, ISOLATED, ONE_FAILURE, SPILLED, STARTED, SUSPECT, type Entry } from "./entry.ts";
@@ -33,7 +33,7 @@ export class PoisonDetector {
   readonly #watched = new WeakMap<Queue, number>();
   readonly #waitingSuspects = new Fifo<() => void>();
   #alone: { readonly delivery: Watched; readonly alarm: Alarm } | undefined;
-  readonly #isolationEnds = clock.monotonic() + ISOLATION_MS;
+  readonly #isolationEnds = flowClock.monotonic() + ISOLATION_MS;
   /** The newest record that was there at the crash; 0 after a clean stop. */
   #newestAtCrash = 0;
   /** The record under `RUNNING_TAG`, or 0. */
@@ -99,11 +99,11 @@ export class PoisonDetector {
   }
 
   #isIsolated({ entry }: Watched): boolean {
-    return (entry.mark & ISOLATED) !== 0 && clock.monotonic() < this.#isolationEnds;
+    return (entry.mark & ISOLATED) !== 0 && flowClock.monotonic() < this.#isolationEnds;
   }
 
   #aloneUntil(delivery: Watched): number {
-    return Math.max(clock.monotonic() + ALONE_MS, this.#isIsolated(delivery) ? this.#isolationEnds : 0);
+    return Math.max(flowClock.monotonic() + ALONE_MS, this.#isIsolated(delivery) ? this.#isolationEnds : 0);
   }
 
   #startNextSuspect(delivery: Watched): void {

@@ -67,7 +67,7 @@ function routeInfo(route: Route): RouteInfo {
   };
 }
 
-function stepInfo({ id, kind, label, at, total, failed, stopwatch, children }: StepNode): StepInfo {
+export function stepInfo({ id, kind, label, at, total, failed, stopwatch, children }: StepNode): StepInfo {
   return {
     id,
     kind,

@@ -23,13 +23,18 @@ export const mock = component({
   ],
   lenient: true,
   produce({ path }, site) {
-    const { received, senders } = (site as StepSite).engine.mocks.named(path);
+    const endpoint = (site as StepSite).engine.mocks.named(path);
+    const { received, senders } = endpoint;
     const { id } = site.ctx.bundle;
     return (x) => {
       const { body, headers } = replyOf(x as RouteExchange);
+      const message = { body: Array.isArray(body) ? [...(body as unknown[])] : body, headers };
       senders.add(id);
-      if (received.push({ body: Array.isArray(body) ? [...(body as unknown[])] : body, headers }) > MAX_RECEIVED)
-        received.splice(0, MAX_RECEIVED / 10);
+      if (received.push(message) > MAX_RECEIVED) received.splice(0, MAX_RECEIVED / 10);
+      return endpoint.respond?.(message)?.then((reply) => {
+        if (reply.body !== undefined) x.body = reply.body;
+        for (const [name, value] of Object.entries(reply.headers ?? {})) x.headers.set(name, value);
+      });
     };
   },
 });

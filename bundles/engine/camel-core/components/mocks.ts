@@ -2,10 +2,9 @@ import { escapeRegExp } from "caravanserai/internal";
 import { endpointMatcher, materialize } from "caravanserai/values";
 import type { Entrance } from "../runtime/entrance.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import type { Reply } from "../spi/admin.ts";
+import type { MockEndpoint, Reply } from "../spi/admin.ts";
 
-interface Mock {
-  readonly received: Reply[];
+interface Mock extends MockEndpoint {
   /** The bundles that have sent to it. */
   readonly senders: Set<number>;
 }

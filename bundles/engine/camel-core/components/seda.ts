@@ -1,6 +1,6 @@
 import { choice, duration, flag, integer } from "caravanserai";
 import { outcomeOf } from "caravanserai/delivery";
-import { clock, weigh } from "caravanserai/internal";
+import { flowClock, weigh } from "caravanserai/internal";
 import { javaError, materialize } from "caravanserai/values";
 import { detach, detachedCopy, DURABLE } from "../patterns/detach.ts";
 import { holdFor } from "../runtime/admission.ts";
@@ -77,7 +77,7 @@ function ask(queue: SedaQueue, x: RouteExchange, site: StepSite, endpoint: SedaE
     };
     const timedOut = (): void =>
       giveUp(javaError("ExchangeTimedOutException", `${endpoint.label} gave no reply within ${timeout} ms.`));
-    const timer = timeout > 0 ? clock.after(timeout, timedOut, { background: true }) : undefined;
+    const timer = timeout > 0 ? flowClock.after(timeout, timedOut, { background: true }) : undefined;
     const reply = (): void => {
       timer?.cancel();
       stopListening();
@@ -116,12 +116,12 @@ function send(x: RouteExchange, endpoint: SedaEndpoint, site: StepSite): Wait {
     javaError("IllegalStateException", `Queue full: ${label} holds ${queue.entries.size} messages.`);
   if (isFull() && (written.has("blockWhenFull") ? !options.blockWhenFull : chosenSize !== undefined)) throw full();
   const patience = options.offerTimeout || (options.blockWhenFull ? -1 : DEFAULT_WAIT_FOR_ROOM_MS);
-  const deadline = patience < 0 ? Infinity : clock.monotonic() + patience;
+  const deadline = patience < 0 ? Infinity : flowClock.monotonic() + patience;
   const waitForRoom = async (): Promise<void> => {
     const dequeue = x.unit.queue();
     // All who wait are woken together, and the first may have filled the queue again.
     while (!hasRoom()) {
-      const left = patience < 0 ? -1 : Math.max(0, deadline - clock.monotonic());
+      const left = patience < 0 ? -1 : Math.max(0, deadline - flowClock.monotonic());
       if (!(await queue.changes.until(hasRoom, left, x.signal))) break;
     }
     dequeue();
@@ -197,11 +197,11 @@ export const seda = component({
     const { queue, wake } = claim(endpoint, site, () => !site.deployment.paused);
     site.deployment.resumers.push(wake);
     return async (into, timeoutMs, signal) => {
-      const deadline = timeoutMs < 0 ? Infinity : clock.monotonic() + timeoutMs;
+      const deadline = timeoutMs < 0 ? Infinity : flowClock.monotonic() + timeoutMs;
       for (;;) {
         const entry = queue.take(() => true);
         if (entry) return takeInto(into as RouteExchange, entry);
-        const left = timeoutMs < 0 ? -1 : Math.max(0, deadline - clock.monotonic());
+        const left = timeoutMs < 0 ? -1 : Math.max(0, deadline - flowClock.monotonic());
         if (!(await queue.changes.until(() => queue.entries.size > 0, left, signal))) return undefined;
       }
     };

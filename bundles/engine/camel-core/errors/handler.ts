@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { clock, messageOf } from "caravanserai/internal";
+import { flowClock, messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
 import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
 import { noteOutage } from "../runtime/outage-places.ts";
@@ -98,7 +98,7 @@ export class ErrorHandler implements FailureHandler {
         return this.#giveUp(x, clause, policy, tries - 1);
       const pause = Number(x.headers.get("CamelRedeliveryDelay") ?? pauseBefore(policy, tries));
       this.#logRetry(x, policy, tries, pause);
-      await (pause > 0 ? clock.sleep(pause, x.signal) : yieldToEventLoop());
+      await (pause > 0 ? flowClock.sleep(pause, x.signal) : yieldToEventLoop());
       x.unit.throwIfAborted();
       if (saved) x.restore(saved);
       markRedelivery(x, policy, tries);

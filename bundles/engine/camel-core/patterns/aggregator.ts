@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { clock, forgetOldest, isOutage, type Timer } from "caravanserai/internal";
+import { flowClock, forgetOldest, isOutage, type Timer } from "caravanserai/internal";
 import { isTrue, javaError, materialize } from "caravanserai/values";
 import type { Strategy } from "../beans/strategies.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
@@ -139,10 +139,10 @@ export class Aggregator {
     this.#trim();
     const known = groups.findOpen(key);
     const group =
-      known === undefined ? groups.open(this.#site.engine.store.stamp(clock.now()), key) : groups.get(known);
+      known === undefined ? groups.open(this.#site.engine.store.stamp(flowClock.now()), key) : groups.get(known);
     const accept = (verdict: Verdict): number[] => {
       groups.table.size[group.row]!++;
-      groups.table.lastAt[group.row] = clock.now();
+      groups.table.lastAt[group.row] = flowClock.now();
       if (encode) this.#keeper!.add(group, encode, x);
       return this.#completedBy(x, group, verdict, known === undefined, completesAll);
     };
@@ -233,7 +233,7 @@ export class Aggregator {
 
   #setTimeout(row: number, timeout: number | undefined, elapsed: number): void {
     if (!timeout || timeout < 0) return;
-    const due = clock.monotonic() + timeout - elapsed;
+    const due = flowClock.monotonic() + timeout - elapsed;
     this.#groups.table.due[row] = due;
     this.#wakeAt(due);
   }
@@ -243,7 +243,7 @@ export class Aggregator {
     const pause = this.#groups.table.end / ROWS_PER_MILLISECOND_OF_PAUSE;
     this.#timer?.cancel();
     this.#timerDue = due;
-    this.#timer = clock.after(Math.ceil(Math.max(due - clock.monotonic(), pause)), () => {
+    this.#timer = flowClock.after(Math.ceil(Math.max(due - flowClock.monotonic(), pause)), () => {
       this.#timerDue = Infinity;
       if (!this.#site.deployment.paused) this.#inBackground(() => this.#sendDue());
     });
@@ -251,7 +251,7 @@ export class Aggregator {
 
   #sendDue(): void {
     const { table } = this.#groups;
-    const now = clock.monotonic();
+    const now = flowClock.monotonic();
     const due = table.rows((_state, row) => table.due[row]! <= now, MOST_DUE_AT_ONCE);
     due.sort((first, second) => table.due[first]! - table.due[second]!);
     try {
@@ -271,12 +271,12 @@ export class Aggregator {
   #startInterval(interval: number): void {
     const { table } = this.#groups;
     const [oldest] = table.rows((state) => state === OPEN);
-    const waited = oldest === undefined ? 0 : Math.max(0, clock.now() - table.id[oldest]! / 1000);
+    const waited = oldest === undefined ? 0 : Math.max(0, flowClock.now() - table.id[oldest]! / 1000);
     const tick = (): void => {
-      this.#interval = clock.after(interval, tick);
+      this.#interval = flowClock.after(interval, tick);
       this.#inBackground(() => this.#sender.enqueue(this.#completeAll("interval")));
     };
-    this.#interval = clock.after(interval - waited, tick);
+    this.#interval = flowClock.after(interval - waited, tick);
   }
 
   #completeForStop(): void {
@@ -331,7 +331,7 @@ export class Aggregator {
 
   #applyVerdict(row: number, { reason, timeout }: Verdict): void {
     // A clock that was set back must not lengthen the wait beyond the timeout.
-    if (!reason) this.#setTimeout(row, timeout, Math.max(0, clock.now() - this.#groups.table.lastAt[row]!));
+    if (!reason) this.#setTimeout(row, timeout, Math.max(0, flowClock.now() - this.#groups.table.lastAt[row]!));
     else this.#sender.enqueue([this.#complete(row, reason)]);
   }
 

@@ -1,4 +1,4 @@
-import { Backoff, clock, type BackoffPolicy } from "caravanserai/internal";
+import { Backoff, flowClock, type BackoffPolicy } from "caravanserai/internal";
 
 export interface CircuitRules {
   /** How many failures in a row do not yet open the circuit. */
@@ -26,7 +26,7 @@ export class Circuit {
 
   /** How much longer calls are to be kept away; 0 when they may pass. */
   get openForMs(): number {
-    return this.#openUntil === 0 ? 0 : Math.max(0, Math.ceil(this.#openUntil - clock.monotonic()));
+    return this.#openUntil === 0 ? 0 : Math.max(0, Math.ceil(this.#openUntil - flowClock.monotonic()));
   }
 
   succeeded(): void {
@@ -41,7 +41,7 @@ export class Circuit {
     if (this.openForMs > 0) return 0;
     this.#failures++;
     if (this.#failures > this.#rules.tolerated) return this.trip();
-    this.#openUntil = clock.monotonic() + this.#rules.pauseMs;
+    this.#openUntil = flowClock.monotonic() + this.#rules.pauseMs;
     return 0;
   }
 
@@ -49,7 +49,7 @@ export class Circuit {
   trip(): number {
     if (this.openForMs > 0) return 0;
     const ms = this.#openings.next();
-    this.#openUntil = clock.monotonic() + ms;
+    this.#openUntil = flowClock.monotonic() + ms;
     return ms;
   }
 }

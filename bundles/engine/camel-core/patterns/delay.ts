@@ -1,4 +1,4 @@
-import { clock, parseDuration } from "caravanserai/internal";
+import { flowClock, parseDuration } from "caravanserai/internal";
 import { isNothing, javaError, toText } from "caravanserai/values";
 import { after, andThen } from "../runtime/flow.ts";
 import { NO_THREADS, noEffect } from "../spi/options.ts";
@@ -24,7 +24,7 @@ export const delay = stepKind({
     };
     return (x) =>
       andThen(evaluate(x), (value) =>
-        after(millisecondsOf(value) > 0 ? clock.sleep(millisecondsOf(value), x.signal) : undefined, () => flow(x)),
+        after(millisecondsOf(value) > 0 ? flowClock.sleep(millisecondsOf(value), x.signal) : undefined, () => flow(x)),
       );
   },
 });

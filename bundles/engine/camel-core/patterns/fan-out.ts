@@ -1,4 +1,4 @@
-import { clock } from "caravanserai/internal";
+import { flowClock } from "caravanserai/internal";
 import { useOriginal, type Strategy } from "../beans/strategies.ts";
 import { holdFor, outageOf, reportFailure } from "../runtime/admission.ts";
 import { after, andThen, Waiters, type Wait } from "../runtime/flow.ts";
@@ -48,7 +48,8 @@ export class FanOut {
     this.#settings = settings;
     this.#startsFlushed = !x.awaitsFlush;
     this.#strategy = settings.strategy === useOriginal ? undefined : settings.strategy;
-    this.#deadline = settings.timeout > 0 && settings.concurrency > 1 ? clock.monotonic() + settings.timeout : Infinity;
+    this.#deadline =
+      settings.timeout > 0 && settings.concurrency > 1 ? flowClock.monotonic() + settings.timeout : Infinity;
   }
 
   /** Returns a promise when the next branch must wait. */
@@ -141,7 +142,7 @@ export class FanOut {
   }
 
   #timeLeft(): number {
-    return this.#deadline === Infinity ? -1 : Math.max(0, this.#deadline - clock.monotonic());
+    return this.#deadline === Infinity ? -1 : Math.max(0, this.#deadline - flowClock.monotonic());
   }
 
   async #awaitBranches(): Promise<void> {

@@ -1,5 +1,5 @@
 import { CrashCounts, fateOf, outcomeOf, Outages, type Outcome, type RetryPolicy } from "caravanserai/delivery";
-import { clock, Fifo, isOutage, messageOf } from "caravanserai/internal";
+import { flowClock, Fifo, isOutage, messageOf } from "caravanserai/internal";
 import type { Strategy } from "../beans/strategies.ts";
 import { admit } from "../runtime/admission.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
@@ -240,12 +240,12 @@ export class GroupSender {
     if (outcome.status === "failed") table.tries[row]!++;
     if (fateOf(outcome, table.tries[row]!, RETRY) === "park") {
       table.state[row] = PARKED;
-      table.lastAt[row] = clock.now();
+      table.lastAt[row] = flowClock.now();
       this.#parked++;
       return this.#showParked();
     }
     table.state[row] = RETRYING;
-    table.due[row] = clock.monotonic() + RETRY.delay(table.tries[row]!);
+    table.due[row] = flowClock.monotonic() + RETRY.delay(table.tries[row]!);
     this.#settings.due(table.due[row]);
   }
 

@@ -1,5 +1,5 @@
 import { duration, flag, integer, type Values } from "caravanserai";
-import { budget, clock, Mutex, weigh, type Timer } from "caravanserai/internal";
+import { budget, flowClock, Mutex, weigh, type Timer } from "caravanserai/internal";
 import { compare, isNothing, javaError, toText } from "caravanserai/values";
 import type { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
@@ -73,7 +73,8 @@ abstract class Resequencer {
       this.#timerDue = undefined;
       this.review(draining);
     };
-    if (next !== undefined) this.#timer = clock.after(draining ? 10 : Math.max(1, next - clock.monotonic()), lookAgain);
+    if (next !== undefined)
+      this.#timer = flowClock.after(draining ? 10 : Math.max(1, next - flowClock.monotonic()), lookAgain);
   }
 
   protected dropDuplicate({ work, key }: Held): void {
@@ -111,7 +112,7 @@ class BatchResequencer extends Resequencer {
     const { batchSize, batchTimeout, allowDuplicates, reverse } = this.options;
     if (this.#waiting.length === 0) return undefined;
     const due = this.#waiting[0]!.since + batchTimeout;
-    if (!everything && this.#waiting.length < batchSize && clock.monotonic() < due) return due;
+    if (!everything && this.#waiting.length < batchSize && flowClock.monotonic() < due) return due;
     // One that was aborted comes again, and must not make that look like a duplicate.
     const sorted = this.#waiting
       .splice(0)
@@ -168,7 +169,8 @@ class StreamResequencer extends Resequencer {
       const first = this.#waiting.get(this.#keys.at(-1)!)!;
       const due = first.since + this.options.timeout;
       const follows = this.#last !== undefined && first.key === this.#last + 1;
-      if (!everything && !follows && this.#keys.length < this.options.capacity && clock.monotonic() < due) return due;
+      if (!everything && !follows && this.#keys.length < this.options.capacity && flowClock.monotonic() < due)
+        return due;
       this.#last = this.#keys.pop()!;
       this.#waiting.delete(this.#last);
       this.send(first);
@@ -195,7 +197,8 @@ export const resequence = stepKind({
     const resequencer = stream
       ? Object.assign(new StreamResequencer(site, flow), { options: stream })
       : Object.assign(new BatchResequencer(site, flow), { options: batch });
-    const hold = (work: DetachedWork, key: unknown): void => resequencer.add({ work, key, since: clock.monotonic() });
+    const hold = (work: DetachedWork, key: unknown): void =>
+      resequencer.add({ work, key, since: flowClock.monotonic() });
     const resume = (work: DetachedWork): void => {
       const holding = attempt((x) => andThen(keyOf(x), (key) => hold(work, key)), work.x);
       void after(

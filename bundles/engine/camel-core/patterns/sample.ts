@@ -1,5 +1,5 @@
 import { choice, integer, text } from "caravanserai";
-import { clock, parseDuration } from "caravanserai/internal";
+import { flowClock, parseDuration } from "caravanserai/internal";
 import { routeInvalid } from "../spi/problems.ts";
 import { stepKind } from "../spi/step.ts";
 
@@ -31,8 +31,8 @@ export const sample = stepKind({
     let last = -Infinity;
     return (x) => {
       count++;
-      if (messageFrequency ? count % messageFrequency !== 0 : clock.monotonic() - last < period) return x.stop();
-      last = clock.monotonic();
+      if (messageFrequency ? count % messageFrequency !== 0 : flowClock.monotonic() - last < period) return x.stop();
+      last = flowClock.monotonic();
       return flow(x);
     };
   },

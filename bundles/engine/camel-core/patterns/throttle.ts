@@ -1,5 +1,5 @@
 import { choice, duration, flag, integer } from "caravanserai";
-import { budget, clock, weigh } from "caravanserai/internal";
+import { budget, flowClock, weigh } from "caravanserai/internal";
 import { javaError, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
@@ -51,7 +51,7 @@ export const throttle = stepKind({
       };
       return after(counted(x, gate.enter(limit, x.unit)), () => {
         if (options.mode === "ConcurrentRequests") x.onFinish(leave);
-        else clock.after(options.timePeriodMillis, leave, { background: true });
+        else flowClock.after(options.timePeriodMillis, leave, { background: true });
         return flow(x);
       });
     };

@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { clock } from "caravanserai/internal";
+import { flowClock } from "caravanserai/internal";
 import type { Awaitable } from "../spi/site.ts";
 
 /** Undefined when the work is already done: the synchronous path. */
@@ -74,7 +74,7 @@ export class Waiters {
         const value = this.#waiting.has(check) && attempt();
         if (value !== undefined && value !== false) end(value);
       };
-      const timer = timeoutMs < 0 ? undefined : clock.after(timeoutMs, giveUp);
+      const timer = timeoutMs < 0 ? undefined : flowClock.after(timeoutMs, giveUp);
       signal?.addEventListener("abort", giveUp);
       this.#waiting.add(check);
       if (signal?.aborted) giveUp();

@@ -1,4 +1,4 @@
-import { didYouMean, parseDuration } from "caravanserai/internal";
+import { clock, didYouMean, parseDuration } from "caravanserai/internal";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
 import { isNothing, isNumeric, dateFormatter, javaError, toText } from "caravanserai/values";
@@ -48,7 +48,7 @@ export function fileFunction(part: string): Read {
 }
 
 function dateSource(command: string): Read {
-  if (command === "now" || command === "millis" || command === "exchangeCreated") return () => Date.now();
+  if (command === "now" || command === "millis" || command === "exchangeCreated") return () => clock.now();
   if (command === "file") return header("CamelFileLastModified");
   const [, kind, key = ""] = /^(?:in\.|out\.)?(headers?|property|exchangeProperty|variable)\.(.+)$/.exec(command) ?? [];
   if (!kind)

@@ -1,5 +1,5 @@
 import { fateOf, outcomeOf, type Outcome, type RetryPolicy } from "caravanserai/delivery";
-import { clock, explain } from "caravanserai/internal";
+import { flowClock, explain } from "caravanserai/internal";
 import type { MessageIdentity } from "../spi/component.ts";
 import type { RunningSite } from "../spi/site.ts";
 import { engineState } from "../state/store.ts";
@@ -66,7 +66,7 @@ export class PolledMessages {
 
   /** How long until a message that this poll has passed over is due again. Infinity if there is none. */
   get nextRetryIn(): number {
-    return Math.max(0, this.#nextRetryAt - clock.monotonic());
+    return Math.max(0, this.#nextRetryAt - flowClock.monotonic());
   }
 
   beginPoll(): void {
@@ -87,7 +87,7 @@ export class PolledMessages {
       }
     }
     if (this.#underWay.has(key) || this.#justEnded.has(key)) return false;
-    if (!failing || failing.retryAt <= clock.monotonic()) return true;
+    if (!failing || failing.retryAt <= flowClock.monotonic()) return true;
     this.#nextRetryAt = Math.min(this.#nextRetryAt, failing.retryAt);
     return false;
   }
@@ -163,7 +163,7 @@ export class PolledMessages {
     const masked = this.#site.ctx.container.log.mask(explain(outcome.error));
     const cause = masked.replaceAll(/\n\s*/g, " ").slice(0, LONGEST_CAUSE);
     // Set first, so that a message whose parking fails also waits before it comes again.
-    this.#failing.set(key, { tries, retryAt: clock.monotonic() + wait });
+    this.#failing.set(key, { tries, retryAt: flowClock.monotonic() + wait });
     this.#seen.add(key);
     if (fateOf(outcome, counted, retry) === "retry") {
       const limit = retry.maximum < 0 ? "" : ` of ${retry.maximum + 1}`;
@@ -186,7 +186,7 @@ export class PolledMessages {
     await message.giveBack?.(outcome);
     const { key, name, location } = message;
     const content = message.content && { body: message.content() };
-    const id = this.record(key, { name, location, cause, tries, parkedAt: clock.now(), content });
+    const id = this.record(key, { name, location, cause, tries, parkedAt: flowClock.now(), content });
     await this.#records.flushed();
     this.#site.log.error('%s is parked until "parked:replay %s": %s', location ?? name, id, cause);
   }

@@ -1,5 +1,5 @@
 import type { Scope } from "caravanserai";
-import { clock, type Timer } from "caravanserai/internal";
+import { flowClock, type Timer } from "caravanserai/internal";
 import type { Consumer } from "../spi/component.ts";
 import type { Schedule } from "./schedule.ts";
 
@@ -59,7 +59,7 @@ export class Ticker implements Consumer {
   }
 
   #now(): number {
-    return this.#schedule.byTimeOfDay ? clock.now() : clock.monotonic();
+    return this.#schedule.byTimeOfDay ? flowClock.now() : flowClock.monotonic();
   }
 
   #wait(): void {
@@ -70,7 +70,7 @@ export class Ticker implements Consumer {
     if (this.#due === undefined || this.paused) return;
     this.#due = Math.max(this.#due, this.#notBefore);
     if (this.#due > now) {
-      this.#timer = clock.after(Math.min(this.#due - now, LONGEST_WAIT_MS), () => this.#wake());
+      this.#timer = flowClock.after(this.#due - now, () => this.#wake(), { recheckMs: LONGEST_WAIT_MS });
     } else {
       const immediate = setImmediate(() => this.#wake());
       this.#timer = { cancel: () => clearImmediate(immediate) };
@@ -84,7 +84,7 @@ export class Ticker implements Consumer {
     this.#lastDue = due;
     this.#due = undefined;
     this.count++;
-    const dueTimeOfDay = this.#schedule.byTimeOfDay ? due : Math.round(clock.now() - late);
+    const dueTimeOfDay = this.#schedule.byTimeOfDay ? due : Math.round(flowClock.now() - late);
     this.#firing = Promise.resolve(this.#fire(dueTimeOfDay, this.count)).finally(() => {
       this.#firing = undefined;
       this.#wait();

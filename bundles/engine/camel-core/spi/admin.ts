@@ -175,13 +175,24 @@ export interface CamelAdmin {
 
 export const CamelAdmin: ServiceKey<CamelAdmin> = serviceKey("camel.Admin");
 
+export interface MockEndpoint {
+  readonly received: Reply[];
+  /** Called with each message once it is kept. What it gives is put in the exchange; a rejection fails that. */
+  respond?: ((message: Reply) => Promise<Partial<Reply>> | undefined) | undefined;
+}
+
 /** What the test kit calls. */
 export interface CamelTesting {
   request(uri: string, request?: Request): Promise<Reply>;
-  mock(name: string): { readonly received: Reply[] };
+  mock(name: string): MockEndpoint;
   /** Messages for endpoints that match (exactly, by a trailing `*` or as a regular expression) go to the mock instead. */
   replaceEndpoint(uriPattern: string, mockName: string): void;
   forget(bundleId: number): void;
+  /** `progress` grows whenever an exchange does something. `inFlight` is 0 only if none waits. */
+  activity(): { readonly progress: number; readonly inFlight: number };
+  /** Of one bundle's routes, or of all. */
+  steps(bundleId?: number): { readonly bundle: string; readonly routeId: string; readonly steps: StepInfo[] }[];
+  lastFailure(): string | undefined;
 }
 
 export const CamelTesting: ServiceKey<CamelTesting> = serviceKey("camel.Testing");

@@ -1,5 +1,5 @@
 // What `aggregate` waits for: the parts of one split, or separate requests in the engine's stored groups.
-import { clock, type XmlElement } from "caravanserai/internal";
+import { flowClock, type XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { resumeFlow } from "../flow/entry.ts";
@@ -31,7 +31,7 @@ export function partsMeeting({
 }: Completion): (x: Exchange, part: Part) => Promise<Exchange[]> | undefined {
   const meetings = new WeakMap<Split, Meeting>();
   const waitForOthers = async (x: Exchange, split: Split, meeting: Meeting): Promise<Exchange[]> => {
-    const timer = timeout > 0 ? clock.after(timeout, () => meeting.complete()) : undefined;
+    const timer = timeout > 0 ? flowClock.after(timeout, () => meeting.complete()) : undefined;
     const members = await new Promise<Meeting["members"]>((resolve) => {
       meeting.complete = () => resolve([...meeting.members]);
       split.onEnd(() => (timeout > 0 || flowOf(x).failure === undefined ? meeting.complete() : resolve([])));
@@ -90,7 +90,7 @@ export function requestsGathering(
 ): Step {
   const senders = new Map<string, Exchange>();
   const timeLeft = (group: Exchange): number =>
-    timeout && Math.max(1, Math.round(ARRIVAL.get(MEMBERS.get(group)![0]!)!.at + timeout - clock.now()));
+    timeout && Math.max(1, Math.round(ARRIVAL.get(MEMBERS.get(group)![0]!)!.at + timeout - flowClock.now()));
   const complete: Processor = (group) => {
     const x = group.copy();
     restoreState(x);
@@ -118,7 +118,7 @@ export function requestsGathering(
           entry: flowOf(x).entry,
           key: String(correlation.value(x)),
           count: count(x),
-          at: clock.now(),
+          at: flowClock.now(),
         };
         if (timeout === 0 && arrival.count === Infinity)
           throw new Error("<aggregate> needs a messageCount or a timeout to gather separate requests.");
