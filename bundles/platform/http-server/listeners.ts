@@ -33,7 +33,7 @@ export class Listeners implements HttpServer {
   mount(owner: MountOwner, spec: MountSpec): Promise<Mounted> {
     return this.#mounting.run(async () => {
       const listener = await this.#listenerFor(spec);
-      return this.#attach(listener, new Mount(owner, spec, (call) => listener.dispatcher.dispatch(call)));
+      return this.#attach(listener, new Mount(owner, spec, listener.dispatcher));
     });
   }
 
@@ -94,7 +94,7 @@ export class Listeners implements HttpServer {
       );
     const enter = (state: MountState): void => {
       if (mount.state === "vacated") return;
-      mount.state = state;
+      mount.enter(state);
       dispatcher.release();
     };
     // No closure here may see another mount, or each revision would keep the one before it alive.
@@ -108,7 +108,7 @@ export class Listeners implements HttpServer {
     }
     dispatcher.mounts = [...staying, mount];
     const unmount = owner.scope.own(`HTTP path ${spec.path}`, () => {
-      mount.state = "vacated";
+      mount.enter("vacated");
       owner.afterChange(() => this.#remove(listener, mount));
     });
     return {

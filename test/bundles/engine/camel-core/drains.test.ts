@@ -82,6 +82,16 @@ describe("routes in a change", () => {
     });
   }
 
+  it("answer work in flight that calls its own listener from the user's code", async () => {
+    const app = (version) => `import { from } from "caravanserai/routes";
+      export const routes = [
+        from("jetty:${url}/front").delay(30).process(async (x) => { x.body = await (await fetch("${url}/back")).text(); }),
+        from("jetty:${url}/back").setBody("${version}"),
+      ];`;
+    await release({ "app.ts": app("v1") });
+    expect(await answersDuring(() => release({ "app.ts": app("v2") }))).to.deep.equal(["v1", "v2"]);
+  });
+
   it("never serve a caller from half of a release that goes back", async () => {
     const tagged = (tag) => routesXml(front(`${to("direct:back")}<setBody><simple>${tag} \${body}</simple></setBody>`));
     const back = (start) => `import { from } from "caravanserai/routes";
