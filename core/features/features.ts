@@ -13,7 +13,7 @@ import { Report, type History } from "../releases/history.ts";
 import { SHIPPED_SCOPE } from "../loader/specifiers.ts";
 import { featuresConfig } from "../settings.ts";
 import { bootReference, type Repository } from "./descriptor.ts";
-import { Planner, selectFeatures, type PlannerRuntime } from "./planner.ts";
+import { Planner, selectFeatures, shippedOffers, type PlannerRuntime } from "./planner.ts";
 import { fetchRepositories, mergeRepositories, shippedRepositories } from "./repositories.ts";
 import { offersOf, solve, type Offer, type Selected } from "./solver.ts";
 
@@ -237,7 +237,7 @@ export function withRepository(now: Wish, fresh: readonly Repository[], requestA
 
 /** Those with capabilities, and what they need. Any other may open a port. */
 function onDemandFeatures(): Offer[] {
-  const shipped = offersOf(shippedRepositories());
+  const shipped = shippedOffers();
   return solve(
     shipped,
     shipped.filter(({ capabilities }) => capabilities.length > 0).map(({ name }) => ({ name, range: "*" })),
@@ -246,7 +246,7 @@ function onDemandFeatures(): Offer[] {
 
 function featureFor(capability: string): Offer | undefined {
   if (!capability.startsWith("bundle:"))
-    return offersOf(shippedRepositories()).find(({ capabilities }) => capabilities.includes(capability));
+    return shippedOffers().find(({ capabilities }) => capabilities.includes(capability));
   const location = capability.replace(`bundle:${SHIPPED_SCOPE}`, "serai:");
   return onDemandFeatures().find(({ bundles }) => bundles.some((bundle) => bundle.location === location));
 }

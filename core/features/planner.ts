@@ -10,7 +10,7 @@ import type { Runtime } from "../lifecycle/runtime.ts";
 import type { FeatureContent } from "./descriptor.ts";
 import { filesOf } from "./feature-files.ts";
 import { locationIn, placed, readBytes, shippedRepositories } from "./repositories.ts";
-import { offersOf, solve, titleOf, type Selected } from "./solver.ts";
+import { offersOf, solve, titleOf, type Offer, type Selected } from "./solver.ts";
 
 export type PlannerRuntime = Pick<Runtime, "home" | "config" | "revisions" | "bundles">;
 
@@ -30,13 +30,21 @@ interface Wanted extends Omit<FeatureContent["bundles"][number], "level"> {
 
 const SHIPPED_START_LEVEL = 30;
 
+let offersOfProduct: Offer[] | undefined;
+
+/** Made once, since each bundle asks for them whenever it is prepared. */
+export function shippedOffers(): Offer[] {
+  offersOfProduct ??= offersOf(shippedRepositories());
+  return offersOfProduct;
+}
+
 /** The features that are asked for, by the wish or by bundles, and all that those need. */
 export function selectFeatures(
   runtime: PlannerRuntime,
   { repositories, requests }: Wish,
   alsoImplied: Iterable<string> = [],
 ): Selected[] {
-  const shipped = offersOf(shippedRepositories());
+  const shipped = shippedOffers();
   const implied = new Set(
     runtime.bundles.installations().flatMap(({ record, features }) => [...(record.features ?? []), ...features]),
   );

@@ -10,12 +10,12 @@ import { pathToFileURL } from "node:url";
  */
 export function sourceMapComment(map: string, root: string, originOf: (path: string) => string): string {
   const payload = JSON.parse(map) as { sources: string[] };
-  const isFile = (source: string): boolean => existsSync(join(root, source));
-  const sources = payload.sources.map((source) => (isFile(source) ? pathToFileURL(originOf(source)).href : source));
+  const files = new Set(payload.sources.filter((source) => existsSync(join(root, source))));
+  const sources = payload.sources.map((source) => (files.has(source) ? pathToFileURL(originOf(source)).href : source));
   const sourcesContent = payload.sources.map((source) =>
-    isFile(source) ? readFileSync(join(root, source), "utf8") : "",
+    files.has(source) ? readFileSync(join(root, source), "utf8") : "",
   );
-  const ignoreList = payload.sources.flatMap((source, index) => (isFile(source) ? [] : [index]));
+  const ignoreList = payload.sources.flatMap((source, index) => (files.has(source) ? [] : [index]));
   const announced = JSON.stringify({ ...payload, sources, sourcesContent, ignoreList });
   return `\n//# sourceMappingURL=data:application/json;base64,${Buffer.from(announced).toString("base64")}`;
 }
