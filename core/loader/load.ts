@@ -130,7 +130,7 @@ export class Load implements CodeOwner {
         throw error;
       });
       const loaders = await this.#loaders;
-      const loader = loaders[path];
+      const loader = loaders[path] ?? this.#unlistedLoader(path, loaders);
       if (!loader)
         throw new api.Problem("MODULE_NOT_FOUND", {
           message: `${this.display(path)} is not one of the modules that ${this.revision.name} offers.`,
@@ -190,6 +190,15 @@ export class Load implements CodeOwner {
   /** A shipped bundle's dependencies are installed with the product, where npm may have moved them up. */
   #isShippedLibrary(specifier: string): boolean {
     return this.shipped && Object.hasOwn(this.revision.manifest.dependencies ?? {}, splitSpecifier(specifier).name);
+  }
+
+  /** A package without `exports` offers every file. Its main entry runs first, so that the two share their modules. */
+  #unlistedLoader(path: string, loaders: EntryLoaders): EntryLoaders[string] | undefined {
+    if (this.shipped || unlistedEntry(this.revision, path) === undefined) return undefined;
+    return async () => {
+      await loaders[this.#publicEntries.get(".") ?? ""]?.();
+      return this.#files.importFile(join(this.root, path));
+    };
   }
 
   #entryFor(subpath: string): string {

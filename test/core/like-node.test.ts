@@ -130,6 +130,22 @@ describe("what runs under Node", () => {
     expect(notes).to.deep.equal([4]);
   });
 
+  it("lets a bundle import any file of a library that lists no exports", async () => {
+    const box = await start();
+    await box.deploy("tools", {
+      "package.json": JSON.stringify({ name: "tools", version: "1.0.0", type: "module", main: "all.js" }),
+      "all.js": `export { default as map } from "./map.js";`,
+      "map.js": "export default {};",
+      "extra.js": `export { default as same } from "./map.js";`,
+    });
+    await box.deploy(
+      "app.ts",
+      `import one from "tools/map.js"; import { same } from "tools/extra.js"; import { map } from "tools";
+      export const start = () => note([one === map, same === map]);`,
+    );
+    expect(notes).to.deep.equal([[true, true]]);
+  });
+
   it("stores all of a published package's files, whatever their names", async () => {
     const files = {
       "index.js": `module.exports = require("./#/a") + require("./.b") + require("./dist/node_modules/c");`,

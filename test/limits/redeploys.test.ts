@@ -39,7 +39,11 @@ describe("redeploys", () => {
     try {
       for (let revision = 0; revision < 4; revision++) {
         await box.deploy("shop", {
-          "package.json": JSON.stringify({ name: "shop", bundle: { activator: "./index.ts" }, dependencies: { lib: "1" } }),
+          "package.json": JSON.stringify({
+            name: "shop",
+            bundle: { activator: "./index.ts" },
+            dependencies: { lib: "1" },
+          }),
           "index.ts": `import * as held from "lib"; // ${revision}
             export const start = (ctx) => void ctx.services.register("example.Held", held);`,
           "node_modules/lib/package.json": JSON.stringify({ name: "lib", type: "module", main: "index.js" }),
