@@ -21,7 +21,8 @@ export function intakeBundle(version, firstStatement = "") {
       bundle: { activator: "./index.ts" },
       dependencies: { mqtt: "^5" },
     }),
-    "index.ts": `import { parseXml, type BundleContext } from "caravanserai";
+    "index.ts": `import type { BundleContext } from "caravanserai";
+import { parseDocument } from "caravanserai/xml";
 import mqtt from "mqtt";
 
 export const needs = { store: "partner.Store" };
@@ -32,10 +33,10 @@ export async function start(ctx: BundleContext, { store }: { store: { save(row: 
   ctx.onStop(() => client.endAsync());
   // Acknowledges a message only once it is stored.
   client.handleMessage = (packet, done) => {
-    const partner = parseXml(String(packet.payload), "message");
-    const id = partner.attributes.get("id")!.value;
+    const partner = parseDocument(String(packet.payload)).elements[0]!;
+    const id = partner.attribute("id");
     ctx.log.trace("metric of partner %s", id);
-    store.save([id, partner.children.find(({ name }) => name === "code")!.text, ctx.bundle.version]).then(() => done(), done);
+    store.save([id, partner.elements.find(({ name }) => name === "code")!.text, ctx.bundle.version]).then(() => done(), done);
   };
   await client.subscribeAsync("partners", { qos: 1 });
 }
