@@ -111,6 +111,8 @@ export const Connectors: ServiceKey<Connectors> = serviceKey("serai.broker.Conne
 export interface SignIn {
   /** Rejects with `SIGN_IN_REFUSED`. `allowAnonymous` is as a connector's option of that name. */
   admit(address: string, credentials: Credentials, allowAnonymous: boolean): Promise<Identity>;
+  /** The present rights of someone who was admitted earlier: an account's, or without a name those of anonymous clients. */
+  recall(account: string | undefined): Identity;
 }
 
 export const SignIn: ServiceKey<SignIn> = serviceKey("serai.broker.SignIn");

@@ -7,7 +7,7 @@ import { connectorCommands } from "./commands.ts";
 import { ConnectorSet } from "./connector-set.ts";
 
 export * from "./api.ts";
-export { actingAs, type Acting } from "./rights.ts";
+export { actingAs, mayReceive, type Acting } from "./rights.ts";
 export { Inbox } from "./inbox.ts";
 
 export const needs = { broker: Broker, accounts: Accounts } as const;
@@ -30,6 +30,7 @@ export async function start(ctx: BundleContext, { broker, accounts }: Bound<type
   ctx.services.register(SignIn, {
     admit: async (address, credentials, allowAnonymous) =>
       (await admission.identify({ allowAnonymous }, address, credentials)) ?? admission.anonymous(),
+    recall: (account) => (account === undefined ? admission.anonymous() : admission.accounts.named(account)),
   });
   ctx.onStop(
     admission.accounts.onChange(() => {

@@ -9,7 +9,7 @@ const sources = new WeakMap<Identity, Map<string, Target>>();
 export type Acting = Required<Pick<ConnectionOptions, "user" | "remoteAddress" | "authorise" | "mayReceive">>;
 
 /** A deny follows every copy. The shared dead-letter queue holds everybody's messages, so there each needs its own right too. */
-function mayReceive(identity: Identity, message: Message): boolean {
+export function mayReceive(identity: Identity, message: Message): boolean {
   const { destination, originalDestination } = message;
   if (!originalDestination) return true;
   const shared = destination.kind === DEAD_LETTER_QUEUE.kind && destination.name === DEAD_LETTER_QUEUE.name;

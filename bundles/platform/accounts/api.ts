@@ -18,6 +18,7 @@ export interface Supplement {
 /** Someone who was let in. Its answers follow later edits of the accounts. */
 export interface Identity {
   readonly name: string;
+  readonly hasAccount: boolean;
   /** With those of its groups. */
   readonly roles: readonly string[];
   /** Its highest shell role. Without one it may use neither the console nor the remote shell. */
@@ -41,6 +42,8 @@ export interface Accounts {
   withPublicKey(name: string, key: Uint8Array): Identity | undefined;
   /** `verify` receives the secret that belongs to the id, and checks a request's signature with it. */
   withAccessKey(id: string, verify: (secret: string) => boolean, address: string): Promise<Identity | undefined>;
+  /** An account's rights with no sign-in, for work that goes on in its name. It is valid while the account exists. */
+  named(name: string): Identity;
   /** Someone without an account, who has the rights of `everyone` and of these roles. The caller decides whether to let them in. */
   anonymous(roles?: readonly string[]): Identity;
   /** These accounts and more, for the caller alone. */

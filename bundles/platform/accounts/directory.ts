@@ -63,6 +63,10 @@ class LiveIdentity implements Identity {
     return this.#access;
   }
 
+  get hasAccount(): boolean {
+    return this.#stillHolds !== undefined;
+  }
+
   get roles(): readonly string[] {
     return this.#now.roles;
   }
@@ -130,6 +134,10 @@ export class Directory implements Accounts {
       (user) => user.accessKeyId === id && user.secretAccessKey === secret,
     );
     return this.#attempt(identity, id, address, () => secret !== undefined && verify(secret));
+  }
+
+  named(name: string): Identity {
+    return new LiveIdentity(this, name, () => true);
   }
 
   anonymous(roles?: readonly string[]): Identity {

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { createMessage, topic as topicNamed } from "../../../bundles/libraries/messages/index.ts";
 import { post, startBackEnd } from "../../support/http.ts";
 import { temporaryFolder, until } from "../../support/index.ts";
 import { envelope, SOAP11, SOAP12, startSynapse } from "../../support/synapse.ts";
@@ -8,7 +9,7 @@ const NAMES = `xmlns:e="${WSE}" xmlns:a="http://schemas.xmlsoap.org/ws/2004/08/a
 const valueOf = (name, { text }) => new RegExp(`<wse:${name}[^>]*>([^<]*)<`).exec(text)?.[1];
 
 describe("WS-Eventing", () => {
-  let box, sink, home;
+  let box, sink, home, signedIn;
   const service = (rest = "") => `${box.base}/services/EventBrokerService${rest}`;
   const ask = (operation, content = "", id = "") =>
     post(
@@ -19,6 +20,7 @@ describe("WS-Eventing", () => {
         SOAP11,
         `<a:Action ${NAMES}>${WSE}/${operation}</a:Action><e:Identifier ${NAMES}>${id}</e:Identifier>`,
       ),
+      signedIn,
     );
   const subscribe = (to, topic = "shop/orders", expires = "") =>
     ask(
@@ -31,6 +33,7 @@ describe("WS-Eventing", () => {
   const numbers = () => sink.requests.map(({ text }) => /<n>(\d+)/.exec(text)[1]).join();
   beforeEach(async () => {
     home = temporaryFolder();
+    signedIn = {};
     box = await startSynapse({ home, settings: "allowedSinks = *.partner.invalid" });
     sink = await startBackEnd();
   });
@@ -124,6 +127,29 @@ describe("WS-Eventing", () => {
     expect(replies.map(({ status }) => status)).to.eql([202, 403, 403, 401]);
     await box.container.config.set("synapse", { allowAnonymous: "true" });
     await until(async () => (await subscribe(sink.url, "#")).status === 403);
+  });
+
+  it("pushes only what the subscriber's account may read at the time, also after a restart", async () => {
+    await box.exec('jaas:user-add --roles shop ana pw; jaas:right-add shop deny "topic://payroll"');
+    signedIn = { Authorization: `Basic ${btoa("ana:pw")}` };
+    await subscribe(sink.url);
+    await box.stop();
+    box = await startSynapse({ home, port: box.port });
+    const connection = box.container.services.get("serai.Broker").connect({ protocol: "test" });
+    const send = (number, fields) => {
+      const message = createMessage(topicNamed("shop.orders"), { kind: "text", data: `<n>${number}</n>` }, fields);
+      return new Promise((resolve) => connection.send(message, resolve));
+    };
+    await send(1, { originalDestination: topicNamed("payroll") });
+    await send(2);
+    await until(() => numbers() === "2");
+    await box.exec('jaas:right-add shop read "topic://other"');
+    await send(3);
+    await until(async () => (await box.exec("bundle:diag")).includes('"ana" may not read the topic shop.orders'));
+    expect(numbers()).to.equal("2");
+    await box.exec('jaas:right-add shop read "topic://shop.>"');
+    await until(() => numbers() === "2,3");
+    connection.close();
   });
 
   it("takes a sink outside loopback only if it is allowed", async () => {

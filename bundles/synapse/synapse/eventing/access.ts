@@ -22,7 +22,11 @@ export async function identify(
 }
 
 /** A comma would name several destinations, and so each needs the right. */
+export function hasRight(identity: Identity, right: "read" | "write", name: string): boolean {
+  return name.split(",").every((each) => identity.may(right, topic(each.trim())));
+}
+
 export function requireRight(identity: Identity, right: "read" | "write", name: string): void {
-  if (name.split(",").every((each) => identity.may(right, topic(each.trim())))) return;
+  if (hasRight(identity, right, name)) return;
   throw new HttpRefusal(403, `"${identity.name}" may not ${right} the topic ${name}.`);
 }

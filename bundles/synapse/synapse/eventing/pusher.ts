@@ -1,7 +1,9 @@
 import { messageOf, isOutage, Outage } from "caravanserai/internal";
 import type { Consumer, Delivery } from "caravanserai/activemq-broker";
+import { mayReceive, type SignIn } from "caravanserai/broker-connectors";
 import { callFailure, statusFailure, type HttpClient } from "caravanserai/camel-http";
 import { DEFAULT_RETRY, fateOf, outcomeOf, Outages, type Outcome } from "caravanserai/delivery";
+import { hasRight } from "./access.ts";
 import { isAllowedSink, notificationOf, type Sink } from "./push.ts";
 
 /** The broker gives an event again, so an outage can be waited out. */
@@ -10,11 +12,18 @@ const SENDER = { unit: { redelivers: true } };
 export interface PushSettings {
   readonly client: HttpClient;
   readonly allowedSinks: readonly string[];
+  readonly signIn: SignIn;
+}
+
+interface Subscriber {
+  readonly topic: string;
+  readonly sink: Sink;
+  readonly account: string | undefined;
 }
 
 /** Pushes one subscription's events to its sink, one by one, under the failure policy. */
 export class Pusher {
-  readonly #sink: Sink;
+  readonly #subscriber: Subscriber;
   readonly #settings: PushSettings;
   readonly #consumer: Consumer;
   readonly #outages: Outages;
@@ -24,12 +33,12 @@ export class Pusher {
 
   /** `show` is told why the sink is waited for, and of the end of that. */
   constructor(
-    sink: Sink,
+    subscriber: Subscriber,
     settings: PushSettings,
     consume: (onMessage: (delivery: Delivery) => void) => Consumer,
     show: (reason: string | undefined) => void,
   ) {
-    this.#sink = sink;
+    this.#subscriber = subscriber;
     this.#settings = settings;
     this.#outages = new Outages(() => {
       this.#adjust();
@@ -58,11 +67,19 @@ export class Pusher {
 
   /** Gives the failure, if there is one. */
   async #send({ message }: Delivery): Promise<unknown> {
-    const url = new URL(this.#sink.address);
+    const { topic, sink, account } = this.#subscriber;
+    const url = new URL(sink.address);
+    const identity = this.#settings.signIn.recall(account);
+    if (!hasRight(identity, "read", topic)) {
+      const reason = `"${identity.name}" may not read the topic ${topic}`;
+      return new Outage(url.host, reason, undefined, { trouble: "is not sent to" });
+    }
+    // This copy is the subscription's own, so nobody else waits for it.
+    if (!mayReceive(identity, message)) return undefined;
     if (!isAllowedSink(url, this.#settings.allowedSinks))
       return new Outage(url.host, "it is not in allowedSinks", undefined, { trouble: "is not sent to" });
     try {
-      const request = notificationOf(message, this.#sink);
+      const request = notificationOf(message, sink);
       const reply = await this.#settings.client.send(request);
       return reply.status < 300 ? undefined : statusFailure(request, reply);
     } catch (error) {

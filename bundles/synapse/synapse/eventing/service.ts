@@ -83,7 +83,9 @@ async function subscribe(
   const references = ["ReferenceParameters", "ReferenceProperties"]
     .flatMap((holder) => find(notifyTo, holder)?.elements ?? [])
     .map(String);
-  const id = await subscriptions.add(name, { address, soap: versionOf(envelope), references }, expiry);
+  const sink = { address, soap: versionOf(envelope), references };
+  const account = identity.hasAccount ? identity.name : undefined;
+  const id = await subscriptions.add({ topic: name, sink, expiry, account });
   const manager = `${"encrypted" in call.request.socket ? "https" : "http"}://${call.request.headers.host}${PATH}`;
   return wse(
     "SubscribeResponse",
@@ -174,7 +176,7 @@ export async function serveEventing(
     maxResponseSize: MAX_BODY,
     tls: transport.backEndTls,
   });
-  const subscriptions = new Subscriptions(ctx, broker, { client, allowedSinks });
+  const subscriptions = new Subscriptions(ctx, broker, { client, allowedSinks, signIn });
   for (const listener of [transport.http, transport.https].filter((each) => each !== undefined)) {
     const spec = {
       ...listener,

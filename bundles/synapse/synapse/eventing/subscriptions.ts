@@ -18,6 +18,8 @@ export interface Subscription {
   readonly topic: string;
   readonly sink: Sink;
   readonly expiry: number | undefined;
+  /** Whose rights it has. Without one, those of anonymous clients. */
+  readonly account?: string | undefined;
 }
 
 export class Subscriptions {
@@ -59,8 +61,8 @@ export class Subscriptions {
     return [...this.#stored.keys()].map((id) => ({ id, ...this.#stored.get(id)! }));
   }
 
-  async add(topicName: string, sink: Sink, expiry: number | undefined): Promise<string> {
-    const url = new URL(sink.address);
+  async add(wanted: Omit<Subscription, "format">): Promise<string> {
+    const url = new URL(wanted.sink.address);
     if (!isAllowedSink(url, this.#settings.allowedSinks))
       throw new EventingFault(
         "EventSourceUnableToProcess",
@@ -69,7 +71,7 @@ export class Subscriptions {
     if (this.#pushers.size >= MAX_SUBSCRIPTIONS)
       throw new EventingFault("EventSourceUnableToProcess", `There are ${MAX_SUBSCRIPTIONS} subscriptions already.`);
     const id = `urn:uuid:${randomUUID()}`;
-    const subscription: Subscription = { format: FORMAT, topic: topicName, sink, expiry };
+    const subscription: Subscription = { format: FORMAT, ...wanted };
     this.#push(id, subscription);
     this.#stored.set(id, subscription);
     await flushed(this.#broker);
@@ -98,12 +100,12 @@ export class Subscriptions {
     }
   }
 
-  #push(id: string, { format, topic: name, sink }: Subscription): void {
+  #push(id: string, { format, topic: name, sink, account }: Subscription): void {
     if (format !== FORMAT)
       throw new Problem("SYNAPSE_INVALID", { message: `The subscription ${id} was stored by a newer release.` });
     const subscription = { destination: topic(name), subscription: { name: id, durable: true }, prefetch: 1 };
     const pusher = new Pusher(
-      sink,
+      { topic: name, sink, account },
       this.#settings,
       (onMessage) => this.connection.consume({ ...subscription, onMessage }),
       // It is one subscriber's trouble, so it shows without failing readiness.
