@@ -106,7 +106,12 @@ export function carriesValues(current, family) {
         ["varchar(2)", "long", /too long/],
         ["smallint", 70_000, /out of range/i],
       ];
-      for (const [type, value, message] of cases) {
+      const postgresCases = [
+        ["money", "1,50", /decimal comma/],
+        ["date[]", "{2026-01-01,04.03.2026}", /day first or its month first/],
+        ["daterange", "[2026-01-01,04.03.2026)", /day first or its month first/],
+      ];
+      for (const [type, value, message] of postgres ? [...cases, ...postgresCases] : cases) {
         const error = await rejection(stored(type, value));
         expect(error.message).to.match(message);
         expect(error.permanent, error.message).to.equal(true);

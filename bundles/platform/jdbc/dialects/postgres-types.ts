@@ -4,7 +4,7 @@ import type pg from "pg";
 import type { ConnectionSettings } from "../api.ts";
 import { unambiguousDate } from "../dates.ts";
 import type { ColumnReader } from "../rows.ts";
-import { asBytes, asInteger, asJson, asText, validDate, type ParameterKind } from "../values.ts";
+import { asBytes, asInteger, asJson, asText, Refusal, validDate, type ParameterKind } from "../values.ts";
 
 export interface ParameterType {
   readonly oid: number;
@@ -32,6 +32,9 @@ export const BUILT_IN_TYPES: ReadonlyMap<number, ParameterType> = new Map(
 );
 
 const BIGINT = 20;
+const MONEY = 790;
+/** tsrange, tstzrange and daterange, and their multiranges. */
+const DATE_RANGES = new Set([3908, 3910, 3912, 4533, 4534, 4535]);
 const TEXT_ARRAY = 1009;
 const BIGINT_ARRAY = 1016;
 /**
@@ -53,6 +56,12 @@ export function readerFor(driver: typeof pg, oid: number): ColumnReader {
   return KEPT_AS_TEXT.has(oid) ? String : standard(ARRAYS_KEPT_AS_TEXT.has(oid) ? TEXT_ARRAY : oid);
 }
 
+/** PostgreSQL passes over what its locale has for grouping digits, wherever that stands, so it would read `1,50` as 150. */
+function moneyText(text: string): string {
+  if (!/^[\d\s.+-]+,\d\d?\s*$/.test(text)) return text;
+  throw new Refusal("22P02", `The amount "${text}" has a decimal comma. Write a point, and cast it to numeric first.`);
+}
+
 /** The part of `pg` that writes a Date as local time with its offset. */
 interface Conversion {
   readonly utils: { prepareValue(value: Date): string };
@@ -70,11 +79,19 @@ export class Encoder {
   /**
    * Only `bytea` goes as bytes: any other type would take them for its binary form, so that "1234" became 825373492.
    */
-  encode(value: unknown, { kind, array }: ParameterType): string | Buffer {
+  encode(value: unknown, { oid, kind, array }: ParameterType): string | Buffer {
+    if (oid === MONEY) return moneyText(asText(value));
+    if (DATE_RANGES.has(oid)) return this.#withPlainDates(asText(value));
     if (typeof value === "string" && (kind === "other" || kind === "integer")) return wellFormed(value);
     if (!array) return kind === "bytes" ? asBytes(value) : this.#text(value, kind);
     const isList = Array.isArray(value) || value instanceof Set;
-    return isList ? this.#arrayText(value as Iterable<unknown>, kind) : asText(value);
+    if (isList) return this.#arrayText(value as Iterable<unknown>, kind);
+    return kind === "date" || kind === "instant" ? this.#withPlainDates(asText(value)) : asText(value);
+  }
+
+  /** For a range or an array of dates that is written as text. */
+  #withPlainDates(text: string): string {
+    return text.replaceAll(/[^[\](){},"]+/g, (date) => unambiguousDate(date, this.#settings.dateOrder));
   }
 
   #text(value: unknown, kind: ParameterKind): string {
