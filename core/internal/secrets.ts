@@ -8,7 +8,7 @@ const SECRET_KEY = new RegExp(`(?:${SECRET_WORDS}|(?:^|[-_.])(?:pass|pwd?))$`, "
 const SECRET_ENDING = /[a-z](?:Pass|Pwd?)$/;
 const SECRET_MENTION = new RegExp(`${SECRET_WORDS}|authorization|cookie`, "i");
 /** Most text has none of these, and needs no closer look. */
-const CLUE = /pas+w|pass|pwd|secret|token|key|credential|@|bearer |basic /i;
+const CLUE = /pas+w|pass|pwd|secret|token|key|sig(?:nature)?=|credential|@|bearer |basic /i;
 
 /** A placeholder says where a secret is, not what it is, so it stays readable. */
 const PLACEHOLDER = /^(?:\$[{[](?:env|secret):[\w.-]+[}\]]|\{\{(?:env:|secret:)?[\w.-]+\}\})$/;
@@ -35,6 +35,8 @@ const PLACES = [
     String.raw`(${KEY}(?: = ?|=))(${RAW}|${QUOTED}|\{[^{}\n]*\}(?=;|\s|$)|(?![&;,][\w.-]+=)\S+?${VALUE_END})`,
     "gi",
   ),
+  // In the address of a web service, these are a key to its API or the signature that admits the call.
+  /([?&](?:amp;)?(?:key|sig|(?:[\w-]{1,20}[-_])?signature)=)(?<=https?4?:\/\/\S{1,2000})([^\s&"'<>\]]+)/gi,
   // jdbc:oracle:thin:user/secret@host
   /(\bjdbc:oracle:\w+:[\w$#]+\/)(\S+)(?=@)/gi,
   // A digit or an inner capital tells a token from a word, as in "Basic authentication".

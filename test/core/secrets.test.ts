@@ -15,6 +15,8 @@ describe("masking by place", () => {
     'refused: "postgres://db/orders?password=§" is no URL',
     "jdbc:sqlserver://db;user=app;pwd=§;encrypt=true",
     "jdbc:oracle:thin:app/§@db:1521:orders",
+    "https://maps.example/find?key=§&town=Oslo",
+    "https://files.example/a?sv=1&sig=§&X-Amz-Signature=§",
 
     '{"user":"app","password":"§","port":1}',
     "{ user: 'app', apiKey: '§' }",
@@ -53,6 +55,7 @@ describe("masking by place", () => {
       "http://host:4873/@scope/name",
       "http://host:8080/users/ada@example.org",
       "sftp://ada@host:22/in",
+      "cache:orders?key=7",
       "postgres://app:${secret:db}@db/x?password={{word}}&token=${env:TOKEN}",
       "Unexpected token: x at the bypass=true of tokenize=no",
     ]) {
