@@ -30,6 +30,15 @@ function hasGroupHeadings([upper, lower, data]: readonly CsvRecord[]): boolean {
   return hasGap && !lower.fields.some((field) => isEmpty(field) || isNumeric(field)) && data.fields.some(isNumeric);
 }
 
+/** A title that holds the delimiter has the width of a narrow table. The row below it then has names where the data has numbers. */
+function mayBeTitle([first, second, ...data]: readonly CsvRecord[]): boolean {
+  if (!first || !second || data.length === 0) return false;
+  if (second.fields.some((field) => isEmpty(field) || /\d/.test(field))) return false;
+  const isSentence = /^#\s/.test(first.text) || (/[,;] \S/.test(first.text) && !/[,;] /.test(second.text));
+  if (!isSentence && !first.fields.some(isNumeric)) return false;
+  return second.fields.some((_, column) => data.every(({ fields }) => isNumeric(fields[column] ?? "")));
+}
+
 /** The first row of the table, when the rows above it are titles of one cell, or notes that an empty row sets off. */
 function firstBelowTitles(rows: readonly CsvRecord[]): number {
   const wide = rows.findIndex((row) => widthOf(row) > 1);
@@ -57,6 +66,8 @@ export function findHeader(
   const index = firstBelowTitles(rows);
   const first = rows[index];
   if (hasGroupHeadings(rows.slice(index))) return { doubt: "its header seems to have two rows", line: first!.line };
+  if (index === 0 && !stated && mayBeTitle(rows))
+    return { doubt: `its header may be line ${first!.line} or line ${rows[1]!.line}`, line: rows[1]!.line };
   if (index === 0 || first!.fields.every((field) => isEmpty(field) || isNumeric(field))) return { index: 0 };
   const hasNumbers = first!.fields.some(isNumeric);
   // The route has named the columns, and says that one row stands above the data.

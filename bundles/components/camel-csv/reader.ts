@@ -22,6 +22,7 @@ export interface Reading {
 
 /** Enough text to see the delimiter and the header in. */
 const FIRST_LOOK = 16_384;
+const MARKDOWN_TABLE = /^.*\|.*\r?\n\|? ?:?-{3,}:? ?\|[-:| ]*\r?\n/;
 const SET_DELIMITER = 'Set "delimiter" to the one that the file uses.';
 
 /** Turns the text of one file, piece by piece, into rows and bad rows. */
@@ -87,6 +88,13 @@ export class CsvReader {
     }
     if (/^```\w*[\r\n]/.test(text)) {
       throw this.problem(1, "it stands inside a Markdown fence", "Remove the two lines that start with ```.");
+    }
+    if (MARKDOWN_TABLE.test(text) && this.#awaitsHeader) {
+      throw this.problem(
+        2,
+        "it is a Markdown table",
+        "Remove the line of dashes, and the bars that start and end a line.",
+      );
     }
     // Excel's way to state the delimiter.
     const [sepLine = "", own] = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text) ?? [];

@@ -55,6 +55,16 @@ describe("reading CSV", () => {
       expect(maps(text), text).to.deep.equal({ rows: clean, bad: [] });
   });
 
+  it("does not take a title that holds the delimiter, or a Markdown table's dashes, for part of the table", () => {
+    for (const title of ["Orders, March", "# made by hand, in March", "Orders,2026"]) {
+      const text = `${title}\nsku,qty\nA,2\nB,3\n`;
+      expect(() => maps(text), title).to.throw("its header may be line 1 or line 2");
+      expect(maps(text, { header: "sku,qty", skipHeaderRecord: "true" }).rows).to.have.length(2);
+    }
+    expect(maps("sku,qty\nA,none\nB,3\n").rows).to.have.length(2);
+    expect(() => maps("| sku | qty |\n|---|---|\n| A | 2 |\n")).to.throw("Markdown table");
+  });
+
   it("goes by name when the file has the stated columns in another order or case", () => {
     expect(maps("NAME,Id\nSalt,2", { header: "id,name", skipHeaderRecord: "true" }).rows).to.deep.equal([
       { id: "2", name: "Salt" },
