@@ -1,4 +1,6 @@
 // What fills a placeholder in an endpoint's option is a value: a + or an & in it must not be read as part of the URI.
+import { isUtf8 } from "node:buffer";
+import { Problem } from "caravanserai";
 
 const OPEN = "\uE002";
 const CLOSE = "\uE003";
@@ -6,6 +8,12 @@ const MARKS = /[\uE002\uE003]/g;
 /** The text so far ends where an option's value starts. */
 const BEFORE_VALUE = /\?(?:[^]*&)?\s*[\w.%-]+=\s*$/;
 const BEFORE_PASSWORD = /^\s*[\w+.:-]+:\/\/[^/?@:]*:$/;
+const BEFORE_USER = /^\s*[\w+.:-]+:\/\/$/;
+const AFTER_USER = /^(?::(?:\uE002[^\uE003]*\uE003+|[^/?@\uE002]*))?@/;
+/** The text so far has named an HTTP server, and has not reached the query. */
+export const IN_HTTP_PATH = /^\s*(?:(?:jetty|undertow|netty4?-http):)?https?4?:(?:\/\/)?[^/?]+\/[^?]*$/;
+/** What follows a value shows that the path goes on, or that the query is still to come. */
+export const PATH_GOES_ON = /^\/|^[^&]*\?/;
 const RAW = /^RAW(?:\(([^]*)\)|\{([^]*)\})$/;
 
 /** Marks what has filled a placeholder, until `protectValues` has seen where it stands. */
@@ -17,11 +25,19 @@ export function withoutMarks(text: string): string {
   return text.replaceAll(MARKS, "");
 }
 
+function decodeEscapes(escapes: string): string {
+  const bytes = Buffer.from(escapes.replaceAll("%", ""), "hex");
+  if (isUtf8(bytes)) return bytes.toString();
+  // The value may be a secret, so it is not shown.
+  throw new Problem("OPTION_INVALID", {
+    message: "An option of the endpoint has % escapes that are not UTF-8.",
+    hint: "Write a % that stands for itself as %25, or the whole value as RAW(value).",
+  });
+}
+
 /** An option's value as a URI writes it. A `%` that starts no escape stands for itself. */
 export function decodeOption(written: string): string {
-  return written
-    .replaceAll("+", " ")
-    .replaceAll(/(?:%[0-9a-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
+  return written.replaceAll("+", " ").replaceAll(/(?:%[0-9a-f]{2})+/gi, decodeEscapes);
 }
 
 /** Writes an option's value so that it is read back whole. RAW is preferred, since a secret is masked by its text. */
@@ -69,15 +85,26 @@ function protectOption(uri: string, start: number): [written: string, end: numbe
   return [written.includes(OPEN) ? encodeOption(value + read(closer ? literal : literal.trimEnd())) : written, end];
 }
 
-/** Takes the marks out of a URI. A value that stands before the options may be any part of it, or all of it. */
+/** A value that is a login, or lies inside an HTTP path, written so that it stays there. Nothing for any other. */
+function protectPart(before: string, value: string, after: string): string | undefined {
+  if (after.startsWith("@") && BEFORE_PASSWORD.test(before)) return encodeURIComponent(value);
+  if (BEFORE_USER.test(before) && AFTER_USER.test(after)) return value.replaceAll(/[@/?#\\]/g, encodeURIComponent);
+  // The last value of a path may bring the query along, and one for toD may hold Simple.
+  const bringsMore = value.includes("${") || (value.includes("?") && !PATH_GOES_ON.test(after));
+  return IN_HTTP_PATH.test(before) && !bringsMore ? value.replaceAll(/[?#\\]/g, encodeURIComponent) : undefined;
+}
+
+/** Takes the marks out of a URI. Any other value before the options may be any part of it, or all of it. */
 export function protectValues(uri: string): string {
   let result = "";
   let position = 0;
   while (position < uri.length) {
     const character = uri[position]!;
     const end = character === OPEN ? endOfValue(uri, position) : position + 1;
-    if (character === OPEN && uri[end] === "@" && BEFORE_PASSWORD.test(result)) {
-      result += encodeURIComponent(withoutMarks(uri.slice(position, end)));
+    const part =
+      character === OPEN ? protectPart(result, withoutMarks(uri.slice(position, end)), uri.slice(end)) : undefined;
+    if (part !== undefined) {
+      result += part;
       position = end;
       continue;
     }

@@ -1,9 +1,12 @@
 import { javaError, toText } from "caravanserai/values";
+import { IN_HTTP_PATH, PATH_GOES_ON } from "../uri-values.ts";
 import type { Read, SimpleHost } from "./syntax.ts";
 import { joinParts, readParts, type Part } from "./template.ts";
 
 const SCHEME = /^\s*[\w+.-]+:/;
 const HTTP = /^\s*(?:https?4?|jetty|undertow|netty4?-http):/;
+const AFTER_HTTP_HOST = /:\/\/[^/?]+$/;
+const CLIMBS = /(?:^|\/)(?:\.|%2e){2}(?:$|\/)/i;
 const IN_VALUE = /\?(?:.*&)?[\w.-]+=(RAW[({])?[^&]*$/;
 const IN_SQL_OPTION = /^\s*sql:[^]*[?&](?:consumer\.)?onConsume\w*=[^&]+$/i;
 const NAME_OR_NUMBER = String.raw`-?[\p{L}\p{N}_.]+(?: (?:asc|desc))?`;
@@ -29,6 +32,21 @@ function escapingNames(startsName: boolean): Guard {
     value.replaceAll(startsName || /^[^/?]*=/.test(value) ? /(?<=^|[?&])\s*[a-z+]/gi : /(?<=[?&])\s*[a-z+]/gi, escape);
 }
 
+/** A value in an HTTP address neither leads above the written path, nor cuts off what is written after it, nor makes a login of the host. */
+function httpGuard(before: string, after: string): Guard {
+  const asParameters = escapingNames(/[?&]$/.test(before));
+  const followsHost = AFTER_HTTP_HOST.test(before);
+  if (!followsHost && !IN_HTTP_PATH.test(before)) return asParameters;
+  const noClimbing = refusing((path) => CLIMBS.test(path), "lead above its path");
+  const special = followsHost ? /[?#\\\p{Cc}]|(?<=^[^/]*)@/gu : /[?#\\\p{Cc}]/gu;
+  const pathGoesOn = PATH_GOES_ON.test(after);
+  return (value) => {
+    const queryAt = pathGoesOn || !value.includes("?") ? value.length : value.indexOf("?");
+    const path = noClimbing(value.slice(0, queryAt)).replaceAll(special, encodeURIComponent);
+    return asParameters(path + value.slice(queryAt));
+  };
+}
+
 /** In a statement, a value stays text between quotes. Elsewhere it may be only names or numbers, such as a table or `a, b desc`. */
 function sqlGuard(before: string): Guard {
   const what = "change the SQL statement. Bind it as a parameter with :#name";
@@ -41,15 +59,15 @@ function sqlGuard(before: string): Guard {
   return (value) => noBackslash(value).replaceAll("'", "''");
 }
 
-/** What keeps a function's value in the part of the endpoint where it is written. `before` is the endpoint's text up to there. */
-function guardAfter(before: string): Guard {
+/** What keeps a function's value in the part of the endpoint where it is written. `before` is the endpoint's text up to there, and `after` the text that follows. */
+function guardAfter(before: string, after: string): Guard {
   const inValue = IN_VALUE.exec(before);
   if (inValue && !inValue[1] && IN_SQL_OPTION.test(before)) {
     const guard = sqlGuard(inValue[0].slice(inValue[0].lastIndexOf("&") + 1));
     return (value) => encodeURIComponent(guard(value));
   }
   if (inValue) return inValue[1] ? refusing((value) => /[)}]\s*&/.test(value), "add options") : encodeURIComponent;
-  if (HTTP.test(before)) return escapingNames(/[?&]$/.test(before));
+  if (HTTP.test(before)) return httpGuard(before, after);
   // A statement may hold question marks of its own.
   if (/^\s*sql:/.test(before)) {
     const noOptions = refusing((value) => /\?\s*[\w.]+=/.test(value), "add options");
@@ -68,13 +86,14 @@ export function compileUriTemplate(source: string, host: SimpleHost, delimiter?:
   let written = "";
   const single = refusing((value) => delimiter !== undefined && value.includes(delimiter), "add an endpoint");
   return joinParts(
-    readParts(source, 0, undefined, host)[0].map((part): Part => {
+    readParts(source, 0, undefined, host)[0].map((part, index, parts): Part => {
       if (typeof part === "string") {
         written = delimiter === undefined ? written + part : (written + part).split(delimiter).at(-1)!;
         return part;
       }
       if (!SCHEME.test(written) && !IN_VALUE.test(written)) return part;
-      const guard = guardAfter(written);
+      const next = parts[index + 1];
+      const guard = guardAfter(written, typeof next === "string" ? next : "");
       return (x) => single(guard(toText(part(x))));
     }),
   );

@@ -2,6 +2,7 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import fc from "fast-check";
 import { decodeOption, markValue, protectValues } from "../../../../bundles/engine/camel-core/uri-values.ts";
+import { startBackEnd } from "../../../support/http.ts";
 import { route, to } from "../../../support/route-xml.ts";
 import { routesXml } from "./support.ts";
 
@@ -17,6 +18,7 @@ describe("names and values in routes", () => {
   let box;
   before(async () => {
     const values = { token: TOKEN, whole: "echo:p?a={{token}}&b=x+y", options: "a=1&b=2", raw: "RAW(a+b)" };
+    Object.assign(values, { user: "ana@shop", id: "7?a=1#b", search: "find?a=1" });
     box = await startContainer({ features: ["camel-core"], config: { case: values } });
     await box.deploy("echo.ts", ECHO);
   });
@@ -40,6 +42,7 @@ describe("names and values in routes", () => {
     [to("echo:p?{{options}}"), { a: "1", b: "2" }],
     [to("echo:p?a={{raw}}&b={{?unset}}&c={{unset:1+1}}"), { a: "a+b", c: "1+1" }],
     [to("echo://me:{{token}}@host"), { path: `me:${encodeURIComponent(TOKEN)}@host` }],
+    [to("echo://{{user}}:{{token}}@host"), { path: `ana%40shop:${encodeURIComponent(TOKEN)}@host` }],
     ['<toD uri="echo:p?a={{token}}&amp;b=${body}"/>', { a: TOKEN, b: "" }],
     ["<enrich><constant>echo:p?a={{token}}</constant></enrich>", { a: TOKEN }],
   ]) {
@@ -59,6 +62,29 @@ describe("names and values in routes", () => {
       ["case.xml", template],
     ])
       expect((await replyTo(name, text)).body, text).to.eql({ path: "p", a: TOKEN });
+  });
+
+  it("a placeholder or a message's value stays in its place in an HTTP path", async () => {
+    const backEnd = await startBackEnd();
+    const called = (rest, body) =>
+      through(`<toD uri="${backEnd.url}${rest}"/>`, body).then(() => backEnd.requests.at(-1).url, String);
+    try {
+      expect(await called("/orders/{{id}}/notes")).to.equal("/orders/7%3Fa=1%23b/notes");
+      expect(await called("/orders/{{search}}")).to.equal("/orders/find?a=1");
+      expect(await called("/orders/${body}/notes", "7?a=1#b")).to.equal("/orders/7%3Fa=1%23b/notes");
+      expect(await called("/orders/${body}", "a/b#c?d=1")).to.equal("/orders/a/b%23c?d=1");
+      expect(await called("/orders/${body}", "..\\admin")).to.equal("/orders/..%5Cadmin");
+      for (const body of ["../admin", "7/%2E%2e/%2e./admin"])
+        expect(await called("/orders/${body}", body)).to.include("would lead above its path");
+      expect(await called("${body}", "/a@b")).to.equal("/a@b");
+      expect(await called("${body}", `@${new URL(backEnd.url).host}/`)).to.include("is not an HTTP address");
+    } finally {
+      await backEnd.stop();
+    }
+  });
+
+  it("escapes that are not UTF-8 are refused", async () => {
+    expect(await through(to("echo:p?town=K%F6ln")).catch(String)).to.include("escapes that are not UTF-8");
   });
 
   it("a placeholder in a body is left as it is", async () => {
