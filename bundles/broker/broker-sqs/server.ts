@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isProblem } from "caravanserai";
@@ -51,6 +52,7 @@ function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
 }
 
 function parse(body: Buffer): unknown {
+  if (!isUtf8(body)) throw fault("InvalidParameterValue", "The request is not valid UTF-8.");
   try {
     return JSON.parse(body.toString() || "{}");
   } catch (error) {

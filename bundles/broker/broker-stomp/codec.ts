@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { Problem } from "caravanserai";
 
 export type Version = "1.0" | "1.1" | "1.2";
@@ -116,7 +117,10 @@ export class FrameReader {
       if (byte !== LF) continue;
       const before = buffer[at - 1] === CR ? at - 2 : at - 1;
       if (buffer[before] !== LF) continue;
-      this.#parseHead(buffer.toString("utf8", start, before + 1));
+      const head = buffer.toString("utf8", start, before + 1);
+      this.#parseHead(head);
+      if (head.includes("\uFFFD") && !isUtf8(buffer.subarray(start, before)))
+        throw invalidFrame("The headers of a frame are not valid UTF-8.");
       this.#bodyAt = at + 1 - start;
       this.#scanned = this.#bodyAt;
       return true;

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { messageOf } from "caravanserai/internal";
+import { ExactNumber, parseJson } from "caravanserai/json";
 import {
   contentTypeOf,
   createMessage,
@@ -44,6 +45,9 @@ const RESERVED = new Set([
 
 function jsonValue(value: unknown): Value {
   if (Array.isArray(value)) return value.map(jsonValue);
+  // A map message has no number for these, and their digits as text lose nothing.
+  if (value instanceof ExactNumber || (typeof value === "bigint" && BigInt.asIntN(64, value) !== value))
+    return String(value);
   return typeof value === "object" && value !== null
     ? new Map(Object.entries(value).map(([key, item]) => [key, jsonValue(item)]))
     : (value as Value);
@@ -61,7 +65,8 @@ function xstreamEntries(json: unknown): [string, Value][] | undefined {
 
 function mapBody(data: Buffer): Body {
   try {
-    const json: unknown = JSON.parse(data.toString());
+    if (!isUtf8(data)) throw new Error("it is not valid UTF-8");
+    const json: unknown = parseJson(data.toString());
     if (typeof json !== "object" || json === null || Array.isArray(json))
       throw new Error("it is another kind of value");
     return { kind: "map", data: new Map(xstreamEntries(json) ?? (jsonValue(json) as Map<string, Value>)) };

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import type { OutgoingHttpHeaders } from "node:http";
 import { Readable } from "node:stream";
 import { charsetFor, isUtf8Name } from "caravanserai/internal";
-import { stringifyJson } from "caravanserai/json";
+import { entriesInOrder, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import {
   bytesView,
@@ -16,12 +16,12 @@ import {
   isRow,
   toBytes,
   toContent,
+  typeStating,
   unsuitable,
   withCharset,
   type LazyBody,
 } from "caravanserai/values";
 
-const CHARSET_PARAMETER = /;\s*charset\s*=\s*"?[^";\s]+"?/i;
 const TEXTUAL = /^text\/|json|xml|x-www-form-urlencoded/i;
 const BYTE_ORDER_MARK = 0xef;
 
@@ -89,21 +89,13 @@ function contentOf(body: unknown): Buffer | LazyBody | undefined {
 /** A list is a field that is repeated. */
 function formOf(fields: object): string {
   const form = new URLSearchParams();
-  for (const [name, value] of fields instanceof Map ? fields : Object.entries(fields))
+  for (const [name, value] of entriesInOrder(fields))
     for (const item of [value].flat()) form.append(toContent(name), forUtf8(fieldText(item)));
   return form.toString();
 }
 
-/** Makes a stated charset say what the content is in. Where none is stated, one is added only if it is not UTF-8. */
-function stating(contentType: string, charset: string): string {
-  const stated = charsetOfType(contentType);
-  if (stated === undefined) return isUtf8Name(charset) ? contentType : `${contentType}; charset=${charset}`;
-  const agrees = stated === charset || (isUtf8Name(stated) && isUtf8Name(charset));
-  return agrees ? contentType : contentType.replace(CHARSET_PARAMETER, `; charset=${charset}`);
-}
-
 function wireText(text: string, contentType: string | undefined, headers: OutgoingHttpHeaders): string {
-  headers["Content-Type"] = contentType === undefined ? "text/plain; charset=utf-8" : stating(contentType, "utf-8");
+  headers["Content-Type"] = contentType === undefined ? "text/plain; charset=utf-8" : typeStating(contentType, "utf-8");
   headers["Content-Length"] = Buffer.byteLength(text);
   return text;
 }
@@ -120,7 +112,9 @@ export function wireBody(
   if (content) {
     const charset = contentType && TEXTUAL.test(contentType) ? charsetOfBody(content) : undefined;
     const length = isLazyBody(content) ? content.size : content.length;
-    headers["Content-Type"] = charset ? stating(contentType!, charset) : (contentType ?? "application/octet-stream");
+    headers["Content-Type"] = charset
+      ? typeStating(contentType!, charset)
+      : (contentType ?? "application/octet-stream");
     if (length !== undefined) headers["Content-Length"] = length;
     return content;
   }

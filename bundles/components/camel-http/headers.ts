@@ -1,6 +1,7 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
+import { isNumeric, toText, wellFormed } from "caravanserai/values";
 
 /**
  * What a header's name makes it. `internal` steers components and `connection` describes one hop, so neither crosses HTTP.
@@ -70,10 +71,11 @@ export function takeHeaders(
 
 function fieldText(value: unknown): string | undefined {
   if (value instanceof Date) return value.toUTCString();
-  if (value === undefined || typeof value === "object" || typeof value === "function") return undefined;
+  if (isNumeric(value) || value instanceof URL) return toText(value);
+  if (typeof value !== "string" && typeof value !== "boolean") return undefined;
   const text = String(value);
   if (!UNSENDABLE.test(text)) return text;
-  return text
+  return wellFormed(text)
     .replaceAll(/[^ -\uffff]+|\u007f/g, " ")
     .replaceAll(/[\u0100-\uffff]+/g, (run) => Buffer.from(run).toString("hex").replaceAll(/../g, "%$&"));
 }

@@ -14,7 +14,7 @@ import type { TracedMessage } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { charsetOfType, withCharset } from "caravanserai/values";
-import { isSimple, readBody, retyped, writeBody } from "./bodies.ts";
+import { contentTypeFor, propertyOf, readBody, retyped, writeBody } from "./bodies.ts";
 import type { Settings } from "./options.ts";
 import { sourceOf } from "./transaction.ts";
 
@@ -113,7 +113,7 @@ export class Binding {
       timestamp: settings.disableTimeStampsByDefault || !settings.messageTimestampEnabled ? 0 : now,
     });
     message.properties = this.#propertiesOf(x, original);
-    message.contentType = body.kind === "text" || body.kind === "bytes" ? contentType : undefined;
+    message.contentType = contentTypeFor(body, contentType, x.body);
     message.correlationId = textOf(headers.get("JMSCorrelationID"));
     message.type = textOf(headers.get("JMSType"));
     message.groupId = textOf(headers.get("JMSXGroupID"));
@@ -136,9 +136,9 @@ export class Binding {
     let properties: Map<string, Value> | undefined;
     for (const [header, value] of headers) {
       const name = this.#propertyName(header);
-      const simple = value instanceof Date ? value.toJSON() : value;
-      if (name === null || !isSimple(simple) || (CREDENTIALS.has(headers.sourceOf(header)) && !this.#allowed(header)))
-        continue;
+      if (name === null || (CREDENTIALS.has(headers.sourceOf(header)) && !this.#allowed(header))) continue;
+      const simple = propertyOf(value);
+      if (simple === undefined) continue;
       properties ??= new Map();
       properties.set(name, retyped(simple, original?.properties.get(name)));
     }

@@ -3,18 +3,36 @@ import { isUtf8 } from "node:buffer";
 import { isUtf8Name, messageOf } from "caravanserai/internal";
 import { isTextType, NO_BODY, plainValue, type Body, type Value } from "caravanserai/activemq-broker";
 import { fromStorable, isLazyBody, javaError, toStorable } from "caravanserai/camel-core";
-import { hasOwnOrder } from "caravanserai/json";
+import { ExactNumber, hasOwnOrder } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { bodyText, materialize, wellFormed } from "caravanserai/values";
+import { bodyText, charsetOfBody, Double, materialize, typeStating, wellFormed } from "caravanserai/values";
 import type { Settings } from "./options.ts";
 
 function badFormat(message: string, cause?: unknown): Error {
   return javaError("javax.jms.JMSException", message, cause);
 }
 
-export function isSimple(value: unknown): value is string | number | boolean | bigint {
+function isSimple(value: unknown): value is string | number | boolean | bigint {
   const type = typeof value;
   return type === "string" || type === "number" || type === "boolean" || type === "bigint";
+}
+
+/** A header's value as a property, if JMS can hold it. It has no decimals, so an exact one travels as its digits. */
+export function propertyOf(value: unknown): Value | undefined {
+  if (typeof value === "string") return wellFormed(value);
+  if (isSimple(value)) return value;
+  if (value instanceof Date) return value.toJSON() ?? undefined;
+  if (value instanceof Double) return { type: "double", value: value.valueOf() };
+  return value instanceof ExactNumber || value instanceof URL ? value.toString() : undefined;
+}
+
+/** Only the content type tells a consumer how to read the bytes, so it must name the charset that they are in. */
+export function contentTypeFor(body: Body, written: string | undefined, source: unknown): string | undefined {
+  if (body.kind === "text") return written && typeStating(written, "UTF-8");
+  if (body.kind !== "bytes") return undefined;
+  const charset = typeof source === "string" ? "UTF-8" : charsetOfBody(source);
+  if (charset === undefined || (written === undefined && isUtf8Name(charset))) return written;
+  return typeStating(written ?? "application/octet-stream", charset);
 }
 
 /** JavaScript has one kind of number, so a value that passes through a route unchanged takes its Java type from the original. */
@@ -24,6 +42,7 @@ export function retyped(value: Value, original: Value | undefined): Value {
 
 function toItem(value: unknown): Value | undefined {
   if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value) return undefined;
+  if (typeof value === "string") return wellFormed(value);
   if (value === null || isSimple(value)) return value;
   return Buffer.isBuffer(value) ? Buffer.from(value) : undefined;
 }
@@ -104,11 +123,13 @@ export function writeBody(
   if (body instanceof Uint8Array || isLazyBody(body)) {
     const data = body instanceof Uint8Array && settings.copyMessageOnSend ? snapshot(body, original) : x.bytes();
     if (original?.kind === "object" && original.data.equals(data)) return original;
-    // Only UTF-8 travels as bytes with nothing to say how to read it.
-    const isForeign = isLazyBody(body) && body.charset !== undefined && !isUtf8Name(body.charset);
+    // A file in another charset travels as its text. Bytes in memory stay bytes.
+    const charset = charsetOfBody(body);
+    const isForeign = charset !== undefined && !isUtf8Name(charset);
     const content = isForeign ? materialize(body) : data;
     if (typeof content === "string") return { kind: "text", data: content };
-    return { kind: isTextType(contentType) && isUtf8(data) ? "text" : "bytes", data };
+    const trueType = isForeign && contentType ? typeStating(contentType, charset) : contentType;
+    return { kind: isTextType(trueType) && isUtf8(data) ? "text" : "bytes", data };
   }
   const isXml = (item: unknown): boolean =>
     typeof item === "object" && item !== null && "qualifiedName" in item && "children" in item;

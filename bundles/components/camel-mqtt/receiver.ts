@@ -1,5 +1,6 @@
 import { tracing, type Inlet, type Outcome } from "caravanserai/camel-core";
 import { DeadLetterQueue, type Received } from "caravanserai/delivery";
+import { charsetOfType, withCharset } from "caravanserai/values";
 import type { IPublishPacket } from "mqtt";
 import type { Receiver } from "./intake.ts";
 import { matches } from "./sessions.ts";
@@ -49,7 +50,8 @@ export function routeReceiver(inlet: Inlet, { broker, filters, former }: Subscri
     },
 
     take(received: Received<IPublishPacket>) {
-      const x = inlet.createExchange(Buffer.from(received.message.payload));
+      const { payload, properties } = received.message;
+      const x = inlet.createExchange(withCharset(Buffer.from(payload), charsetOfType(properties?.contentType)));
       for (const [name, value] of headersOf(received.message)) x.headers.set(name, value);
       x.headers.set("CamelMqttRedelivered", received.redelivered);
       x.headers.set("CamelMqttDeliveryCount", received.count);

@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import { permanent } from "caravanserai/internal";
 import { ExactNumber, plainDigits } from "./numbers.ts";
-import { entriesInOrder, hasOwnOrder, keysInOrder, orderedObject } from "./order.ts";
+import { hasOwnOrder, keysInOrder, orderedObject } from "./order.ts";
 import { checkNesting } from "./parse.ts";
 
 /** A rate such as 0.0000005, which JavaScript would write with an exponent. */
@@ -34,12 +34,18 @@ function inOrder(row: object): object {
   return hasOwnOrder(row) ? new Proxy(row, { ownKeys: keysInOrder }) : row;
 }
 
+/** JSON's keys are text, so two keys of a Map may become one. */
+function objectOfMap(map: Map<unknown, unknown>, key: string): object {
+  const entries = [...map].map(([name, value]): [string, unknown] => [String(name), value]);
+  const names = new Set(entries.map(([name]) => name));
+  if (names.size < map.size || names.has("[object Object]")) refuse("keys of the Map", key);
+  return inOrder(orderedObject(entries));
+}
+
 function objectForm(item: object, key: string): unknown {
   if (item instanceof ArrayBuffer) return Buffer.from(item).toString("base64");
   if (item instanceof Set) return [...(item as Set<unknown>)];
-  if (item instanceof Map) {
-    return inOrder(orderedObject(entriesInOrder(item).map(([name, value]) => [String(name), value])));
-  }
+  if (item instanceof Map) return objectOfMap(item, key);
   const prototype: unknown = Object.getPrototypeOf(item);
   if (prototype === Object.prototype || prototype === null) return inOrder(item);
   const isBoxed = item instanceof Number || item instanceof String || item instanceof Boolean;

@@ -6,6 +6,8 @@ import { doubleText, toBytes, toText } from "./text.ts";
 
 export const WHOLE_NUMBER = /^-?\d+$/;
 export const ANY_NUMBER = /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+const YEAR_FIRST = /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)/;
+const MONTH_NAME = /\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)/i;
 
 /** A whole number that Java holds as a Double: it prints as `3.0`, and equals the text `3.0`. */
 export class Double extends Number {
@@ -72,8 +74,22 @@ function toBoolean(value: unknown): boolean {
   return word === "true" || word === "false" ? word === "true" : refuse(value, "Boolean", "IllegalArgumentException");
 }
 
+/** JavaScript reads nearly any text as a date: `04.03.2026` as 3 April, `order 7` as July 2001, and 30 February as 2 March. */
+function hasOneReading(text: string): boolean {
+  const [, year, month, day] = (YEAR_FIRST.exec(text) ?? []).map(Number);
+  if (day === undefined) return MONTH_NAME.test(text) && /\b\d{4}\b/.test(text);
+  return new Date(Date.UTC(year!, month! - 1, day)).getUTCDate() === day;
+}
+
+function dateOf(value: unknown): Date {
+  if (value instanceof Date) return value;
+  if (isNumeric(value)) return new Date(Number(value));
+  const text = toText(value).trim();
+  return new Date(hasOneReading(text) ? text : NaN);
+}
+
 function toDate(value: unknown): Date {
-  const date = value instanceof Date ? value : new Date(isNumeric(value) ? Number(value) : toText(value));
+  const date = dateOf(value);
   return Number.isNaN(date.getTime()) ? refuse(value, "Date", "IllegalArgumentException") : date;
 }
 
@@ -91,8 +107,10 @@ type Converter = (value: unknown, charset?: string) => unknown;
 const same: Converter = (value) => value;
 const int = whole("Integer", 32);
 const exact: Converter = (value) => (ANY_NUMBER.test(toText(value)) ? toText(value) : refuse(value, "BigDecimal"));
-const bytes: Converter = (value) => withCharset(toBytes(value), charsetOfBody(value));
-const stream: Converter = (value) => (isLazyBody(value) ? value : bytes(value));
+/** Where the route states another charset, bytes that are made from text must say that they are not in it. */
+const bytes: Converter = (value, stated) =>
+  withCharset(toBytes(value), typeof value === "string" && stated !== undefined ? "UTF-8" : charsetOfBody(value));
+const stream: Converter = (value, stated) => (isLazyBody(value) ? value : bytes(value, stated));
 const map: Converter = (value) =>
   isPlainObject(value) || value instanceof Map ? value : refuse(value, "Map", "IllegalArgumentException");
 

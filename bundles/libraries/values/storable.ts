@@ -16,16 +16,19 @@ const CLONED_WHOLE = [
   types.isArrayBufferView,
   types.isDate,
   types.isBoxedPrimitive,
-  types.isSet,
   types.isAnyArrayBuffer,
   types.isNativeError,
   types.isRegExp,
 ];
 
+const isClonedWhole = (value: object): boolean => CLONED_WHOLE.some((isOfKind) => isOfKind(value));
+
 type Items = Record<string | number, unknown>;
 
 interface Copying {
-  /** Sees every object that is not a list or a plain object. */
+  /** Whether it is copied field by field. */
+  hasFields(value: object): boolean;
+  /** Sees every other object that is not a list, a Map or a Set. */
   leaf(value: object): unknown;
   row(copy: Items, original: object): unknown;
 }
@@ -39,8 +42,14 @@ function copyOf(value: unknown, how: Copying, copies = new Map<object, unknown>(
     for (const [key, item] of value) copy.set(key, copyOf(item, how, copies));
     return copy;
   }
+  if (value instanceof Set) {
+    const copy = new Set<unknown>();
+    copies.set(value, copy);
+    for (const item of value) copy.add(copyOf(item, how, copies));
+    return copy;
+  }
   const isList = Array.isArray(value);
-  if (!isList && !isPlainObject(value)) return how.leaf(value);
+  if (!isList && !how.hasFields(value)) return how.leaf(value);
   const copy = (isList ? [...(value as unknown[])] : { ...value }) as Items;
   copies.set(value, copy);
   for (const key of isList ? value.keys() : Object.keys(copy)) {
@@ -54,12 +63,14 @@ function copyOf(value: unknown, how: Copying, copies = new Map<object, unknown>(
  * already, and what has only a text to show, such as a list of XML nodes, is stored as that.
  */
 const STORING: Copying = {
+  hasFields: (value) =>
+    isPlainObject(value) || (!isLazyBody(value) && !isClonedWhole(value) && Object.keys(value).length > 0),
   leaf(value) {
     if (value instanceof ExactNumber) return Object(value.toString()) as unknown;
     if (isLazyBody(value)) return toStorable(materialize(value));
     const charset = charsetOfBody(value);
     if (charset !== undefined) return { [STORED_CHARSET]: charset, bytes: value };
-    if (CLONED_WHOLE.some((isOfKind) => isOfKind(value)) || Object.keys(value).length > 0) return value;
+    if (isClonedWhole(value)) return value;
     if (value.toString !== Object.prototype.toString) return String(value);
     throw unsuitable(`A ${value.constructor.name} cannot be stored.`, "Turn it into text, bytes or plain data first.");
   },
@@ -70,6 +81,7 @@ const STORING: Copying = {
 };
 
 const RESTORING: Copying = {
+  hasFields: isPlainObject,
   leaf(value) {
     // A structured clone makes a plain Uint8Array of a Buffer.
     if (value instanceof Uint8Array) return Buffer.from(value.buffer, value.byteOffset, value.byteLength);

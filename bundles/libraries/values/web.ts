@@ -1,15 +1,26 @@
 // Bodies that can be read only once or only by waiting, as a user's code may set them: streams and the web's types.
 // They become bytes as the step ends, so that no later step needs to know them.
 
+import { isUtf8Name } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { bytesView, isByteStream, keepStream } from "./body.ts";
 import { withCharset } from "./decoding.ts";
+
+const CHARSET_PARAMETER = /;\s*charset\s*=\s*"?[^";\s]+"?/i;
 
 type Taker = (value: never, x: Exchange) => unknown;
 
 /** The charset that a `Content-Type` states. */
 export function charsetOfType(contentType: string | null | undefined): string | undefined {
   return /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType ?? "")?.[1];
+}
+
+/** Makes a stated charset say what the content is in. Where none is stated, one is added only if it is not UTF-8. */
+export function typeStating(contentType: string, charset: string): string {
+  const stated = charsetOfType(contentType);
+  if (stated === undefined) return isUtf8Name(charset) ? contentType : `${contentType}; charset=${charset}`;
+  const agrees = stated === charset || (isUtf8Name(stated) && isUtf8Name(charset));
+  return agrees ? contentType : contentType.replace(CHARSET_PARAMETER, `; charset=${charset}`);
 }
 
 async function takeContent(stream: ReadableStream | null, type: string | null, x: Exchange): Promise<unknown> {

@@ -1,7 +1,15 @@
 import { flag, text } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
 import type { DataFormatDefinition, Step } from "caravanserai/routes";
-import { declareClass, isPlainObject, isNothing, toText } from "caravanserai/values";
+import {
+  charsetOfBody,
+  declareClass,
+  isBytes,
+  isPlainObject,
+  isNothing,
+  toText,
+  withCharset,
+} from "caravanserai/values";
 import { beanStep, setBody } from "../beans/invoke.ts";
 import { andThen } from "../runtime/flow.ts";
 import type { Action } from "../runtime/step-node.ts";
@@ -28,6 +36,16 @@ function asClass(value: unknown, className: string): unknown {
   for (const item of Array.isArray(value) ? (value as unknown[]) : [value])
     if (isPlainObject(item)) declareClass(item, className.replace(/\[\]$/, ""));
   return value;
+}
+
+/** What a format writes from text or data is UTF-8, whichever charset the route has stated for the bytes that it reads. */
+function writingUtf8(write: Action): Action {
+  return (x) => {
+    if (x.property("CamelCharsetName") === undefined || isBytes(x.body)) return write(x);
+    return andThen(write(x), () => {
+      if (isBytes(x.body)) x.body = withCharset(x.body, charsetOfBody(x.body) ?? "UTF-8");
+    });
+  };
 }
 
 function coder(direction: "marshal" | "unmarshal", summary: string): StepKind {
@@ -61,7 +79,9 @@ function coder(direction: "marshal" | "unmarshal", summary: string): StepKind {
       const className = direction === "unmarshal" ? options.unmarshalType : undefined;
       const run: Action =
         typeof className === "string" ? (x) => andThen(convert(x), (value) => asClass(value, className)) : convert;
-      return withVariables((x) => (allowNullBody && isNothing(x.body) ? undefined : setBody(x, run(x))), variables);
+      const replace: Action = (x) => setBody(x, run(x));
+      const code = direction === "marshal" ? writingUtf8(replace) : replace;
+      return withVariables((x) => (allowNullBody && isNothing(x.body) ? undefined : code(x)), variables);
     },
   });
 }

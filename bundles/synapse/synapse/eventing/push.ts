@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { isLoopback } from "caravanserai/internal";
-import { bodyBytes, bodyText, contentTypeOf, isTextType, type Message } from "caravanserai/activemq-broker";
+import { bodyBytes, bodyText, isTextType, type Message } from "caravanserai/activemq-broker";
 import { originOf, type HttpRequest } from "caravanserai/camel-http";
 import { bodyOf, PAYLOAD_NAMESPACE, SOAP, type SoapVersion } from "caravanserai/synapse-xml";
+import { charsetOfType, decodeText } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { envelopeText, NOTIFY, PUBLISH_ACTION, wsa } from "./protocol.ts";
 
@@ -20,11 +21,23 @@ export function isAllowedSink({ hostname, host }: URL, allowed: readonly string[
   return allowed.some((pattern) => matches(pattern.toLowerCase(), hostname) || matches(pattern.toLowerCase(), host));
 }
 
+/** Nothing for bytes that are not text in their charset. */
+function textOf({ body, contentType }: Message): string | undefined {
+  if (body.kind !== "bytes") return bodyText(body);
+  const charset = charsetOfType(contentType);
+  if (!isTextType(contentType?.split(";")[0])) return undefined;
+  try {
+    return decodeText(body.data, charset);
+  } catch {
+    return undefined;
+  }
+}
+
 /** XML goes as it is. Whatever else another protocol has put on the topic goes in Synapse's wrappers. */
 function payloadOf(message: Message): XmlNode[] {
-  if (message.body.kind === "bytes" && !isTextType(contentTypeOf(message)))
+  const text = textOf(message);
+  if (text === undefined)
     return [XmlNode.element("binary", PAYLOAD_NAMESPACE, bodyBytes(message.body).toString("base64"))];
-  const text = bodyText(message.body);
   try {
     const root = parseDocument(text).elements[0]!;
     return root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace)

@@ -97,6 +97,20 @@ describe("STOMP", () => {
     ]);
   });
 
+  it("keeps the digits of a map's numbers", async () => {
+    const json = '{"id":9007199254740993,"rate":0.12345678901234567890123}';
+    await fill("/queue/digits", [json], { transformation: "jms-map-json" });
+    const { text } = await (await subscriber("/queue/digits")).next();
+    expect(text).to.equal('{"id":9007199254740993,"rate":"0.12345678901234567890123"}');
+  });
+
+  it("refuses headers that are not UTF-8", async () => {
+    const client = await open();
+    client.socket.write(Buffer.from("SEND\ndestination:/queue/towns\ntown:Köln\n\nx\0", "latin1"));
+    expect((await rejection(client.next())).message).to.contain("not valid UTF-8");
+    expect(depth("towns")).to.equal(0);
+  });
+
   it("acks cumulatively or singly, and redelivers the rest", async () => {
     for (const [ack, rest] of [
       ["client", ["3"]],

@@ -2,6 +2,7 @@ import { createServer } from "node:http";
 import { text as readAll } from "node:stream/consumers";
 import { expect } from "chai";
 import { QUICK, route, to, useFlows } from "../../../support/flows.ts";
+import { startBackEnd } from "../../../support/http.ts";
 import { freePort, rejection, until } from "../../../support/index.ts";
 
 describe("bodies", () => {
@@ -109,6 +110,53 @@ describe("bodies", () => {
     expect([flows.bodies("record"), flows.bodies("after").length]).to.deep.equal([[{ a: 1 }, { a: 2 }], 1]);
     const { at } = await rejection(send('{"a":1}\n{"a":2}\n{"a":3,}\n', { CamelFileName: "a.jsonl" }));
     expect(at).to.deep.equal({ file: "a.jsonl, part 3", line: 1, column: 8 });
+  });
+
+  const VIA_QUEUE = `${to("activemq:q?exchangePattern=InOnly")}<removeHeaders pattern="*"/>
+    <pollEnrich timeout="5000"><constant>activemq:q</constant></pollEnrich>`;
+  const DIGITS = "0.12345678901234567890123";
+
+  it("queues what an instance or a Set holds, or refuses it", async () => {
+    class Order {
+      links = new Set([new URL("http://shop.example/1")]);
+    }
+    const read = await flows.through("<unmarshal><json/></unmarshal>");
+    const order = Object.assign(new Order(), (await read(`{"rate":${DIGITS}}`)).body);
+    const send = await flows.through(`${VIA_QUEUE}<marshal><json/></marshal>`);
+    expect((await send(order)).body).to.equal(`{"links":["http://shop.example/1"],"rate":${DIGITS}}`);
+    const sealed = Object.assign(new Order(), { rate: new Sealed() });
+    expect((await rejection(send(sealed))).message).to.contain("A Sealed cannot be stored");
+  });
+
+  it("carries a header's digits over a queue and over HTTP, and refuses half a character", async () => {
+    const backEnd = await startBackEnd();
+    const set = '<setHeader name="rate"><jsonpath>$.rate</jsonpath></setHeader>';
+    try {
+      for (const steps of [to(backEnd.url), VIA_QUEUE + to(backEnd.url)]) {
+        const send = await flows.through(set + steps);
+        for (const rate of [DIGITS, "0.0000001"]) {
+          await send(`{"rate":${rate}}`);
+          expect(backEnd.requests.at(-1).headers.rate, steps).to.equal(rate);
+        }
+        expect((await rejection(send('{"rate":"\\ud83d"}'))).code).to.equal("BODY_UNSUITABLE");
+      }
+    } finally {
+      await backEnd.stop();
+    }
+  });
+
+  it("refuses a Map whose keys JSON cannot tell apart", async () => {
+    const send = await flows.through("<marshal><json/></marshal>");
+    for (const keys of [[1, "1"], [{ id: 1 }]])
+      expect((await rejection(send(new Map(keys.map((key) => [key, "a"]))))).code).to.equal("BODY_UNSUITABLE");
+  });
+
+  it("converts text to a date only if it has one reading", async () => {
+    const send = await flows.through('<convertBodyTo type="java.util.Date"/>');
+    for (const text of ["2026-03-04", "2026-03-04T01:00:00+01:00", "Wed, 04 Mar 2026 00:00:00 GMT"])
+      expect((await send(text)).body.toISOString(), text).to.equal("2026-03-04T00:00:00.000Z");
+    for (const text of ["04.03.2026", "04/03/2026", "2026-02-30", "order 7", "1"])
+      expect((await rejection(send(text))).message, text).to.contain("cannot be converted to Date");
   });
 
   it("writes numbers in plain digits", async () => {

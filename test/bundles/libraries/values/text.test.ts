@@ -96,6 +96,34 @@ describe("text", () => {
     expect(flows.bodies("text")).to.deep.equal(["Zoë"]);
   });
 
+  it("names on a queue the charset that a body is in", async () => {
+    const viaQueue = `${to("activemq:q?exchangePattern=InOnly")}<removeHeaders pattern="*"/>
+      <pollEnrich timeout="5000"><constant>activemq:q</constant></pollEnrich><convertBodyTo type="String"/>`;
+    const asBytes = '<marshal><string charset="UTF-16LE"/></marshal>';
+    for (const [steps, written, arrives] of [
+      [asBytes, undefined, "application/octet-stream; charset=UTF-16LE"],
+      [asBytes, "text/plain", "text/plain; charset=UTF-16LE"],
+      ["", "text/plain; charset=ISO-8859-1", "text/plain; charset=UTF-8"],
+    ]) {
+      const send = await flows.through(steps + viaQueue);
+      const { body, headers } = await send("tea", written && { "Content-Type": written });
+      expect([body, headers["Content-Type"]]).to.deep.equal(["tea", arrives]);
+    }
+  });
+
+  it("does not read bytes that it made itself in the route's CamelCharsetName", async () => {
+    const stated = '<setProperty name="CamelCharsetName"><constant>ISO-8859-1</constant></setProperty>';
+    const asText = '<convertBodyTo type="String"/>';
+    for (const steps of [
+      '<unmarshal><csv lazyLoad="true"/></unmarshal><marshal><csv/></marshal>',
+      `${asText}<convertBodyTo type="byte[]"/>`,
+      `${asText}<marshal><gzipDeflater/></marshal><unmarshal><gzipDeflater/></unmarshal>`,
+    ]) {
+      const send = await flows.through(stated + steps + asText);
+      expect((await send(latin1(TABLE))).body, steps).to.equal(TABLE);
+    }
+  });
+
   it("reads definitions by their declaration, and refuses the others with their line", async () => {
     const greeting = route("direct:greet", "<setBody><constant>Grüße</constant></setBody>");
     await flows.box.deploy(
