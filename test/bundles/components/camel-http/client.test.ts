@@ -183,6 +183,6 @@ describe("the HTTP client", () => {
     expect((await rejection(direct(toXml(`${backEnd.url}?authPasword=pw`)))).message).to.match(
       /out\.xml:2[^]*Did you mean "authPassword"/,
     );
-    expect((await rejection(direct(toXml(`${backEnd.url}?proxyAuthDomain=corp`)))).code).to.equal("OPTION_UNKNOWN");
+    expect((await rejection(direct(toXml(`${backEnd.url}?proxyAuthDomain=corp`)))).code).to.equal("OPTION_UNSUPPORTED");
   });
 });
