@@ -1,6 +1,7 @@
 // The project's own lint rules: one step a line. Plain JavaScript, since the linter loads this file itself.
 const PREDICATE_METHODS = new Set(["filter", "find", "findIndex", "findLast", "findLastIndex", "some", "every"]);
 const MUTATING_METHODS = new Set(["add", "set", "delete", "push", "pop", "shift", "unshift", "splice", "clear"]);
+const ENDING_METHODS = new Set(["close", "abort", "cancel", "destroy", "end"]);
 
 /** Whether the expression is a statement of its own, or the first or last clause of a `for`. */
 function standsAlone(node) {
@@ -14,6 +15,15 @@ function isInPredicate(node) {
   while (callback && !callback.type.includes("Function")) callback = callback.parent;
   const call = callback?.parent;
   return call?.type === "CallExpression" && PREDICATE_METHODS.has(call.callee.property?.name);
+}
+
+/** Whether the node, or an operand of its `&&` and `||`, changes state. */
+function hasEffect(node) {
+  if (node.type === "LogicalExpression" || node.type === "BinaryExpression")
+    return hasEffect(node.left) || hasEffect(node.right);
+  if (node.type === "UpdateExpression") return true;
+  const method = node.type === "CallExpression" ? node.callee.property?.name : undefined;
+  return MUTATING_METHODS.has(method) || ENDING_METHODS.has(method);
 }
 
 /** A rule that reports the nodes of each given type for which its test holds. */
@@ -54,6 +64,10 @@ export default {
     }),
     "no-comma-operator": rule("Give each step a statement of its own.", {
       SequenceExpression: () => true,
+    }),
+    "no-operator-as-if": rule("Use a block with an `if`.", {
+      ArrowFunctionExpression: ({ body }) =>
+        body.type === "LogicalExpression" && body.operator !== "??" && hasEffect(body),
     }),
     "no-effect-in-predicate": rule("A predicate only answers. Change state in a loop.", {
       AssignmentExpression: isInPredicate,

@@ -42,8 +42,10 @@ export class Load implements CodeOwner {
   disposed = false;
   readonly #api = markNamespace({
     ...api,
-    configuration: (description: api.ConfigDescription) =>
-      this.configurations.set(description.pid, description) && description,
+    configuration: (description: api.ConfigDescription) => {
+      this.configurations.set(description.pid, description);
+      return description;
+    },
   });
   readonly #script: string;
   readonly #builtin: (specifier: string) => unknown;

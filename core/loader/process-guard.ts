@@ -45,7 +45,9 @@ function culpritOf(error: unknown, promise: unknown): Crash | undefined {
 
 function traceErrorsOf(emitter: EventEmitter, crash: Crash): void {
   if (emitter.listenerCount(errorMonitor) === 0)
-    emitter.on(errorMonitor, (error) => error instanceof Object && emittedBy.set(error, crash));
+    emitter.on(errorMonitor, (error) => {
+      if (error instanceof Object) emittedBy.set(error, crash);
+    });
 }
 
 function refuseExit(crash: Crash, code: unknown): never {

@@ -32,7 +32,12 @@ const tasks = {
   async rate() {
     const send = await sender();
     let received = 0;
-    connection.consume({ destination, onMessage: (delivery) => delivery.ack() && received++ });
+    connection.consume({
+      destination,
+      onMessage: (delivery) => {
+        if (delivery.ack()) received++;
+      },
+    });
     const again = () => send(again);
     for (let lane = 0; lane < amount; lane++) again();
     await sleep(1000);
@@ -46,8 +51,9 @@ const tasks = {
     let sent = 0;
     let confirmed = 0;
     await new Promise((resolve) => {
-      const next = () =>
-        sent++ < amount && send(() => (++confirmed === amount ? resolve() : next()), sent % 10 === 0 ? 5 : 4);
+      const next = () => {
+        if (sent++ < amount) send(() => (++confirmed === amount ? resolve() : next()), sent % 10 === 0 ? 5 : 4);
+      };
       for (let lane = 0; lane < 100; lane++) next();
     });
     await sleep(1000);

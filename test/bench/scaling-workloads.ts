@@ -120,7 +120,10 @@ function destinations(name, usual, sendTo, readFrom = sendTo) {
       const client = await stompClient(box.ports.stomp);
       const round = crypto.randomUUID();
       let received = 0;
-      client.onFrame = ({ command }) => command === "MESSAGE" && ++received;
+      client.onFrame = ({ command }) => {
+        if (command === "MESSAGE") received++;
+        return command === "MESSAGE";
+      };
       for (let i = 0; i < size; i++) client.write("SUBSCRIBE", { id: i, destination: readFrom(`${round}.${i}`) });
       for (let i = 0; i < 5 * size; i++)
         client.write("SEND", { destination: sendTo(`${round}.${i % size}`), persistent: true }, "An order");

@@ -84,7 +84,9 @@ function readRows(xml) {
   const parser = new SaxesParser();
   const rows = [];
   let text = "";
-  parser.on("opentag", ({ name }) => name === "row" && rows.push({}));
+  parser.on("opentag", ({ name }) => {
+    if (name === "row") rows.push({});
+  });
   parser.on("text", (piece) => {
     text = piece;
   });

@@ -62,7 +62,9 @@ describe("any input gives a result or a Problem", () => {
         try {
           const store = journal.open("s");
           const ids = [];
-          store.forEach((id, tag) => tag === 1 && ids.push(id));
+          store.forEach((id, tag) => {
+            if (tag === 1) ids.push(id);
+          });
           expect(texts).to.include.members(ids.map((id) => String(store.read(id))));
           for (const n of texts.keys()) expect(store.map("numbers").get(`n${n}`)).to.be.oneOf([n, undefined]);
         } catch (error) {

@@ -46,10 +46,9 @@ export function mqttSocket(port, protocolVersion = 4, socket = connect({ port, h
       return client.gone();
     },
   };
-  const reader = parser({ protocolVersion }).on(
-    "packet",
-    (packet) => client.onPacket?.(packet) || client.packets.push(packet),
-  );
+  const reader = parser({ protocolVersion }).on("packet", (packet) => {
+    if (!client.onPacket?.(packet)) client.packets.push(packet);
+  });
   socket
     .on("error", () => undefined)
     .on("close", () => {

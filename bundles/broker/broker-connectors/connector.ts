@@ -126,7 +126,9 @@ export class Connector implements ClientHome, Site {
     }
     const client = new Client(this, socket);
     this.clients.set(client.remote, client);
-    socket.on("close", () => this.clients.get(client.remote) === client && this.clients.delete(client.remote));
+    socket.on("close", () => {
+      if (this.clients.get(client.remote) === client) this.clients.delete(client.remote);
+    });
     try {
       this.#acceptor(socket);
     } catch (error) {

@@ -45,7 +45,9 @@ class Receiver {
   readonly #groups: Groups | undefined;
   readonly #invisible = new Map<string, { delivery: Delivery; timer: Timer }>();
   readonly #polls = new Map<Poll, Timer>();
-  readonly #idle = new IdleTimer(IDLE_MS, () => this.#polls.size + this.#invisible.size === 0 && this.close());
+  readonly #idle = new IdleTimer(IDLE_MS, () => {
+    if (this.#polls.size + this.#invisible.size === 0) this.close();
+  });
 
   constructor(all: Receivers, connection: Connection, name: string) {
     this.#all = all;

@@ -99,7 +99,11 @@ export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void 
         inlet.scope.own("events", () => {
           inbox.wake = undefined;
           if (!ctx.scope.closed)
-            ctx.afterChange(() => inbox.wake === undefined && inboxes.delete(key) && inbox.scope.close());
+            ctx.afterChange(() => {
+              if (inbox.wake !== undefined) return undefined;
+              const wasOpen = inboxes.delete(key);
+              return wasOpen ? inbox.scope.close() : undefined;
+            });
         });
         return consume(inbox, inlet);
       },

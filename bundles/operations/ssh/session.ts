@@ -35,7 +35,9 @@ export function serveSession(session: Session, shell: ShellSession, log: Logger)
 
   const execute = async (channel: ServerChannel, script: string): Promise<number> => {
     const terminal = columns !== undefined;
-    channel.on("data", (keys: Buffer) => terminal && keys.includes(CTRL_C) && interrupt.abort());
+    channel.on("data", (keys: Buffer) => {
+      if (terminal && keys.includes(CTRL_C)) interrupt.abort();
+    });
     await shell.execute(script, {
       signal,
       colour: terminal,

@@ -58,7 +58,9 @@ export class JoinedInserts {
 
   /** Others may join the group until a connection is free. */
   #dispatch(head: string, group: Group): void {
-    const close = (): unknown => this.#open.get(head) === group && this.#open.delete(head);
+    const close = (): void => {
+      if (this.#open.get(head) === group) this.#open.delete(head);
+    };
     this.#pool
       .use((pooled) => {
         close();

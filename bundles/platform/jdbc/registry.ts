@@ -73,7 +73,7 @@ export class Registry implements DataSources {
     scope.own(`data source ${name}`, () => {
       this.#listed.delete(listed);
       shared.users--;
-      if (!this.#ctx.scope.closed) this.#ctx.afterChange(() => shared.users === 0 && this.#close(key));
+      if (!this.#ctx.scope.closed) this.#ctx.afterChange(() => (shared.users === 0 ? this.#close(key) : undefined));
     });
     return shared.source;
   }

@@ -84,7 +84,9 @@ describe("store and forward through two proxies", function () {
       for (let number = 1; ordering; number++)
         await order(number)
           .then(
-            ({ status }) => status === 202 && accepted.push(number),
+            ({ status }) => {
+              if (status === 202) accepted.push(number);
+            },
             () => undefined,
           )
           .then(() => sleep(10));

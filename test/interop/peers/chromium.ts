@@ -28,10 +28,9 @@ export async function openPage(browser, url, options = {}) {
   page.setDefaultTimeout(30_000);
   page.faults = [];
   page.on("pageerror", (error) => page.faults.push(error.stack));
-  page.on(
-    "console",
-    (message) => /Content Security Policy|Trusted/.test(message.text()) && page.faults.push(message.text()),
-  );
+  page.on("console", (message) => {
+    if (/Content Security Policy|Trusted/.test(message.text())) page.faults.push(message.text());
+  });
   await page.goto(url);
   return page;
 }

@@ -201,10 +201,9 @@ export const resequence = stepKind({
       resequencer.add({ work, key, since: flowClock.monotonic() });
     const resume = (work: DetachedWork): void => {
       const holding = attempt((x) => andThen(keyOf(x), (key) => hold(work, key)), work.x);
-      void after(
-        holding,
-        () => work.x.exception === undefined || work.end({ status: "failed", error: work.x.exception }),
-      );
+      void after(holding, () => {
+        if (work.x.exception !== undefined) work.end({ status: "failed", error: work.x.exception });
+      });
     };
     const stored = stepHandOvers(site, step, expressionIdentity(expressionOf(step)), resume);
     const how = { site, queue: options.durable ? stored : undefined, failsSource: true };

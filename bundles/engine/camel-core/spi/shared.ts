@@ -13,7 +13,12 @@ export class Shared<T extends { close(): unknown }> {
     const entry = this.#entries.get(key) ?? { value: create(), users: 0 };
     this.#entries.set(key, entry);
     entry.users++;
-    scope.own(label, () => --entry.users === 0 && this.#entries.delete(key) && entry.value.close());
+    scope.own(label, () => {
+      entry.users--;
+      if (entry.users > 0) return undefined;
+      this.#entries.delete(key);
+      return entry.value.close();
+    });
     return entry.value;
   }
 }

@@ -94,7 +94,7 @@ export class JournalKeys implements IdempotentRepository {
 export function withEarlierKeys(shared: IdempotentRepository, earlier: JournalKeys): IdempotentRepository {
   return {
     transactional: shared.transactional,
-    add: (key, x) => !earlier.contains(key) && shared.add(key, x),
+    add: (key, x) => (earlier.contains(key) ? false : shared.add(key, x)),
     contains: (key, x) => earlier.contains(key) || shared.contains(key, x),
     confirm: (key, x) => shared.confirm?.(key, x),
     remove: (key, x) => shared.remove(key, x),

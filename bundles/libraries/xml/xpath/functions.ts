@@ -74,10 +74,11 @@ function id([value]: XPathValue[], node: XmlNode): XmlNode[] {
     (typeof value === "object" ? value.map(({ text }) => text) : [asString(value!)]).flatMap(words),
   );
   const found: XmlNode[] = [];
-  AXES.descendant(
-    node.root,
-    (candidate) => wanted.delete(candidate.attribute("id", XML_NAMESPACE) ?? "") && found.push(candidate) < 0,
-  );
+  AXES.descendant(node.root, (candidate) => {
+    const isWanted = wanted.delete(candidate.attribute("id", XML_NAMESPACE) ?? "");
+    if (isWanted) found.push(candidate);
+    return false;
+  });
   return found;
 }
 

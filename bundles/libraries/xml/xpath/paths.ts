@@ -79,7 +79,11 @@ function compileStep<C>({ axis, test, predicates }: Step, compiler: Compiler<C>)
     const selected: XmlNode[] = [];
     for (const from of nodes) {
       const found = filter || reverse ? [] : selected;
-      walk(from, (node) => matches(node) && found.push(node) >= enough);
+      walk(from, (node) => {
+        if (!matches(node)) return false;
+        found.push(node);
+        return found.length >= enough;
+      });
       if (found === selected) continue;
       const kept = filter ? filter(found, context) : found;
       for (const node of reverse ? kept.toReversed() : kept) selected.push(node);

@@ -58,7 +58,9 @@ export function namingFilePart(source: BundleSource): Part | undefined {
       return {
         start(ctx) {
           deployedNamingFiles.set(name, file);
-          ctx.onStop(() => deployedNamingFiles.get(name) === file && deployedNamingFiles.delete(name));
+          ctx.onStop(() => {
+            if (deployedNamingFiles.get(name) === file) deployedNamingFiles.delete(name);
+          });
           ctx.services.register(NamingFile, name, { file: name });
           // In the form that `connectionFactory=#NAME` takes.
           for (const [id, login] of factories)

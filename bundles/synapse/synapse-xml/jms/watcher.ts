@@ -19,7 +19,9 @@ export class NamingWatcher {
 
   constructor(ctx: BundleContext) {
     this.#ctx = ctx;
-    ctx.onBundleEvent(({ type, bundle }) => type === "uninstalled" && this.#readers.delete(bundle.id));
+    ctx.onBundleEvent(({ type, bundle }) => {
+      if (type === "uninstalled") this.#readers.delete(bundle.id);
+    });
     ctx.onStop(() => {
       this.#refreshing?.cancel();
       for (const path of this.#paths) unwatchFile(path, this.#changed);

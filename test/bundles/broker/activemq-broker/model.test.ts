@@ -176,9 +176,9 @@ describe("the broker's core", () => {
         const consumers = [join(), join(), join()];
         const [sent, done] = [0, 1].map(() => [[], [], [], []]);
         const finish = (consumer) =>
-          consumer
-            .unsettled()
-            .forEach((delivery) => delivery.ack() && done[delivery.message.groupId].push(textOf(delivery.message)));
+          consumer.unsettled().forEach((delivery) => {
+            if (delivery.ack()) done[delivery.message.groupId].push(textOf(delivery.message));
+          });
         for (const [n, [move, who, group]] of script.entries()) {
           if (move === "send" && sent[group].push(String(n)))
             await broker.reader.send("q", String(n), { groupId: String(group), persistent: false });

@@ -90,7 +90,10 @@ describe("the broker's protocols under kill -9", () => {
         ["left", "right"].map(async (destination) => {
           const client = await stompClient(server.ports.stomp);
           const numbers = [];
-          client.onFrame = ({ text }) => text !== "" && numbers.push(Number(text));
+          client.onFrame = ({ text }) => {
+            if (text !== "") numbers.push(Number(text));
+            return text !== "";
+          };
           client.write("SUBSCRIBE", { id: 0, destination, browser: true });
           await client.next();
           return numbers;

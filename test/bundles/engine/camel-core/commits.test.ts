@@ -284,7 +284,11 @@ describe("the unit of work", () => {
   describe("aggregates", () => {
     it("a message once, though it comes again after a later step has failed", async () => {
       let failures = 1;
-      probe.run = (x) => x.body === "b" && failures-- > 0 && Promise.reject(new Error("once"));
+      probe.run = (x) => {
+        if (x.body !== "b") return undefined;
+        failures--;
+        return failures < 0 ? undefined : Promise.reject(new Error("once"));
+      };
       const collect = aggregate('id="all" completionSize="3"', '<to uri="mock:group"/>');
       await deploy("again.xml", route("jms:queue:again", collect + TO_PROBE));
       for (const body of ["a", "b"]) await box.request("jms:queue:again?exchangePattern=InOnly", { body });
@@ -368,7 +372,10 @@ describe("the unit of work", () => {
       load: async (step) => [...inputs.values()].filter((input) => input.step === step),
       add: async (step, added) =>
         added.forEach((input) => inputs.set(`${input.group}/${input.index}`, { ...input, step })),
-      remove: async (_step, group) => inputs.forEach((input, place) => input.group === group && inputs.delete(place)),
+      remove: async (_step, group) =>
+        inputs.forEach((input, place) => {
+          if (input.group === group) inputs.delete(place);
+        }),
     };
     probe.repository = repository;
     await box.deploy(

@@ -86,7 +86,10 @@ function crashAt(events, world, home, changing) {
       return resolve(copy);
     };
     const timer = setTimeout(crash, 400);
-    world.onEvent = () => --left > 0 || crash();
+    world.onEvent = () => {
+      left--;
+      if (left <= 0) crash();
+    };
   });
 }
 
