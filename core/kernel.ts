@@ -172,6 +172,7 @@ class ContainerKernel implements Kernel {
     this.#changes.close();
     await this.deploy.close();
     await this.#changes.stopAll();
+    await this.#releases.history.written();
     await this.#scope.close().catch((error: unknown) => runtime.log.error(error));
     await runtime.watchdog.stop();
     runtime.log.info("Caravanserai has stopped");
@@ -235,7 +236,7 @@ class ContainerKernel implements Kernel {
   /** Ends each turn of the queue. */
   async #followUp(): Promise<void> {
     await this.#releases.retry();
-    this.#runtime.bundles.persist();
+    await this.#runtime.bundles.persist();
     await this.#features.align();
     setImmediate(() => this.#sweepRevisions());
   }

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { isShortage, messageOf, writeFileAtomic } from "../internal/index.ts";
+import { isShortage, messageOf, replaceFile } from "../internal/index.ts";
 import { loneFileId } from "./artifact.ts";
 
 /** Ends the name of the file, beside a package's folder, that lists the fingerprints of its files. */
@@ -17,8 +17,8 @@ function fingerprintOf(root: string, path: string): string {
 }
 
 /** `folder` holds the files now, and `root` is where they are going. */
-export function writeChecksums(folder: string, files: readonly string[], root: string): void {
-  writeFileAtomic(root + CHECKSUMS, JSON.stringify(files.map((path) => [path, fingerprintOf(folder, path)])));
+export function writeChecksums(folder: string, files: readonly string[], root: string): Promise<void> {
+  return replaceFile(root + CHECKSUMS, JSON.stringify(files.map((path) => [path, fingerprintOf(folder, path)])));
 }
 
 /** What is wrong with the stored copy, if anything. */

@@ -167,7 +167,7 @@ export class RevisionStore {
         });
       }
       const names = filesBelow(root, undefined);
-      if (!loneFile && !existsSync(target)) writeChecksums(root, names, target);
+      if (!loneFile && !existsSync(target)) await writeChecksums(root, names, target);
       const files = names.map((path) => join(root, path));
       // A file with a second name is an earlier revision's, and on disk already.
       await flushAll([...files.filter((path) => statSync(path).nlink === 1), ...new Set(files.map(dirname))]);

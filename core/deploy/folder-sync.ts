@@ -285,7 +285,7 @@ export class FolderSync {
     // Before the first boot there was nothing to go back to.
     if (isFirstBoot) report.undo.length = 0;
     // A boot reads every configuration, and cannot tell which of them were edited.
-    this.#releases.history.record(atBoot ? report.withoutConfigs() : report);
+    await this.#releases.history.record(atBoot ? report.withoutConfigs() : report);
     return changed;
   }
 

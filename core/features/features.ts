@@ -216,7 +216,7 @@ export class Features {
       own.keep(applied.undo);
       for (const { action, subject } of features())
         own.add({ name: `feature ${subject}`, action: action === "install" ? action : "remove", outcome: "applied" });
-      this.#history.record(own);
+      await this.#history.record(own);
     }
     return [...steps, ...applied.steps];
   }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isUnmet, Problem, Unmet, type Home, type ProblemDetails } from "../api/index.ts";
-import { messageOf, writeFileAtomic } from "../internal/index.ts";
+import { messageOf, replaceFile } from "../internal/index.ts";
 import type { Repository } from "../features/descriptor.ts";
 
 const FORMAT = 1;
@@ -127,8 +127,8 @@ export function readState(home: Home): StoredState {
   }
 }
 
-export function writeState(home: Home, state: StoredState): void {
-  writeFileAtomic(join(home.data, "state.json"), JSON.stringify({ format: FORMAT, ...state }, undefined, 1), 0o600);
+export function writeState(home: Home, state: StoredState): Promise<void> {
+  return replaceFile(join(home.data, "state.json"), JSON.stringify({ format: FORMAT, ...state }, undefined, 1), 0o600);
 }
 
 export function storeProblem(problem: Problem): StoredProblem {

@@ -32,18 +32,34 @@ export async function flushAll(paths: readonly string[]): Promise<void> {
   await pLimit(FLUSHES_AT_ONCE).map(paths, flushFolder);
 }
 
+function temporaryBeside(path: string): string {
+  mkdirSync(dirname(path), { recursive: true });
+  return join(dirname(path), `.${basename(path)}.${randomUUID()}.tmp`);
+}
+
+/** Like `writeFileAtomic`, with the flushes off the main thread. Run one at a time for a path. */
+export async function replaceFile(path: string, content: string | Uint8Array, mode?: number): Promise<void> {
+  const temporary = temporaryBeside(path);
+  try {
+    writeFileSync(temporary, content, { mode });
+    await flushAll([temporary]);
+    renameSync(temporary, path);
+  } finally {
+    rmSync(temporary, { force: true });
+  }
+  await flushFolder(dirname(path));
+}
+
 /** Replaces a file whole or not at all, and flushes it. */
 export function writeFileAtomic(path: string, content: string | Uint8Array, mode?: number): void {
-  const folder = dirname(path);
-  const temporary = join(folder, `.${basename(path)}.${randomUUID()}.tmp`);
-  mkdirSync(folder, { recursive: true });
+  const temporary = temporaryBeside(path);
   try {
     writeFileSync(temporary, content, { mode, flush: true });
     renameSync(temporary, path);
   } finally {
     rmSync(temporary, { force: true });
   }
-  flushPath(folder);
+  flushPath(dirname(path));
 }
 
 export function isInside(folder: string, path: string): boolean {

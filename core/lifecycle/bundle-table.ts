@@ -117,16 +117,19 @@ export class BundleTable {
     return join(this.#home.data, "bundles", dataName);
   }
 
-  /** Writes the state if it differs from what is on disk, or if `always`. */
-  persist(always = false): void {
+  /** Writes the state if it differs from what is on disk, or if `always`. Call it only in a turn of the queue. */
+  async persist(always = false): Promise<void> {
     const bundles = this.all().map(recordToStore);
     const content = JSON.stringify({ ...this.record, bundles });
     if (always || content !== this.#written) {
-      writeState(this.#home, { generation: this.#generation + 1, nextId: this.nextId, ...this.record, bundles });
+      await writeState(this.#home, { generation: this.#generation + 1, nextId: this.nextId, ...this.record, bundles });
       this.#generation++;
       this.#written = content;
     }
-    for (const record of bundles) this.get(record.id)!.installation.record = record;
+    for (const { id, good, features } of bundles) {
+      const { installation } = this.get(id)!;
+      installation.record = { ...installation.record, good, features };
+    }
   }
 }
 

@@ -74,7 +74,7 @@ export class Transaction {
       const steps = await this.#prepare(false);
       await drain(this.#toStop(this.#staging.staged), this.#purpose());
       await this.#swapAndStart();
-      if (bundles.admits !== "none" || files.size > 0) bundles.persist(files.size > 0);
+      if (bundles.admits !== "none" || files.size > 0) await bundles.persist(files.size > 0);
       await this.#lifecycle.reconciler.commit();
       return { kind: "applied", undo: this.#undo(), steps };
     });

@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { writeFileAtomic } from "../internal/index.ts";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Revision } from "../bundles/revision.ts";
 import { product } from "../product.ts";
 import type { Compiled, CompiledImport, CompileRequest } from "./compile.ts";
@@ -44,7 +43,9 @@ export async function compiledCodeOf(revision: Revision, request: CompileRequest
   }
   const compiled = await (await import("./compile.ts")).compile(request);
   try {
-    writeFileAtomic(file, JSON.stringify(compiled));
+    // It needs no flush, since an entry that is cut short is compiled again.
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, JSON.stringify(compiled));
   } catch {
     // A full or read-only cache costs only time.
   }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ChangeRecord, Home, Logger, RecordedItem } from "../api/index.ts";
 import { isConfigFile } from "../config/store.ts";
-import { clock, isShortage, writeFileAtomic } from "../internal/index.ts";
+import { clock, isShortage, Mutex, replaceFile } from "../internal/index.ts";
 import type { Undo } from "../lifecycle/change.ts";
 
 const FORMAT = 1;
@@ -49,6 +49,7 @@ function outcomeOf(items: readonly RecordedItem[]): ChangeRecord["outcome"] {
 export class History {
   readonly #file: string;
   readonly #log: Logger;
+  readonly #writing = new Mutex();
   #changes: readonly StoredChange[] = [];
 
   constructor(home: Home, log: Logger) {
@@ -86,32 +87,37 @@ export class History {
     return undos.flatMap(({ bundles }) => bundles.flatMap(({ before }) => before?.revision ?? []));
   }
 
-  record({ author, items, undo }: Report): void {
+  async record({ author, items, undo }: Report): Promise<void> {
     if (items.size === 0) return;
     const listed = [...items.values()];
     const id = (this.#changes.at(-1)?.id ?? 0) + 1;
     const change = { id, time: clock.now(), author, outcome: outcomeOf(listed), items: listed };
-    this.#save([...this.#changes, undo.length > 0 ? { ...change, undo } : change]);
+    await this.#save([...this.#changes, undo.length > 0 ? { ...change, undo } : change]);
   }
 
-  recordRollback(undone: StoredChange, author: string): ChangeRecord {
+  async recordRollback(undone: StoredChange, author: string): Promise<ChangeRecord> {
     const { undo: _, ...change } = undone;
     const marked: ChangeRecord = { ...change, outcome: "rolled back" };
     this.#changes = this.#changes.map((other) => (other.id === undone.id ? marked : other));
     const report = new Report(author);
     report.add({ name: `change ${undone.id}`, action: "rollback", outcome: "applied" });
-    this.record(report);
+    await this.record(report);
     return marked;
   }
 
-  #save(changes: readonly StoredChange[]): void {
+  async written(): Promise<void> {
+    await this.#writing.run(() => undefined);
+  }
+
+  async #save(changes: readonly StoredChange[]): Promise<void> {
     const undoable = changes.filter(({ undo }) => undo).slice(-UNDOABLE_CHANGES);
     this.#changes = changes
       .slice(-KEPT_CHANGES)
       .map((change) => (undoable.includes(change) ? change : { ...change, undo: undefined }));
     try {
+      const content = JSON.stringify({ format: FORMAT, changes: this.#changes });
       // Earlier configuration may hold secrets.
-      writeFileAtomic(this.#file, JSON.stringify({ format: FORMAT, changes: this.#changes }), 0o600);
+      await this.#writing.run(() => replaceFile(this.#file, content, 0o600));
     } catch (error) {
       this.#log.warn(error, "The history could not be written, and is written with the next change");
     }

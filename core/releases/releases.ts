@@ -136,7 +136,7 @@ export class Releases {
   async applyOne(member: Member, author: string | undefined): Promise<void> {
     const report = new Report(author ?? CONTAINER);
     const problem = (await this.apply([member], report)).get(member);
-    if (author !== undefined) this.history.record(report);
+    if (author !== undefined) await this.history.record(report);
     if (problem) throw problem;
   }
 
@@ -156,7 +156,7 @@ export class Releases {
     }
     // Going back restarts bundles, which is no reason for yet another try.
     if (bundles.admits !== "none") bundles.updatesDue = false;
-    if (report.undo.length > 0) this.history.record(report);
+    if (report.undo.length > 0) await this.history.record(report);
   }
 
   /** At a boot, before any file is read: puts the old text in force where an edit is refused or held back. */
@@ -210,7 +210,7 @@ export class Releases {
     }));
     const report = new Report(CONTAINER);
     for (const [member, hold] of holds) this.#noteHeld(member, hold, report);
-    this.history.record(report);
+    await this.history.record(report);
   }
 
   /** Held members of the releases that these belong to: those that they hold back, and those that hold them back. */

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, rmSync } from "node:fs";
+import fs, { readFileSync, rmSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { expect } from "chai";
 import { until, writeFiles } from "../support/index.ts";
@@ -10,6 +11,25 @@ const saying = (word) => `export function start(ctx) { ctx.log.info("${word} run
 
 describe("a shortage", () => {
   const { start } = useContainers();
+
+  it("of a disk's speed does not stop the thread in a release, which flushes beside it", async () => {
+    const box = await start({ home: bareHome({ "deploy/a.ts": saying("first") }) });
+    const { fsyncSync } = fs;
+    let onMainThread = 0;
+    fs.fsyncSync = (descriptor) => {
+      onMainThread++;
+      fsyncSync(descriptor);
+    };
+    syncBuiltinESMExports();
+    try {
+      writeFiles(box.home, { "deploy/a.ts": saying("second"), "deploy/b/index.ts": saying("new") });
+      await box.container.deploy.sync();
+    } finally {
+      fs.fsyncSync = fsyncSync;
+      syncBuiltinESMExports();
+    }
+    expect([onMainThread, box.states()]).to.deep.equal([0, { a: "Active", b: "Active" }]);
+  });
 
   it("of descriptors undeploys nothing, and files, the log and the shell go on once it is over", async function () {
     if (process.platform !== "linux") this.skip();
