@@ -31,10 +31,13 @@ type Ranges = Record<string, string>;
  * `dependencies` alone: peers come from other bundles, and a development tool that is gone must not fail the install.
  */
 function manifestForNpm(root: string): { dependencies: Ranges } {
-  const { dependencies, optionalDependencies, overrides, peerDependencies } = manifestIn(root) as Record<
-    string,
-    Ranges
-  >;
+  const manifest = manifestIn(root) as Record<string, Ranges | undefined>;
+  const { dependencies, optionalDependencies, peerDependencies, devDependencies } = manifest;
+  // "$name" stands for that package's range, in a field that npm may not be shown.
+  const ranges = { ...peerDependencies, ...devDependencies };
+  const spellOut = (_key: string, value: unknown): unknown =>
+    typeof value === "string" && value.startsWith("$") ? (ranges[value.slice(1)] ?? value) : value;
+  const overrides: unknown = manifest.overrides && JSON.parse(JSON.stringify(manifest.overrides, spellOut));
   const isOwn = ([name]: [string, string]): boolean =>
     name !== "caravanserai" && !Object.hasOwn(peerDependencies ?? {}, name);
   const own = Object.fromEntries(Object.entries(dependencies ?? {}).filter(isOwn));

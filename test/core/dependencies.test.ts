@@ -76,6 +76,20 @@ describe("a bundle's dependencies", () => {
     expect(notes).to.deep.equal(["1.0.0,shared", "1.0.0,shared", "1.1.0,shared"]);
   });
 
+  it("follow an override that refers to a development tool's range", async () => {
+    registry.publish(
+      "outer",
+      "1.0.0",
+      { dependencies: { inner: "1" } },
+      { "index.js": 'module.exports = require("inner");' },
+    );
+    for (const version of ["1.0.0", "2.0.0"]) registry.publish("inner", version);
+    const manifest = { dependencies: { outer: "1" }, devDependencies: { inner: "2" }, overrides: { inner: "$inner" } };
+    const box = await start();
+    await box.deploy("shop", app("shop", "1.0.0", using("outer"), manifest));
+    expect(notes).to.deep.equal(["2.0.0"]);
+  });
+
   it("come from a workspace, where members may be TypeScript and need other versions", async () => {
     const workspace = temporaryFolder({
       "package.json": JSON.stringify({ private: true, workspaces: ["packages/s*", "./**/prices/"] }),

@@ -234,6 +234,15 @@ describe("what runs under Node", () => {
       expect(notes).to.deep.equal([4, "sku"]);
     });
 
+    it("counts for what it says itself, when it extends a file that is not in the bundle", async () => {
+      await deploy(`import { price } from "@shop/prices"; note(price);\n${DECORATED}`, {
+        "tsconfig.json": `{ "extends": "@tsconfig/node20/tsconfig.json", // a development tool
+          "compilerOptions": { "paths": { "@shop/*": ["./src/*"] }, "experimentalDecorators": true, "emitDecoratorMetadata": false, } }`,
+        "src/prices.ts": "export const price: number = 4;",
+      });
+      expect(notes).to.deep.equal([4, "sku"]);
+    });
+
     for (const [config, words] of [
       [{ compilerOptions: { experimentalDecorators: true, emitDecoratorMetadata: true } }, "emitDecoratorMetadata"],
       [{ extends: "../elsewhere.json" }, "cannot be read"],
