@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { Problem, type ConfigDescription } from "./api/index.ts";
+import { isProblem, Problem, type ConfigDescription } from "./api/index.ts";
 import { readOptions } from "./internal/index.ts";
 import { normalLocation } from "./bundles/locations.ts";
 import { shippedLocations } from "./bundles/revision.ts";
+import { StandIns } from "./config/stand-ins.ts";
 import { pidOf } from "./config/store.ts";
 import { Scanner, type Found } from "./deploy/scanner.ts";
 import { bootReference, type Repository } from "./features/descriptor.ts";
@@ -26,6 +27,8 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
     paths.map((path) => resolve(path)),
   );
   const problems = new Map(ready.map(({ path, problem }): [string, Problem[]] => [path, problem ? [problem] : []]));
+  const standIns = new StandIns();
+  runtime.config.standIns = standIns;
   const stopped = new Set(ready.filter(({ problem }) => problem));
   /** A file whose step throws takes no part in the later ones. */
   const each = async (kind: Found["kind"], step: (found: Found) => unknown): Promise<void> => {
@@ -36,6 +39,7 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
         stopped.add(found);
         problems.get(found.path)!.push(asProblem(error, "CHANGE_FAILED", "It cannot be checked"));
       }
+      problems.get(found.path)!.push(...standIns.takeWarnings());
     }
   };
   const installations = new Map<string, Installation>();
@@ -86,7 +90,7 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
         Object.assign(problem, { at: problem.at && { ...problem.at } });
       return paths.map((file) => ({
         file,
-        problems: problems.get(resolve(file)) ?? [
+        problems: problems.get(resolve(file))?.filter((problem) => !standIns.caused(problem)) ?? [
           new Problem("LOCATION_UNREADABLE", { at: { file }, message: "It is empty." }),
         ],
       }));
@@ -101,7 +105,14 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
 async function everyDescription(runtime: Runtime): Promise<ConfigDescription[]> {
   const installed = new Set(runtime.bundles.installations().map(({ record }) => record.location));
   for (const location of shippedLocations()) if (!installed.has(location)) place(runtime, location, location);
-  for (const { load } of runtime.bundles.installations()) if (load.shipped) await load.module("index.ts");
+  for (const { load } of runtime.bundles.installations()) {
+    try {
+      if (load.shipped) await load.module("index.ts");
+    } catch (error) {
+      // It imports a library that is only fetched when its feature is installed.
+      if (!isProblem(error) || error.code !== "MODULE_NOT_FOUND") throw error;
+    }
+  }
   return runtime.bundles.installations().flatMap(({ load }) => [...load.configurations.values()]);
 }
 

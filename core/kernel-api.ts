@@ -18,6 +18,8 @@ export interface ContainerOptions {
   readonly artifacts?: readonly string[];
   /** Also deploys the `etc/*.cfg` of each folder among the `artifacts`. */
   readonly configureArtifacts?: boolean;
+  /** Folders of `etc/profiles/` that lie over `etc/`, with commas between them; SERAI_PROFILE by default. */
+  readonly profile?: string;
   /** Values by PID that stand over those in `etc/` and are never written. */
   readonly config?: Readonly<Record<string, Readonly<Record<string, string>>>>;
   /**

@@ -15,12 +15,13 @@ import { repairRecord } from "./bundles/repair.ts";
 import { ConfigUse } from "./config/watchers.ts";
 import { readState, type StoredState } from "./home/state.ts";
 import { bundleAdmin, checkLevel } from "./bundles/admin.ts";
+import { checkProfiles, profilesIn } from "./config/profiles.ts";
 import { configAdmin } from "./config/admin.ts";
 import { DeployFolder } from "./deploy/deploy-folder.ts";
 import { featureAdmin } from "./features/admin.ts";
 import { Features } from "./features/features.ts";
 import { finishFileChanges } from "./home/file-changes.ts";
-import { completeHome, makeHome } from "./home/layout.ts";
+import { completeHome, etcFoldersOf, makeHome } from "./home/layout.ts";
 import { claimHome, type HomeLock } from "./home/lock.ts";
 import type { CheckedFile, ContainerOptions, Kernel } from "./kernel-api.ts";
 import { budget, connectionCap } from "./internal/index.ts";
@@ -114,6 +115,7 @@ class ContainerKernel implements Kernel {
     await boot(this.#bootParts());
     if (this.#stopping) return;
     if (runtime.options.watch !== false) await this.deploy.watch();
+    if (runtime.config.profiles.length > 0) runtime.log.info(`Profile: ${runtime.config.profiles.join(", ")}`);
     runtime.log.info(
       `Caravanserai ${this.version} is ready${runtime.options.safe ? " in safe mode, without users' bundles" : ""}`,
     );
@@ -271,6 +273,7 @@ export async function openKernel(options: ContainerOptions = {}): Promise<Kernel
       hint: "Run serai to attach to it, or serai stop.",
     });
   try {
+    checkProfiles(profilesIn(options.profile), etcFoldersOf(home, options));
     completeHome(home);
     guardProcess();
     const state = readState(home);

@@ -5,6 +5,10 @@ import { decodeDefinition, didYouMean, isInside } from "../internal/index.ts";
 
 export interface Surroundings {
   readonly home: Home;
+  /** The folders of configuration that may hold secrets, the first to be tried first. */
+  readonly folders: readonly string[];
+  /** Under a check, gives a value for a secret or an environment variable that is not there. */
+  readonly standIn?: (name: string, at: Place | undefined) => string | undefined;
   readonly onSecret: (value: string) => void;
   /** Hears of each file in which a secret is looked for, before it is read. */
   readonly onSecretFile?: (path: string) => void;
@@ -20,8 +24,13 @@ function homeVariables({ root, etc, data }: Home): Map<string, string> {
   );
 }
 
-function readSecret(name: string, { home, onSecret, onSecretFile }: Surroundings): string | undefined {
-  const folders = process.env.SERAI_SECRETS ? [process.env.SERAI_SECRETS] : [join(home.etc, "secrets"), home.etc];
+function readSecret(
+  name: string,
+  { folders: ofConfiguration, onSecret, onSecretFile }: Surroundings,
+): string | undefined {
+  const folders = process.env.SERAI_SECRETS
+    ? [process.env.SERAI_SECRETS]
+    : ofConfiguration.flatMap((folder) => [join(folder, "secrets"), folder]);
   const paths =
     name === ""
       ? []
@@ -81,6 +90,7 @@ export function expandPlaceholders(
     if (operator) return value || expand(other, [...trail, ""]);
     return (
       value ??
+      (/^(env|secret):/.test(name) ? around.standIn?.(name, at) : undefined) ??
       refuse(
         `The placeholder \${${name}} has no value.`,
         didYouMean(name, variables.keys()) ?? `${remedyFor(name)}, or give a default: \${${name}:-value}`,

@@ -17,13 +17,16 @@ import { portablePath } from "../home/layout.ts";
 import type { Masker } from "../log/masker.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { expandPlaceholders, type Surroundings } from "./placeholders.ts";
+import { layerFolders, layersBelow } from "./profiles.ts";
 import { fingerprintOf, type SecretFiles } from "./secret-files.ts";
+import type { StandIns } from "./stand-ins.ts";
 
-/** One `.cfg` file as it was read. */
+/** One `.cfg` file as it was read. That of a profile has the keys of the files below it too. */
 export interface ConfigFile {
   readonly path: string;
   /** Absent if it cannot be read as text. */
   readonly text?: string;
+  /** With the files below it, since a change of either acts like an edit. */
   readonly secretFiles: SecretFiles;
   readonly written: ReadonlyMap<string, Property>;
   readonly values: RawConfig;
@@ -44,11 +47,29 @@ export class ConfigStore {
   readonly files = new Map<string, ConfigFile>();
   /** Edits that are on file but not in force. */
   readonly refused = new Map<string, ConfigFile & { readonly problem: Problem }>();
+  /** Set while files are only checked. */
+  standIns: StandIns | undefined;
   constructor(
     readonly home: Home,
     readonly masker: Masker,
     readonly overrides: Readonly<Record<string, RawConfig>> = {},
+    readonly profiles: readonly string[] = [],
+    /** The home's, after those of the projects that run in it. */
+    readonly etcFolders: readonly string[] = [home.etc],
   ) {}
+
+  /** Reads the file, or once a profile's file has gone, the one that lay below it. */
+  readTopmost(path: string): ConfigFile | undefined {
+    return this.read([...layersBelow(path, this.profiles), path].findLast(existsSync) ?? path);
+  }
+
+  #readBelow(path: string, files: SecretFiles): [string, Property][] {
+    return layersBelow(path, this.profiles).flatMap((layer) => {
+      files.set(layer, fingerprintOf(layer));
+      const file = portablePath(this.home, layer);
+      return existsSync(layer) ? [...parseProperties(decodeDefinition(readFileSync(layer), file), file)] : [];
+    });
+  }
 
   pathOf(pid: string): string {
     return (this.refused.get(pid) ?? this.files.get(pid))?.path ?? join(this.home.etc, `${pid}.cfg`);
@@ -67,7 +88,7 @@ export class ConfigStore {
     let written = new Map<string, Property>();
     try {
       text = earlierText ?? decodeDefinition(readFileSync(path), file);
-      written = parseProperties(text, file);
+      written = new Map([...this.#readBelow(path, secretFiles), ...parseProperties(text, file)]);
       const variables = new Map([...written].map(([key, { value }]) => [key, value]));
       const values = Object.fromEntries(
         [...written].map(([key, { value, at }]) => [
@@ -106,6 +127,8 @@ export class ConfigStore {
   #surroundings(secretFiles: SecretFiles): Surroundings {
     return {
       home: this.home,
+      folders: this.etcFolders.flatMap((etc) => layerFolders(etc, this.profiles).toReversed()),
+      standIn: (name, at) => this.standIns?.valueFor(name, at),
       onSecret: (secret) => this.masker.remember(secret),
       onSecretFile: (path) => {
         // The first reading counts, since what was made of it may still be in use.

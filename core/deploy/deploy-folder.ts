@@ -12,6 +12,7 @@ import type {
   ReleasePreview,
 } from "../api/index.ts";
 import { clock, isInside, Mutex, requireDescriptors } from "../internal/index.ts";
+import { layersBelow } from "../config/profiles.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { summarise } from "../lifecycle/change.ts";
 import { asProblem } from "../loader/stacks.ts";
@@ -133,7 +134,9 @@ export class DeployFolder implements DeployAdmin {
     const { changes, releases } = this.#collaborators;
     return revisions.hold(async () => {
       const sources = this.#sourcesOf(paths);
-      const targets = new Map([...sources].map(([target, source]) => [source, target]));
+      const covered = [...sources.values()].flatMap((source) => layersBelow(source, this.#runtime.config.profiles));
+      const uncovered = [...sources].filter(([, source]) => !covered.includes(source));
+      const targets = new Map(uncovered.map(([target, source]) => [source, target]));
       const { ready, unfinished } = new Scanner(this.#runtime).scan(0, [...targets.keys()]);
       const files = ready.map((found) => ({ ...found, location: locationOfPath(home, targets.get(found.path)!) }));
       const unchanged = files.filter(
@@ -203,6 +206,7 @@ export class DeployFolder implements DeployAdmin {
       home,
       paths.map((path) => resolve(home.base, path)),
       this.#scanner.followedPaths(),
+      this.#runtime.config.profiles,
     );
   }
 
@@ -242,7 +246,10 @@ export class DeployFolder implements DeployAdmin {
     const matters = ({ record, pendingStart }: Bundle): boolean =>
       locations.includes(record.location) || !earlierStarts.has(pendingStart) || waits();
     await this.#collaborators.changes.reconciler.startsEnded(matters);
-    return paths.map((path) => {
+    return paths.map((written) => {
+      // A profile's file speaks for those below it.
+      const { profiles } = this.#runtime.config;
+      const path = this.#scanner.configPaths().find((top) => layersBelow(top, profiles).includes(written)) ?? written;
       const scanned = this.#scanner.known(path) !== undefined;
       return scanned
         ? this.#describe(path)

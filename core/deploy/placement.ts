@@ -16,6 +16,7 @@ import { isTemporary } from "../bundles/artifact.ts";
 import { isConfigFile } from "../config/store.ts";
 import { modeFor } from "../home/file-changes.ts";
 import { flushPath, isInside, writeFileAtomic } from "../internal/index.ts";
+import { layerFolders } from "../config/profiles.ts";
 import { configFilesOf, deployableFiles, isDeployable } from "./scanner.ts";
 
 export interface Placement {
@@ -62,6 +63,7 @@ export function sourcesByTarget(
   home: Home,
   named: readonly string[],
   followed: readonly string[],
+  profiles: readonly string[],
 ): Map<string, string> {
   const sources = new Map<string, string>();
   const refuse = (message: string, hint?: string): never => {
@@ -70,11 +72,15 @@ export function sourcesByTarget(
   for (const path of named) {
     if (!existsSync(path)) refuse(`There is no file or folder ${path}.`);
     const inEtc = followed.map((file) => join(path, "etc", basename(file))).filter(existsSync);
+    const ofProfiles = layerFolders(join(path, "etc"), profiles).slice(1).flatMap(deployableFiles).filter(isConfigFile);
     const files = existsSync(join(path, "deploy"))
-      ? [...configFilesOf(path), ...inEtc, ...deployableFiles(join(path, "deploy"))]
+      ? [...configFilesOf(path), ...ofProfiles, ...inEtc, ...deployableFiles(join(path, "deploy"))]
       : [path];
     for (const source of files) {
-      const target = targetOf(home, source, followed);
+      const inProfile = /\/etc\/(profiles\/[^/]+\/[^/]+\.cfg)$/i.exec(source)?.[1];
+      if (inProfile && !profiles.includes(basename(dirname(source))))
+        refuse(`${source} belongs to a profile that this container does not use.`);
+      const target = inProfile ? join(home.etc, inProfile) : targetOf(home, source, followed);
       if (!isDeployable(source))
         refuse(
           `A file named ${basename(source)} is never deployed: it counts as hidden, temporary or a note.`,

@@ -1,8 +1,9 @@
-import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { Problem, type Home } from "../api/index.ts";
 import { contentId, isTemporary, scanArtifact, type Artifact } from "../bundles/artifact.ts";
 import { normalLocation, pathOfLocation } from "../bundles/locations.ts";
+import { layerFolders, layersBelow } from "../config/profiles.ts";
 import { isBeingWritten, rotationOf, type SecretFiles } from "../config/secret-files.ts";
 import { isConfigFile, pidOf } from "../config/store.ts";
 import { looksLikeDescriptor } from "../features/descriptor.ts";
@@ -73,8 +74,12 @@ export function deployableFiles(folder: string): string[] {
   return listed(folder).filter(isDeployable);
 }
 
-/** The `etc/*.cfg` of a home or a project. */
-export const configFilesOf = (folder: string): string[] => listed(join(folder, "etc")).filter(isConfigFile);
+/** The `etc/*.cfg` of a home or a project. Where a profile has one of the same name, that stands for both. */
+export function configFilesOf(folder: string, profiles: readonly string[] = []): string[] {
+  const paths = layerFolders(join(folder, "etc"), profiles).flatMap(listed).filter(isConfigFile);
+  const covered = new Set(paths.flatMap((path) => layersBelow(path, profiles)));
+  return paths.filter((path) => !covered.has(path));
+}
 
 export const locationOfPath = (home: Home, path: string): string => `file:${portablePath(home, path)}`;
 
@@ -103,7 +108,7 @@ export class Scanner {
   }
 
   configPaths(): string[] {
-    return configFilesOf(this.#runtime.home.root);
+    return configFilesOf(this.#runtime.home.root, this.#runtime.config.profiles);
   }
 
   /** What is deployed by being there. */
@@ -114,7 +119,9 @@ export class Scanner {
     return [
       ...deployableFiles(home.deploy),
       ...artifacts,
-      ...(options.configureArtifacts ? artifacts.flatMap(configFilesOf) : []),
+      ...(options.configureArtifacts
+        ? artifacts.flatMap((path) => configFilesOf(path, this.#runtime.config.profiles))
+        : []),
     ];
   }
 
@@ -175,8 +182,11 @@ export class Scanner {
         const value = now.get(key)?.value;
         return value === undefined || (key === lastKey && before !== value && before.startsWith(value));
       };
-      const earlier = this.#runtime.config.files.get(pidOf(path))?.written ?? [];
-      return text === "" || [...earlier].some(([key, { value }]) => isCut(key, value));
+      const { config, home } = this.#runtime;
+      const earlier = [...(config.files.get(pidOf(path))?.written ?? [])].filter(
+        ([, { at }]) => at.file === portablePath(home, path),
+      );
+      return text === "" || earlier.some(([key, { value }]) => isCut(key, value));
     } catch {
       // It may end in half an escape. If it stays so, the configuration store says what is wrong.
       return true;
@@ -197,7 +207,12 @@ export class Scanner {
       if (age < quietMs) return undefined;
       const kind = kindOf(artifact);
       if (kind !== "config") return { path, location, kind, artifact, id: contentId(artifact) };
+      const isUnfinished = (layer: string): boolean =>
+        existsSync(layer) &&
+        Math.abs(clock.now() - statSync(layer).ctimeMs) < CUT_SHORT_MS &&
+        this.#looksCutShort(layer);
       if (quietMs > 0 && age < CUT_SHORT_MS && this.#looksCutShort(path)) return undefined;
+      if (quietMs > 0 && layersBelow(path, config.profiles).some(isUnfinished)) return undefined;
       const secretFiles = config.read(path)?.secretFiles ?? new Map<string, string>();
       if (this.#awaitsSecrets(secretFiles, quietMs)) return undefined;
       return { path, location, kind, artifact, secretFiles, id: [contentId(artifact), ...secretFiles.values()].join() };

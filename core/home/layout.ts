@@ -27,6 +27,17 @@ export function makeHome(folder: string, base?: string, scratch?: string): Home 
   };
 }
 
+/** The home's `etc/`, after those of the projects that configure it. */
+export function etcFoldersOf(
+  home: Home,
+  {
+    artifacts = [],
+    configureArtifacts,
+  }: { readonly artifacts?: readonly string[]; readonly configureArtifacts?: boolean },
+): string[] {
+  return [...(configureArtifacts ? artifacts : []).map((path) => resolve(path, "etc")).filter(existsSync), home.etc];
+}
+
 /** Creates what is missing, and keeps what is there. */
 export function completeHome(home: Home): void {
   mkdirSync(home.deploy, { recursive: true });

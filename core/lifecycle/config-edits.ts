@@ -1,3 +1,4 @@
+import { layersBelow } from "../config/profiles.ts";
 import { isConfigFile, pidOf, sameValues, type ConfigFile } from "../config/store.ts";
 import { portablePath } from "../home/layout.ts";
 import { asProblem } from "../loader/stacks.ts";
@@ -29,7 +30,7 @@ export class ConfigEdits {
     const obstacles: Obstacle[] = [];
     for (const path of new Set([...configFiles, ...[...(files?.keys() ?? [])].filter(isConfigFile)])) {
       const pid = pidOf(path);
-      const file = config.read(path);
+      const file = config.readTopmost(path);
       if (file?.problem) {
         obstacles.push(obstacleOf(pid, file.problem));
         continue;
@@ -88,6 +89,11 @@ export class ConfigEdits {
     for (const pid of this.#before.keys()) config.refused.delete(pid);
     return [...this.#before].flatMap(([pid, before]) => {
       const after = config.files.get(pid);
+      // A profile's file has come or gone, and the one below it is untouched.
+      if (before && after && layersBelow(after.path, config.profiles).includes(before.path))
+        return [{ file: portablePath(home, after.path), before: undefined, after: after.text }];
+      if (before && after && layersBelow(before.path, config.profiles).includes(after.path))
+        return [{ file: portablePath(home, before.path), before: before.text, after: undefined }];
       if (before?.text === after?.text || before?.problem) return [];
       return [{ file: portablePath(home, (after ?? before)!.path), before: before?.text, after: after?.text }];
     });

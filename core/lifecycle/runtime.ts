@@ -1,6 +1,8 @@
 import type { BundleEvent, Container, Home, Logger } from "../api/index.ts";
 import { RevisionStore } from "../bundles/revision-store.ts";
 import { sourceOf } from "../bundles/revision.ts";
+import { etcFoldersOf } from "../home/layout.ts";
+import { profilesIn } from "../config/profiles.ts";
 import { ConfigStore } from "../config/store.ts";
 import { ConfigWatchers } from "../config/watchers.ts";
 import type { BundleRecord, StoredState } from "../home/state.ts";
@@ -52,7 +54,13 @@ export class Runtime {
   ) {
     this.logs = new Log(home);
     this.log = this.logs.logger("caravanserai");
-    this.config = new ConfigStore(home, this.logs.masker, options.config);
+    this.config = new ConfigStore(
+      home,
+      this.logs.masker,
+      options.config,
+      profilesIn(options.profile),
+      etcFoldersOf(home, options),
+    );
     this.configWatchers = new ConfigWatchers(this.config, this.registry);
     this.revisions = new RevisionStore(home, () => this.settings);
     this.watchdog = new Watchdog(this.log, this.logs.file.path);

@@ -1,17 +1,20 @@
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { Problem } from "../../core/api/index.ts";
 import { explain, formatPlace } from "../../core/internal/index.ts";
+import { checkProfiles, layerFolders, profilesIn } from "../../core/config/profiles.ts";
+import { isConfigFile } from "../../core/config/store.ts";
 import { configFilesOf, deployableFiles } from "../../core/deploy/scanner.ts";
 import type { CheckedFile } from "../../core/kernel-api.ts";
 import { openKernel } from "../../core/kernel.ts";
 import { makeThrowawayHome, removeHome } from "../throwaway.ts";
 import { isHome, onStopSignal } from "./host.ts";
 
-const DEFINITION_IN_ETC = /\.cfg$|^activemq.*\.xml$/;
+const BROKER_FILE = /^activemq.*\.xml$/;
 
 function filesOfHome(home: string): string[] {
-  const definitions = deployableFiles(join(home, "etc")).filter((path) => DEFINITION_IN_ETC.test(basename(path)));
+  const brokerFiles = deployableFiles(join(home, "etc")).filter((path) => BROKER_FILE.test(basename(path)));
+  const definitions = [...brokerFiles, ...configFilesOf(home, profilesIn())].sort();
   return [...definitions, ...deployableFiles(join(home, "deploy"))].map((path) => relative(".", path));
 }
 
@@ -28,7 +31,13 @@ export async function check(files: readonly string[], home: string, json: boolea
   }
   const given = files.length > 0 ? files : [home];
   const homes = given.filter(isHome);
-  const all = given.flatMap((path) => (isHome(path) ? filesOfHome(path) : [path, ...configFilesOf(path)]));
+  checkProfiles(
+    profilesIn(),
+    given.map((path) => join(path, "etc")),
+  );
+  const all = given.flatMap((path) =>
+    isHome(path) ? filesOfHome(path) : [path, ...configFilesOf(path, profilesIn())],
+  );
   const { results, mask } = await checkInThrowaway([...new Set(all)], homes[0]);
   const problems = results.flatMap((result) => result.problems);
   const errors = problems.filter(({ severity }) => severity === "error").length;
@@ -83,8 +92,10 @@ async function checkInThrowaway(
     if (etc && existsSync(etc))
       cpSync(etc, join(home, "etc"), {
         recursive: true,
-        filter: (path) => !DEFINITION_IN_ETC.test(relative(etc, path)),
+        filter: (path) => !isConfigFile(path) && !BROKER_FILE.test(relative(etc, path)),
       });
+    // The profiles may be those of a project, whose etc/ does not come along.
+    for (const folder of layerFolders(join(home, "etc"), profilesIn())) mkdirSync(folder, { recursive: true });
     const kernel = await openKernel({
       home,
       base: resolve(checkedHome ?? "."),

@@ -52,6 +52,16 @@ export async function runProgram(args: readonly string[]): Promise<number> {
       describe: "The folder with etc/, deploy/ and data/",
       defaultDescription: "$SERAI_HOME, or the current folder",
     })
+    .option("profile", {
+      type: "string",
+      requiresArg: true,
+      describe: "Lay etc/profiles/NAME over etc/; several with commas",
+      defaultDescription: "$SERAI_PROFILE",
+    })
+    // By way of the environment it also reaches the process that `start` spawns.
+    .middleware(({ profile }) => {
+      if (profile !== undefined) process.env.SERAI_PROFILE = [profile].flat().join(",");
+    })
     .command(
       "$0",
       "Run the container with its shell, or attach to the running one",
@@ -142,9 +152,14 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     )
     .command(
       "new <name>",
-      "Create a bundle project with types and a test",
-      (call) => call.positional("name", { type: "string", demandOption: true }),
-      does(async ({ name }) => (await import("./scaffold.ts")).scaffold(name)),
+      "Create a bundle project with types and a test, or a whole application",
+      (call) =>
+        call.positional("name", { type: "string", demandOption: true }).option("app", {
+          type: "boolean",
+          default: false,
+          describe: "A home in git: bundles, a feature, profiles, tests and a Dockerfile",
+        }),
+      does(async ({ name, app }) => (await import("./scaffold.ts")).scaffold(name, app)),
     )
     .strict()
     .version(product.version)

@@ -1,9 +1,22 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { Problem } from "../../core/api/index.ts";
 import { PACKED_LOCKFILE } from "../../core/bundles/lockfile.ts";
 import { PROJECT_FILES } from "../../core/bundles/project.ts";
 import { product } from "../../core/product.ts";
+import { applicationFiles, json } from "./application.ts";
+
+const BUNDLE_STEPS = `  npm test     tests the bundle in a container of its own
+  npm start    runs it with the settings in its etc/*.cfg, and reloads it on each save
+  npm pack     makes the .tgz to copy into a home's deploy/
+`;
+
+const APPLICATION_STEPS = `  npm start        runs the home, and reloads what you save
+  npm test         tests its bundles in a container of their own
+  npm run check    checks it as production will read it
+  npm run build    fetches and compiles it, as its Dockerfile does
+`;
 
 const ACTIVATOR = `import type { BundleContext } from "caravanserai";
 
@@ -61,8 +74,24 @@ function launchConfiguration(words: readonly string[]): object {
   return { version: "0.2.0", configurations };
 }
 
-function projectFiles(name: string, caravanserai: string): Record<string, string> {
-  const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
+function editorFiles(isApplication: boolean): Record<string, string> {
+  const compilerOptions = {
+    strict: true,
+    target: "es2023",
+    module: "nodenext",
+    types: ["node"],
+    noEmit: true,
+    allowImportingTsExtensions: true,
+    skipLibCheck: true,
+  };
+  return {
+    // A home's data/ and prebuilt/ hold copies of its bundles.
+    "tsconfig.json": json({ compilerOptions, include: isApplication ? ["deploy"] : undefined }),
+    ".vscode/launch.json": json(launchConfiguration(isApplication ? [] : ["run", "."])),
+  };
+}
+
+function bundleFiles(name: string, devDependencies: object): Record<string, string> {
   return {
     "package.json": json({
       name,
@@ -77,28 +106,23 @@ function projectFiles(name: string, caravanserai: string): Record<string, string
         prepack: `node -e "fs.existsSync('package-lock.json') && fs.copyFileSync('package-lock.json', '${PACKED_LOCKFILE}')"`,
         postpack: `node -e "fs.rmSync('${PACKED_LOCKFILE}', { force: true })"`,
       },
-      devDependencies: { "@types/node": "^20.19.0", caravanserai, typescript: "^7.1.0" },
+      devDependencies,
     }),
-    "tsconfig.json": json({
-      compilerOptions: {
-        strict: true,
-        target: "es2023",
-        module: "nodenext",
-        types: ["node"],
-        noEmit: true,
-        allowImportingTsExtensions: true,
-        skipLibCheck: true,
-      },
-    }),
-    ".vscode/launch.json": json(launchConfiguration(["run", "."])),
     "index.ts": ACTIVATOR,
     "test/bundle.test.js": test(name),
     ".gitignore": "node_modules\n*.tgz\n/data\n",
   };
 }
 
-/** `serai new`: a bundle project with types and a test. */
-export function scaffold(folder: string): number {
+/** Leaves the first commit to the user, and a folder that is in a repository already as it is. */
+function startRepository(folder: string): void {
+  const git = (...words: string[]): boolean => spawnSync("git", words, { cwd: folder }).status === 0;
+  if (!git("rev-parse", "--git-dir") && !git("init"))
+    process.stderr.write('"git init" failed, so the folder is not in git yet.\n');
+}
+
+/** `serai new`: a bundle project with types and a test, or a whole home. */
+export function scaffold(folder: string, isApplication: boolean): number {
   const name = basename(resolve(folder));
   if (!/^[a-z\d][a-z\d._-]*$/.test(name)) {
     throw new Problem("OPTION_INVALID", {
@@ -108,14 +132,15 @@ export function scaffold(folder: string): number {
   }
   if (existsSync(folder) && readdirSync(folder).length > 0)
     throw new Problem("FILE_UNUSABLE", { message: `${folder} exists and is not empty.`, hint: "Choose another name." });
-  for (const [path, content] of Object.entries(projectFiles(name, productSpecifier(folder)))) {
+  const devDependencies = { "@types/node": "^20.19.0", caravanserai: productSpecifier(folder), typescript: "^7.1.0" };
+  const ownFiles = isApplication ? applicationFiles(name, devDependencies) : bundleFiles(name, devDependencies);
+  for (const [path, content] of Object.entries({ ...ownFiles, ...editorFiles(isApplication) })) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
-  process.stdout.write(`Created ${folder}. In it, after "npm install":
-  npm test     tests the bundle in a container of its own
-  npm start    runs it with the settings in its etc/*.cfg, and reloads it on each save
-  npm pack     makes the .tgz to copy into a home's deploy/
-`);
+  if (isApplication) startRepository(folder);
+  process.stdout.write(
+    `Created ${folder}. In it, after "npm install":\n${isApplication ? APPLICATION_STEPS : BUNDLE_STEPS}`,
+  );
   return 0;
 }

@@ -1,41 +1,11 @@
-import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
-import { SourceMap } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect } from "chai";
-import WebSocket from "ws";
+import { attach } from "../support/debugger.ts";
 import { temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { serai } from "../support/serai.ts";
 import { spawnServer } from "./support.ts";
-
-/** Does what an editor does: sets a breakpoint in each script whose source map names the file. */
-async function attach(url, file, line) {
-  const socket = new WebSocket(url);
-  const pauses = [];
-  let calls = 0;
-  const call = (method, params) => socket.send(JSON.stringify({ id: ++calls, method, params }));
-  const maps = new Map();
-  socket.on("message", (data) => {
-    const { method, params } = JSON.parse(data);
-    if (method === "Debugger.paused") {
-      const { scriptId, lineNumber, columnNumber } = params.callFrames[0].location;
-      pauses.push(maps.get(scriptId).findEntry(lineNumber, columnNumber));
-    }
-    if (method !== "Debugger.scriptParsed" || !params.sourceMapURL?.startsWith("data:")) return;
-    const map = new SourceMap(JSON.parse(Buffer.from(params.sourceMapURL.split(",")[1], "base64")));
-    maps.set(params.scriptId, map);
-    const leadsThere = (_, generated) => {
-      const { originalSource, originalLine } = map.findEntry(generated, 1000);
-      return originalSource === pathToFileURL(file).href && originalLine === line - 1;
-    };
-    const lineNumber = Array.from({ length: params.endLine }).findIndex(leadsThere);
-    if (lineNumber >= 0) call("Debugger.setBreakpoint", { location: { scriptId: params.scriptId, lineNumber } });
-  });
-  await once(socket, "open");
-  call("Debugger.enable");
-  return { pauses, resume: () => call("Debugger.resume"), close: () => socket.close() };
-}
 
 describe("debugging a running container", () => {
   const ticking = (above) => `interface Tick { n: number }

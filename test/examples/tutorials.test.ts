@@ -4,7 +4,8 @@ import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
-import { freePort, projectRoot, seraiProgram, temporaryFolder, writeFiles } from "../support/index.ts";
+import { attach } from "../support/debugger.ts";
+import { freePort, projectRoot, seraiProgram, temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { serai } from "../support/serai.ts";
 import { blocksOf, copyOfExample, PATIENCE_MS } from "./support.ts";
 
@@ -15,7 +16,13 @@ const ONLY_LOOKS = /:(list|route-list|diag|query|browse|display|parked)\b/;
 const CURL = `const options = { s: { type: "boolean" }, H: { type: "string", multiple: true }, json: { type: "string" } };
 const { values: { H = [], json }, positionals: [url] } = require("node:util").parseArgs({ options, allowPositionals: true });
 const headers = [["Content-Type", "application/json"], ["Accept", "application/json"], ...H.map((line) => line.split(": "))];
-fetch("http://" + url, { method: "POST", headers, body: json }).then((reply) => reply.text()).then(console.log);`;
+fetch("http://" + url, { method: json ? "POST" : "GET", headers, body: json }).then((reply) => reply.text()).then(console.log);`;
+
+/** Stands in for npm, without the registry: installing links the packages that this checkout has. */
+const NPM = `#!/bin/sh
+if [ "$1" = test ]; then exec sh -c "$(node -p 'require("./package.json").scripts.test')"; fi
+mkdir node_modules && ln -s "${projectRoot}" node_modules/caravanserai && ln -s ../deploy/greetings node_modules/greetings
+`;
 
 const literally = (text) => text.replaceAll(/[.*+?^${}()|[\]\\]/g, "\\$&");
 const linesLike = (lines) =>
@@ -39,6 +46,11 @@ function compareOrSave(home, [comment, ...lines]) {
   else for (const excerpt of code.split("\n…\n")) expect(readFileSync(join(home, path), "utf8")).to.contain(excerpt);
 }
 
+function placeOf(home, [comment, quoted]) {
+  const file = join(home, comment.replace("// ", ""));
+  return { file, line: readFileSync(file, "utf8").split("\n").indexOf(quoted) + 1 };
+}
+
 describe("the tutorials", function () {
   this.timeout(3 * PATIENCE_MS);
   let home;
@@ -49,17 +61,24 @@ describe("the tutorials", function () {
     const brokerPort = await freePort();
     const broker = readFileSync(join(projectRoot, "etc/activemq-broker.xml"), "utf8").replace("61616", brokerPort);
     const launcher = (script) => `#!/bin/sh\nexec "${process.execPath}" "${script}" "$@"\n`;
-    const bin = temporaryFolder({ serai: launcher(seraiProgram), curl: launcher("$0.cjs"), "curl.cjs": CURL });
-    for (const program of ["serai", "curl"]) chmodSync(join(bin, program), 0o755);
-    home = writeFiles(copyOfExample(example), { "etc/activemq-broker.xml": broker });
+    const bin = temporaryFolder({
+      serai: launcher(seraiProgram),
+      curl: launcher("$0.cjs"),
+      "curl.cjs": CURL,
+      npm: NPM,
+    });
+    for (const program of ["serai", "curl", "npm"]) chmodSync(join(bin, program), 0o755);
+    home = example ? writeFiles(copyOfExample(example), { "etc/activemq-broker.xml": broker }) : temporaryFolder();
     const options = {
       cwd: home,
       env: { ...process.env, SERAI_HOME: undefined, PATH: `${bin}:${process.env.PATH}`, PORT },
     };
     const type = (command) =>
       new Promise((resolve) => {
-        exec(command.replace(":8080", `:${PORT}`), options, (error, stdout, stderr) =>
-          resolve({ code: error?.code ?? 0, stdout, stderr }),
+        exec(
+          command.replace(":8080", `:${PORT}`).replace(/dev:inspect$/, "dev:inspect 0"),
+          options,
+          (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }),
         );
       });
 
@@ -67,19 +86,45 @@ describe("the tutorials", function () {
       for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(100)) {
         const { code, stdout, stderr } = await (inShell ? serai(["client", command], options) : type(command));
         const shownToFail = !ONLY_LOOKS.test(command) && /\[[A-Z_]+\]$/.test(expected.at(-1) ?? "");
-        if (linesLike(expected).test(stdout + stderr) && (code !== 0) === shownToFail) return;
+        if (linesLike(expected).test(stdout + stderr) && (code !== 0) === shownToFail) return stdout;
         if (!ONLY_LOOKS.test(command) || Date.now() > deadline)
           throw new Error(`${command}\nexited with ${code} and printed:\n${stdout}${stderr}`);
       }
     }
 
+    let inspector;
+    let breakpoint;
+    async function obeyUnderDebugger(command) {
+      const { file, line } = breakpoint;
+      const editor = await attach(inspector, file, line);
+      await until(() => editor.isBound(), "the breakpoint to bind");
+      const answered = obey(command);
+      const { originalLine } = await until(() => editor.pauses[0], "the breakpoint").finally(editor.close);
+      expect(originalLine + 1).to.equal(line);
+      await answered;
+      inspector = undefined;
+    }
+
+    async function follow(command) {
+      const [, folder] = /^cd (\w+)$/.exec(command.command) ?? [];
+      if (folder) {
+        home = join(home, folder);
+        options.cwd = home;
+      } else if (inspector) {
+        await obeyUnderDebugger(command);
+      } else {
+        inspector = /ws:\S+/.exec(await obey(command))?.[0];
+      }
+    }
+
     for (const { language, lines } of blocksOf(readFileSync(join(projectRoot, "docs", page), "utf8"))) {
-      if (language === "ts") compareOrSave(home, lines);
-      else for (const command of commandsIn(lines)) await obey(command);
+      if (language === "console") for (const command of commandsIn(lines)) await follow(command);
+      else compareOrSave(home, lines);
+      if (inspector && language === "ts") breakpoint = placeOf(home, lines);
     }
   }
 
   it("from a queue to a database", () => replay("tutorial.md", "partner-metrics"));
 
-  it("orders in TypeScript", () => replay("tutorial-typescript.md", "orders"));
+  it("orders in TypeScript", () => replay("tutorial-typescript.md"));
 });

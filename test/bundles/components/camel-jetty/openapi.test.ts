@@ -111,7 +111,7 @@ describe("OpenAPI", () => {
     expect(JSON.parse((await at("/contract")).text)["x-files"].order.properties.parts.items).to.eql({
       $ref: "#/x-files/order",
     });
-    expect(await box.exec("bundle:diag api")).to.contain("an XML body is not checked against its schema, in echo");
+    expect(await box.exec("log:display")).to.contain("an XML body is not checked against its schema, in echo");
   });
 
   it("withholds a reply that does not fit the contract, and logs why", async () => {
