@@ -1,8 +1,9 @@
 // Karaf's features.xml, and the same model as JSON.
-import { choice, flag, integer, Problem, text, type Options, type Place, type Values } from "../api/index.ts";
+import { Problem, type Options, type Place, type Values } from "../api/index.ts";
 import { didYouMean, parseXml, readOptions, type XmlElement } from "../internal/index.ts";
 import { isRecord, parseJson, placeInJson } from "../bundles/manifest.ts";
 import { featureRange, normalRange, normalVersion } from "../bundles/versions.ts";
+import { ELEMENTS, type Element } from "./elements.ts";
 
 export interface FeatureReference {
   readonly name: string;
@@ -68,23 +69,7 @@ interface Node {
   readonly at: Place;
 }
 
-const CONTENT_TAGS = ["feature", "bundle", "config", "configfile"];
-// These steer the JVM's resolver, which has no counterpart here.
-const JVM_TAGS = ["requirement", "library", "scoping"];
-const JSON_LISTS = new Set([
-  ...CONTENT_TAGS,
-  ...JVM_TAGS,
-  "repository",
-  "conditional",
-  "condition",
-  "capability",
-  "details",
-]);
-const doc = "See docs/features.md.";
-const plain = text({ doc });
-const required = text({ doc, required: true });
-const off = flag({ doc });
-const level = integer({ doc, min: 1, aliases: ["start-level"] });
+const JSON_LISTS = new Set(Object.values<Element>(ELEMENTS).flatMap(({ children = {} }) => Object.keys(children)));
 
 function fromXml({ name, attributes, text: content, children, at }: XmlElement): Node {
   const own = [...attributes.values()].filter(({ namespace }) => namespace === "");
@@ -121,7 +106,8 @@ function fromJson(tag: string, value: unknown, placeOf: (word: string) => Place)
   };
 }
 
-function read<O extends Options>(node: Node, options: O, childTags: readonly string[] = []): Values<O> {
+function read<O extends Options>(node: Node, { options, children = {} }: Element<O>): Values<O> {
+  const childTags = Object.keys(children);
   const stray = node.children.find(({ tag }) => !childTags.includes(tag));
   if (stray)
     throw new Problem("DESCRIPTOR_INVALID", {
@@ -155,7 +141,7 @@ export function bootReference(written: string): FeatureReference {
 }
 
 function readReference(node: Node): FeatureReference {
-  const { name, version } = read(node, { name: plain, version: plain, prerequisite: off, dependency: off });
+  const { name, version } = read(node, ELEMENTS.reference);
   return parseReference(name ?? textOf(node), version, node.at);
 }
 
@@ -163,20 +149,11 @@ function readContent(node: Node): FeatureContent {
   return {
     features: named(node, "feature").map(readReference),
     bundles: named(node, "bundle").map((bundle) => {
-      const { startLevel, start, dependency } = read(bundle, {
-        startLevel: level,
-        start: flag({ doc, default: true }),
-        dependency: off,
-      });
+      const { startLevel, start, dependency } = read(bundle, ELEMENTS.bundle);
       return { location: textOf(bundle), level: startLevel, start, dependency, at: bundle.at };
     }),
     configs: named(node, "config").map((config) => {
-      const { name, append, override, external } = read(config, {
-        name: required,
-        append: off,
-        override: off,
-        external: off,
-      });
+      const { name, append, override, external } = read(config, ELEMENTS.config);
       const lines = config.text
         .split(/\r?\n/)
         .map((line) => `${line.trimStart()}\n`)
@@ -184,24 +161,14 @@ function readContent(node: Node): FeatureContent {
       return { pid: name, append, override, ...(external ? { location: textOf(config) } : { text: lines }) };
     }),
     configFiles: named(node, "configfile").map((file) => {
-      const { finalname, override } = read(file, { finalname: required, override: off });
+      const { finalname, override } = read(file, ELEMENTS.configfile);
       return { location: textOf(file), target: finalname, override, at: file.at };
     }),
   };
 }
 
 function readFeature(node: Node): Feature {
-  const install = choice(["auto", "manual"], { doc, default: "auto" });
-  const options = {
-    name: required,
-    version: plain,
-    description: plain,
-    install,
-    startLevel: level,
-    hidden: off,
-    resolver: plain,
-  };
-  const values = read(node, options, [...CONTENT_TAGS, ...JVM_TAGS, "conditional", "capability", "details"]);
+  const values = read(node, ELEMENTS.feature);
   return {
     name: values.name,
     version: normalVersion(values.version ?? "0.0.0", node.at),
@@ -214,7 +181,7 @@ function readFeature(node: Node): Feature {
     automatic: values.install === "auto",
     capabilities: named(node, "capability").map(textOf),
     conditionals: named(node, "conditional").map((conditional) => {
-      read(conditional, {}, [...CONTENT_TAGS, "condition"]);
+      read(conditional, ELEMENTS.conditional);
       return { ...readContent(conditional), conditions: named(conditional, "condition").map(readReference) };
     }),
     ...readContent(node),
@@ -238,7 +205,7 @@ export function parseDescriptor(source: string, location: string, file: string):
       at: root.at,
       message: `A features descriptor has the root <features>, not <${root.tag}>.`,
     });
-  const { name } = read(root, { name: plain }, ["repository", "feature"]);
+  const { name } = read(root, ELEMENTS.features);
   const features = named(root, "feature").map(readFeature);
   const twin = features.findIndex(
     (feature, index) =>

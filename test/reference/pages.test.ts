@@ -17,8 +17,10 @@ const anchorsOf = (file) =>
   );
 
 describe("the manual", () => {
-  it("has current reference pages and builder types (npm run docs writes them)", async () => {
-    const pages = readdirSync(join(projectRoot, "docs/reference")).map((name) => `docs/reference/${name}`);
+  it("has current reference pages, schemas and builder types (npm run docs writes them)", async () => {
+    const pages = ["docs/reference", "schemas"].flatMap((folder) =>
+      readdirSync(join(projectRoot, folder)).map((name) => `${folder}/${name}`),
+    );
     const stored = [...pages, BUILDER_TYPES].map((path) => [path, textOf(path)]);
     expect(Object.fromEntries(stored)).to.eql(await generatedFiles());
   });

@@ -3,6 +3,9 @@ import { startContainer } from "caravanserai/testing";
 import { BUILT_IN_STEPS } from "../../bundles/engine/camel-core/patterns/index.ts";
 import { describeOptions } from "../../shell/session/help.ts";
 import { BUILDER_TYPES, builderTypes } from "./builder-types.ts";
+import { featuresSchema } from "./features-schema.ts";
+import { routesSchema } from "./routes-schema.ts";
+import { schemaText } from "./schema-parts.ts";
 
 const code = (text) => `\`${text}\``;
 const cell = (text) =>
@@ -94,6 +97,8 @@ export async function generatedFiles() {
     const commands = sortedBy(JSON.parse(await box.exec("help --json")), ({ name }) => name);
     return {
       [BUILDER_TYPES]: builderTypes(described("camel.Component")),
+      "schemas/features.json": schemaText(featuresSchema()),
+      "schemas/routes.json": schemaText(routesSchema(described)),
       "docs/reference/commands.md": page(
         "Shell commands",
         "Every command also takes `--help`, `--json`, `--no-format` (tab-separated rows) and `--no-color`.",

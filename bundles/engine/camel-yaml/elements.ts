@@ -16,7 +16,7 @@ import type { Entry, Item, Table } from "./parse.ts";
 
 type Report = (problem: Problem) => void;
 
-const TOP_LEVEL = [
+export const TOP_LEVEL = [
   "route",
   "from",
   "rest",
