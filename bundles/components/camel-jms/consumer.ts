@@ -1,7 +1,6 @@
 import { isProblem } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
 import { formatDestination, isTemporary, type Destination, type Message } from "caravanserai/activemq-broker";
-import { tracing, type Consumer, type Inlet, type Outcome } from "caravanserai/camel-core";
+import { replyAtCommit, tracing, type Consumer, type Inlet, type Outcome } from "caravanserai/camel-core";
 import { outcomeOf } from "caravanserai/delivery";
 import type { Link, Outgoing, Received, ReceiveOptions } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
@@ -64,26 +63,23 @@ export async function consume(
     x.unit.acknowledgesInJournal = link.embedded && !replyTo;
     if (settings.transacted && replyTo) pendingSends(x.unit, x.unit, link);
 
-    function settle(outcome: Outcome): unknown {
+    function reply(to: Destination): Promise<void> | undefined {
+      if (source.committed && !isTemporary(to)) return undefined;
+      replying ??= sendReply(x, message, to);
+      return replying;
+    }
+    if (replyTo) replyAtCommit(x, () => reply(replyTo));
+
+    function settle(outcome: Outcome): void {
       settling = true;
-      if (outcome.status !== "done") return received.settle(outcome);
-      if (!replyTo || (source.committed && !isTemporary(replyTo))) return received.ack();
-      return (replying ?? sendReply(x, message, replyTo)).then(
-        () => received.ack(),
-        (failure: unknown) => {
-          inlet.log.warn("Message %s was routed, but its reply failed: %s", message.id, messageOf(failure));
-          received.settle(outcomeOf(failure));
-        },
-      );
+      if (outcome.status === "done") received.ack();
+      else received.settle(outcome);
     }
 
     // A step has taken a hold: the reply need not wait for it, and neither need the next message.
     function routed(): void {
       if (settling || x.exception !== undefined) return;
-      if (replyTo && !repliesAtCommit(x.unit, link)) {
-        replying = sendReply(x, message, replyTo);
-        replying.catch(() => undefined);
-      }
+      if (replyTo && !repliesAtCommit(x.unit, link)) reply(replyTo)?.catch(() => undefined);
       received.hold();
     }
 

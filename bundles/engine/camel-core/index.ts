@@ -34,6 +34,7 @@ export { Circuit, type CircuitRules } from "./patterns/circuit.ts";
 export type { RouteExchange } from "./runtime/exchange.ts";
 export { after, andThen, repeat, type Wait } from "./runtime/flow.ts";
 export { attempt, type Action, type Flow } from "./runtime/step-node.ts";
+export { replyAtCommit } from "./runtime/admission.ts";
 export { beginTransaction } from "./runtime/propagation.ts";
 export { builtInClass } from "./beans/built-in-classes.ts";
 export type { AggregationRepository, StoredInput } from "./state/aggregations.ts";

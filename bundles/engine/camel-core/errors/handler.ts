@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { flowClock, messageOf } from "caravanserai/internal";
+import { flowClock, isOutage, isPermanent, messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
 import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
 import { noteOutage } from "../runtime/outage-places.ts";
@@ -36,7 +36,7 @@ export interface HandlerSettings extends Treatment {
   readonly clauses: readonly (readonly Clause[])[];
   readonly deadLetter?: Action | undefined;
   readonly onPrepareFailure?: Action | undefined;
-  /** Whether a failure of the dead letter channel itself is swallowed. Unless it is written, only where no source would deliver again. */
+  /** Whether a failure of the dead letter channel itself is swallowed. */
   readonly swallowsNewFailure?: boolean | undefined;
 }
 
@@ -170,7 +170,7 @@ export class ErrorHandler implements FailureHandler {
         x.failedAt ??= failedAt;
         noteOutage(x, { step: x.failedAt, computed: true, servedOthers: undefined });
       }
-      const swallowed = deadLetter !== undefined && (settings.swallowsNewFailure ?? !x.unit.redelivers);
+      const swallowed = deadLetter !== undefined && (settings.swallowsNewFailure ?? swallowsByDefault(x));
       this.#route.log.warn(
         "%s",
         this.#route.watch.mask(
@@ -200,6 +200,11 @@ export class ErrorHandler implements FailureHandler {
       x.failedAt = failedAt;
     }
   }
+}
+
+/** As in Camel, unless a source would deliver again, or the channel's target has refused the message: the caller must know that. */
+function swallowsByDefault({ unit, exception }: RouteExchange): boolean {
+  return !unit.redelivers && !isOutage(exception) && !isPermanent(exception);
 }
 
 function markDeadLetter(x: RouteExchange, cause: string): void {

@@ -1,6 +1,7 @@
 // Takes a unit of work from its first step to its source: routing, holds, commit, flush, reply and acknowledgement.
 import type { Outcome } from "caravanserai/delivery";
 import { isOutage } from "caravanserai/internal";
+import type { Exchange } from "caravanserai/routes";
 import type { RouteExchange } from "./exchange.ts";
 import { after, type Wait } from "./flow.ts";
 import type { Route } from "./route.ts";
@@ -204,4 +205,13 @@ export function holdFor(copy: RouteExchange, route: Route): (error?: unknown) =>
 export function runDetached(copy: RouteExchange, route: Route, flow: Flow): Wait {
   if (copy.unit.aborted) return undefined;
   return after(run(copy, flow), () => reportFailure(copy, route));
+}
+
+/**
+ * For a source that sends a reply. It leaves once the work is on disk, and its failure is the message's, so a target that
+ * is unwell pauses the source. It is enlisted after the last step, so that no idempotent key waits for it.
+ */
+export function replyAtCommit(exchange: Exchange, send: () => unknown): void {
+  const x = exchange as RouteExchange;
+  x.onFinish(() => x.unit.add({ commit: send }, "acknowledge"));
 }

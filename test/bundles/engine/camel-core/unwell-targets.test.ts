@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { startContainer } from "caravanserai/testing";
 import { rejection, until } from "../../../support/index.ts";
 import { brokerXml } from "../../../support/broker.ts";
+import { usage } from "../../broker/activemq-broker/support.ts";
 import { bodies, routesXml } from "./support.ts";
 
 // backend:NAME does whatever the test has put in `answers[NAME]`, and backend:dead is down for good.
@@ -33,7 +34,7 @@ describe("a target that is unwell", () => {
   before(async () => {
     box = await startContainer({
       features: ["camel-core", "camel-jms", "activemq-broker"],
-      etc: { "activemq-broker.xml": brokerXml({}) },
+      etc: { "activemq-broker.xml": brokerXml({}, usage(10, { storeUsage: "1 mb" })) },
     });
     await box.deploy("backend.ts", BACK_END);
     answers = box.container.services.get("test.Answers");
@@ -98,6 +99,28 @@ describe("a target that is unwell", () => {
     await box.exec(`parked:replay ${id}`);
     await until(() => arrived.length > 0);
     expect([cause, arrived, bodies(box, "tapped")]).to.deep.equal(["Not now", ["order"], ["order"]]);
+  });
+
+  it("fails a caller whose message the dead letter channel could not take", async () => {
+    const channel = '<errorHandler><deadLetterChannel deadLetterUri="backend:dead"/></errorHandler>';
+    await deploy("channel.xml", route("direct:in", channel + FAIL));
+    expect((await rejection(box.request("direct:in", { body: "order" }))).message).to.include("The dead host");
+  });
+
+  it("pauses a source whose reply finds no room, and replies once there is", async () => {
+    const body = Buffer.alloc(700_000);
+    let runs = 0;
+    answers.work = (x) => {
+      runs++;
+      x.body = body;
+    };
+    await deploy("reply.xml", route("jms:queue:asked?replyTo=told", to("backend:work")));
+    for (const question of ["one", "two"]) await send("asked", question);
+    await until(async () => (await box.exec("bundle:diag")).includes("storeUsage"));
+    expect(runs).to.be.below(5);
+    await deploy("reader.xml", route("jms:queue:told", to("mock:told")));
+    await until(() => bodies(box, "told").length === 2);
+    expect(await parked()).to.deep.equal([]);
   });
 
   describe("has its stored hand-overs", () => {
