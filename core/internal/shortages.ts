@@ -10,6 +10,7 @@ export const DISK_FULL = "the disk is full";
 const SHORTAGES = new Map([
   ["ENOSPC", DISK_FULL],
   ["EDQUOT", DISK_FULL],
+  ["EFBIG", "a file has reached the largest size that the process may write"],
   ["EMFILE", "the process has no file descriptor left"],
   ["ENFILE", "the machine has no file descriptor left"],
   ["ENOMEM", "the machine is short of memory"],

@@ -71,6 +71,24 @@ describe("a shortage", () => {
     }
   });
 
+  it("of room under a limit on file sizes keeps a release out only until the limit is lifted", async function () {
+    if (process.platform !== "linux") this.skip();
+    const home = bareHome({ "deploy/a.ts": saying("first") });
+    const server = spawnServer(home);
+    const limit = (size) => execFileSync("prlimit", ["--pid", String(server.child.pid), `--fsize=${size}:`]);
+    try {
+      await server.ready();
+      limit(1);
+      writeFiles(home, { "deploy/a.ts": saying("second") });
+      await until(() => server.output.includes("EFBIG"));
+      limit("unlimited");
+      await until(() => server.output.includes("second runs"));
+    } finally {
+      server.child.kill();
+    }
+    expect(await server.exited).to.equal(0);
+  });
+
   it("of readers for standard output costs lines there, and neither memory nor the stop", async () => {
     const flood = `import { existsSync, writeFileSync } from "node:fs";
       export function start(ctx) {

@@ -35,7 +35,7 @@ export const realDevice: Device = {
 
 export function isDiskFull(error: unknown): boolean {
   const { code } = error as NodeJS.ErrnoException;
-  return code === "ENOSPC" || code === "EDQUOT";
+  return code === "ENOSPC" || code === "EDQUOT" || code === "EFBIG";
 }
 
 const RESERVE_BYTES = 4 << 20;
