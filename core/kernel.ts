@@ -30,6 +30,7 @@ import { Changes } from "./lifecycle/changes.ts";
 import { Runtime, type RuntimeHost } from "./lifecycle/runtime.ts";
 import { Releases } from "./releases/releases.ts";
 import { guardProcess } from "./loader/process-guard.ts";
+import { keepTicksFast } from "./next-tick.ts";
 import { logAdmin } from "./log/admin.ts";
 import { logConfig } from "./log/log.ts";
 import { product } from "./product.ts";
@@ -276,6 +277,7 @@ export async function openKernel(options: ContainerOptions = {}): Promise<Kernel
     checkProfiles(profilesIn(options.profile), etcFoldersOf(home, options));
     completeHome(home);
     guardProcess();
+    keepTicksFast();
     const state = readState(home);
     finishFileChanges(home, state.generation);
     const kernel = new ContainerKernel(home, options, lock, state);
