@@ -44,6 +44,14 @@ const flows = ({ front, backEnd, closed, mqtt }) => `<routes xmlns="http://camel
     <to uri="${backEnd}/ship?key=query-secret"/>
   </route>
   <route id="statement"><from uri="jetty:${front}/sql"/><to uri="jdbc:shop"/><setBody><constant>ok</constant></setBody></route>
+  <route id="stream">
+    <from uri="jetty:${front}/stream"/>
+    <to uri="sql:select n from generate_series(1, 5) n?outputType=StreamList&amp;fetchSize=2"/>
+    <split><simple>\${body}</simple><to uri="direct:part"/></split>
+    <setBody><constant>ok</constant></setBody>
+  </route>
+  <route id="ask"><from uri="jetty:${front}/ask"/><to uri="jms:queue:questions"/></route>
+  <route id="answer"><from uri="jms:queue:questions"/><setBody><constant>answer</constant></setBody></route>
   <route id="split">
     <from uri="jetty:${front}/split"/>
     <split><tokenize token=","/><to uri="direct:part"/></split>
@@ -224,6 +232,22 @@ describe("the feature opentelemetry", () => {
     expect(named(many, "POST /split").attributes).to.include({ "camel.spans.omitted": 502 });
   });
 
+  it("reads every row of a stream under one span", async () => {
+    const spans = await receiver.trace(await send("/stream", ""), 8);
+    expect(spans.map(({ name }) => name).slice(0, 6)).to.eql([
+      "SELECT generate_series",
+      ...Array(5).fill("route part"),
+    ]);
+  });
+
+  it("traces a request over a queue, and leaves no trace header on the reply", async () => {
+    const { text, headers } = await post(`${front}/ask`, "text/plain", "question");
+    expect([text, headers.traceparent]).to.eql(["answer", undefined]);
+    await until(() => named(receiver.spans, "POST /ask"));
+    const spans = await receiver.trace(named(receiver.spans, "POST /ask").traceId, 5);
+    expect(pathsOf(spans).at(-1)).to.equal("POST /ask > route ask > send questions > process questions > route answer");
+  });
+
   it("traces MQTT 5, and a Synapse proxy", async () => {
     const published = await receiver.trace(await send("/publish", "on"), 5);
     expect(pathsOf(published)).to.include(
@@ -289,7 +313,11 @@ describe("the feature opentelemetry", () => {
   });
 
   it("sends protobuf and only traces by default, and stops when it is uninstalled", async () => {
-    await reboot({ OTEL_EXPORTER_OTLP_PROTOCOL: undefined, OTEL_EXPORTER_OTLP_HEADERS: "x-team=orders" });
+    await reboot({
+      OTEL_TRACES_SAMPLER: "always_on",
+      OTEL_EXPORTER_OTLP_PROTOCOL: undefined,
+      OTEL_EXPORTER_OTLP_HEADERS: "x-team=orders",
+    });
     await send("/split", "a");
     expect((await server.client("features:uninstall opentelemetry")).code).to.equal(0);
     const { url, headers, body } = receiver.requests.at(-1);

@@ -1,7 +1,7 @@
 // HTTP spans, by the semantic conventions.
 import type { ServerResponse } from "node:http";
 import type { TLSSocket } from "node:tls";
-import { SpanKind, type Attributes, type Span } from "@opentelemetry/api";
+import { SpanKind, type Span } from "@opentelemetry/api";
 import type { SentRequest, ServedRequest } from "caravanserai/camel-core";
 import { markFailed, type SpanDescription } from "./spans.ts";
 
@@ -13,9 +13,8 @@ function methodName(method: string): string {
   return KNOWN_METHODS.has(method) ? method : "HTTP";
 }
 
-function methodAttributes(method: string): Attributes {
-  if (KNOWN_METHODS.has(method)) return { "http.request.method": method };
-  return { "http.request.method": "_OTHER", "http.request.method_original": method };
+function methodAttribute(method: string): string {
+  return KNOWN_METHODS.has(method) ? method : "_OTHER";
 }
 
 /** Any value may be a secret or part of the message, so only the names stay. */
@@ -28,15 +27,15 @@ function redacted(query: string): string {
 
 export function serverSpan({ request, path, query }: ServedRequest, template: string, mask: Mask): SpanDescription {
   const { method = "", socket, headers, httpVersion } = request;
-  const route = mask(template);
   return {
-    name: `${methodName(method)} ${route}`,
+    name: `${methodName(method)} ${template}`,
     kind: SpanKind.SERVER,
     attributes: {
-      ...methodAttributes(method),
-      "http.route": route,
+      "http.request.method": methodAttribute(method),
+      "http.request.method_original": KNOWN_METHODS.has(method) ? undefined : method,
+      "http.route": template,
       "url.scheme": (socket as TLSSocket).encrypted ? "https" : "http",
-      "url.path": mask(path),
+      "url.path": path === template ? path : mask(path),
       "url.query": query === "" ? undefined : redacted(query),
       "server.port": socket.localPort,
       "client.address": socket.remoteAddress,
@@ -60,7 +59,8 @@ export function clientSpan({ origin, method, path }: SentRequest, mask: Mask): S
     name: methodName(method),
     kind: SpanKind.CLIENT,
     attributes: {
-      ...methodAttributes(method),
+      "http.request.method": methodAttribute(method),
+      "http.request.method_original": KNOWN_METHODS.has(method) ? undefined : method,
       "server.address": origin.hostname,
       "server.port": origin.port,
       "url.full": origin.name + resource,

@@ -1,27 +1,10 @@
-// Asks the SDK's sampler before a span is described, since the SDK spends more on a span that it drops than an HTTP
-// route can spare.
-import { randomBytes } from "node:crypto";
-import { SpanKind, type Context } from "@opentelemetry/api";
+// Decides before a span is described, since the SDK spends more on a span that it drops than an HTTP route can spare.
+import { ROOT_CONTEXT, type Context } from "@opentelemetry/api";
 import { Problem } from "caravanserai";
-import type { IdGenerator, Sampler, SdkModule } from "./sdk-types.ts";
+import type { Sampler, SdkModule } from "./sdk-types.ts";
+import { isSampled, spanContextIn } from "./trace.ts";
 
 const PARENT_BASED = "parentbased_";
-const RANDOM_BYTES_AT_ONCE = 2048;
-
-let randomDigits = "";
-let usedDigits = 0;
-
-function randomHex(length: number): string {
-  if (usedDigits + length > randomDigits.length) {
-    randomDigits = randomBytes(RANDOM_BYTES_AT_ONCE).toString("hex");
-    usedDigits = 0;
-  }
-  usedDigits += length;
-  return randomDigits.slice(usedDigits - length, usedDigits);
-}
-
-export const newTraceId = (): string => randomHex(32);
-export const newSpanId = (): string => randomHex(16);
 
 function ratioOf({ core }: SdkModule): number {
   const written = core.getStringFromEnv("OTEL_TRACES_SAMPLER_ARG") ?? "1";
@@ -33,55 +16,53 @@ function ratioOf({ core }: SdkModule): number {
   });
 }
 
-/** The SDK would take a mistake in either variable as a wish for every trace. */
-function samplerOf(library: SdkModule): Sampler {
-  const { core, tracing } = library;
-  const roots = new Map<string, () => Sampler>([
-    ["always_on", () => new tracing.AlwaysOnSampler()],
-    ["always_off", () => new tracing.AlwaysOffSampler()],
-    ["traceidratio", () => new tracing.TraceIdRatioBasedSampler(ratioOf(library))],
-  ]);
-  const written = core.getStringFromEnv("OTEL_TRACES_SAMPLER") ?? "parentbased_always_on";
-  const name = written.trim().toLowerCase();
-  const followsParent = name.startsWith(PARENT_BASED);
-  const root = roots.get(followsParent ? name.slice(PARENT_BASED.length) : name)?.();
-  if (root) return followsParent ? new tracing.ParentBasedSampler({ root }) : root;
-  throw new Problem("OPTION_INVALID", {
-    message: `OTEL_TRACES_SAMPLER names no sampler: "${written}".`,
-    hint: `Write one of ${[...roots.keys()].join(", ")}, with or without ${PARENT_BASED} before it.`,
-  });
-}
-
-export class Sampling implements IdGenerator {
+/** The parent-based samplers: a trace that has begun elsewhere keeps its decision, and so many of the new ones are kept. */
+export class Sampling {
+  /** For the SDK, which also asks it about the traces that the user's own code begins. */
   readonly sampler: Sampler;
-  readonly #dropped: number;
-  #chosenTraceId: string | undefined;
+  readonly #ratio: number;
+  #decided = false;
 
-  constructor(library: SdkModule) {
-    this.sampler = samplerOf(library);
-    this.#dropped = library.tracing.SamplingDecision.NOT_RECORD;
+  constructor({ tracing }: SdkModule, ratio: number) {
+    const always = new tracing.AlwaysOnSampler();
+    const byRatio = new tracing.TraceIdRatioBasedSampler(ratio);
+    const root: Sampler = { shouldSample: (...span) => (this.#decided ? always : byRatio).shouldSample(...span) };
+    this.sampler = new tracing.ParentBasedSampler({ root });
+    this.#ratio = ratio;
   }
 
-  /** The standard samplers look at the parent and the id alone. */
-  keeps(parent: Context, traceId: string): boolean {
-    return this.sampler.shouldSample(parent, traceId, "", SpanKind.INTERNAL, {}, []).decision !== this.#dropped;
+  keeps(parent: Context): boolean {
+    const hasCaller = parent !== ROOT_CONTEXT && spanContextIn(parent) !== undefined;
+    return hasCaller ? isSampled(parent) : Math.random() < this.#ratio;
   }
 
-  /** A trace that `start` begins gets the id that the sampler was asked about. */
-  withTraceId<T>(traceId: string, start: () => T): T {
-    this.#chosenTraceId = traceId;
+  /** Starts a span that `keeps` has chosen, without a second draw. */
+  keeping<T>(start: () => T): T {
+    this.#decided = true;
     try {
       return start();
     } finally {
-      this.#chosenTraceId = undefined;
+      this.#decided = false;
     }
   }
+}
 
-  generateTraceId(): string {
-    return this.#chosenTraceId ?? newTraceId();
-  }
-
-  generateSpanId(): string {
-    return newSpanId();
-  }
+/**
+ * Gives nothing for a sampler that ignores the parent: it goes by the trace's id, and is left to the SDK. The variables are checked
+ * either way, since the SDK would take a mistake in them as a wish for every trace.
+ */
+export function samplingOf(library: SdkModule): Sampling | undefined {
+  const ratios = new Map([
+    ["always_on", () => 1],
+    ["always_off", () => 0],
+    ["traceidratio", () => ratioOf(library)],
+  ]);
+  const name = library.core.getStringFromEnv("OTEL_TRACES_SAMPLER") ?? "parentbased_always_on";
+  const followsParent = name.startsWith(PARENT_BASED);
+  const ratio = ratios.get(followsParent ? name.slice(PARENT_BASED.length) : name)?.();
+  if (ratio !== undefined) return followsParent ? new Sampling(library, ratio) : undefined;
+  throw new Problem("OPTION_INVALID", {
+    message: `OTEL_TRACES_SAMPLER names no sampler: "${name}".`,
+    hint: `Write one of ${[...ratios.keys()].join(", ")}, with or without ${PARENT_BASED} before it.`,
+  });
 }

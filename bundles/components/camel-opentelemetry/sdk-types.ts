@@ -1,20 +1,8 @@
 // What is used of @opentelemetry/sdk-node, which the project does not install and so has no types of.
-import type { Attributes, Context, ContextManager, Link, SpanKind } from "@opentelemetry/api";
+import type { Attributes, Context, ContextManager } from "@opentelemetry/api";
 
 export interface Sampler {
-  shouldSample(
-    parent: Context,
-    traceId: string,
-    name: string,
-    kind: SpanKind,
-    attributes: Attributes,
-    links: Link[],
-  ): { readonly decision: number };
-}
-
-export interface IdGenerator {
-  generateTraceId(): string;
-  generateSpanId(): string;
+  shouldSample(...span: unknown[]): unknown;
 }
 
 interface Resource {
@@ -22,8 +10,7 @@ interface Resource {
 }
 
 interface SdkSettings {
-  readonly sampler: Sampler;
-  readonly idGenerator: IdGenerator;
+  readonly sampler: Sampler | undefined;
   readonly contextManager: ContextManager;
   readonly resource: Resource;
   readonly resourceDetectors: readonly unknown[] | undefined;
@@ -47,9 +34,7 @@ export interface SdkModule {
     resourceFromAttributes(attributes: Attributes): Resource;
   };
   readonly tracing: {
-    readonly SamplingDecision: { readonly NOT_RECORD: number };
     readonly AlwaysOnSampler: new () => Sampler;
-    readonly AlwaysOffSampler: new () => Sampler;
     readonly TraceIdRatioBasedSampler: new (ratio: number) => Sampler;
     readonly ParentBasedSampler: new (samplers: { readonly root: Sampler }) => Sampler;
   };

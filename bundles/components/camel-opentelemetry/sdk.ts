@@ -3,7 +3,7 @@ import { context, diag, DiagLogLevel, propagation, trace, type DiagLogger } from
 import type { BundleContext, Logger } from "caravanserai";
 import { clock, messageOf } from "caravanserai/internal";
 import { AsyncContexts } from "./async-contexts.ts";
-import { Sampling } from "./sampling.ts";
+import { samplingOf, type Sampling } from "./sampling.ts";
 import type { SdkModule } from "./sdk-types.ts";
 
 /** Where all copies of the API find the SDK. */
@@ -15,7 +15,7 @@ const REPEAT_WARNING_MS = 60_000;
 const globals = globalThis as { [REGISTRY]?: { readonly version: string; readonly trace?: unknown } };
 
 export interface RunningSdk {
-  /** Absent when the SDK is the user's own, whose sampler cannot be asked beforehand. */
+  /** Absent when the SDK decides by itself, as the user's own does. */
   readonly sampling: Sampling | undefined;
 }
 
@@ -61,7 +61,7 @@ export async function startSdk(ctx: BundleContext): Promise<RunningSdk | undefin
   const exportsNothing = core.getStringListFromEnv("OTEL_TRACES_EXPORTER")?.[0] === "none";
   if (core.getBooleanFromEnv("OTEL_SDK_DISABLED") || exportsNothing) return undefined;
 
-  const sampling = new Sampling(library);
+  const sampling = samplingOf(library);
   const choosesDetectors = core.getStringFromEnv("OTEL_NODE_RESOURCE_DETECTORS") !== undefined;
   const warn = exportWarner(ctx.log);
   ctx.scope.own("OpenTelemetry's globals", unregister);
@@ -69,8 +69,7 @@ export async function startSdk(ctx: BundleContext): Promise<RunningSdk | undefin
   // With OTEL_LOG_LEVEL the SDK sets a logger of its own, which writes to the console.
   if (core.getStringFromEnv("OTEL_LOG_LEVEL") === undefined) diag.setLogger(diagLogger(ctx.log), DiagLogLevel.WARN);
   const sdk = new library.NodeSDK({
-    sampler: sampling.sampler,
-    idGenerator: sampling,
+    sampler: sampling?.sampler,
     contextManager: new AsyncContexts(core.isTracingSuppressed),
     resource: resources.defaultResource().merge(resources.resourceFromAttributes({ "service.name": "caravanserai" })),
     // The SDK's own choice would add the command line, which may hold secrets.

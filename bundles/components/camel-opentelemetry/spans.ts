@@ -13,8 +13,8 @@ import {
 } from "@opentelemetry/api";
 import { classesOf, type RouteExchange } from "caravanserai/camel-core";
 import type { Exchange, Headers } from "caravanserai/routes";
-import { newTraceId, type Sampling } from "./sampling.ts";
-import { isSampled, SampledTrace, spanContextIn, UnsampledTrace, type ExchangeTrace } from "./trace.ts";
+import type { Sampling } from "./sampling.ts";
+import { isSampled, SampledTrace, UnsampledTrace, type ExchangeTrace } from "./trace.ts";
 
 /** Half of what the SDK's queue holds by default. */
 const MOST_SPANS_A_MESSAGE = 1000;
@@ -79,6 +79,12 @@ export function during<T>(span: Span | undefined, work: () => T): T {
   }
 }
 
+function firstSpan(parent: Context, span: Span): Started {
+  const inside = trace.setSpan(parent, span);
+  if (isSampled(inside)) return { trace: new SampledTrace(inside, { started: 1, omitted: 0, first: span }), span };
+  return { trace: new UnsampledTrace(inside) };
+}
+
 export class Spans {
   /** The headers that the propagators write, in lower case. */
   readonly fields: readonly string[] = propagation.fields().map((name) => name.toLowerCase());
@@ -104,13 +110,10 @@ export class Spans {
   /** The first span of a message's way through this container. Those below it are sampled if it is. */
   enter(parent: Context, describe: Describe): Started {
     const sampling = this.#sampling;
-    const traceId = spanContextIn(parent)?.traceId ?? newTraceId();
-    if (sampling && !sampling.keeps(parent, traceId)) return { trace: new UnsampledTrace(parent, traceId) };
-    const start = (): Span => this.#startSpan(parent, describe);
-    const span = sampling ? sampling.withTraceId(traceId, start) : start();
-    const inside = trace.setSpan(parent, span);
-    if (!isSampled(inside)) return { trace: new UnsampledTrace(parent, spanContextIn(inside)?.traceId ?? traceId) };
-    return { trace: new SampledTrace(inside, { started: 1, omitted: 0, first: span }), span };
+    if (!sampling) return firstSpan(parent, this.#startSpan(parent, describe));
+    if (!sampling.keeps(parent)) return { trace: new UnsampledTrace(parent) };
+    const span = sampling.keeping(() => this.#startSpan(parent, describe));
+    return firstSpan(parent, span);
   }
 
   /**

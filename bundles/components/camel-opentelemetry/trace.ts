@@ -9,7 +9,7 @@ import {
   type SpanContext,
 } from "@opentelemetry/api";
 import type { Trace, TraceHeaders } from "caravanserai/camel-core";
-import { newSpanId } from "./sampling.ts";
+import { newSpanId, newTraceId } from "./ids.ts";
 
 /** As many links as a span keeps by default. */
 const MOST_MEMBERS = 128;
@@ -58,21 +58,21 @@ export abstract class ExchangeTrace implements Trace {
 /** It records nothing, but its ids are still logged and passed on. Most are never asked for, so they are made late. */
 export class UnsampledTrace extends ExchangeTrace {
   readonly #parent: Context;
-  readonly #traceId: string;
   #context: Context | undefined;
 
-  constructor(parent: Context, traceId: string) {
+  constructor(parent: Context) {
     super();
     this.#parent = parent;
-    this.#traceId = traceId;
   }
 
   get context(): Context {
-    this.#context ??= trace.setSpanContext(this.#parent, {
-      traceId: this.#traceId,
+    if (this.#context) return this.#context;
+    const caller = spanContextIn(this.#parent);
+    this.#context = trace.setSpanContext(this.#parent, {
+      traceId: caller?.traceId ?? newTraceId(),
       spanId: newSpanId(),
       traceFlags: TraceFlags.NONE,
-      traceState: spanContextIn(this.#parent)?.traceState,
+      traceState: caller?.traceState,
     });
     return this.#context;
   }

@@ -13,13 +13,13 @@ import {
   type Tracer,
   type Wait,
 } from "caravanserai/camel-core";
+import { memoize } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { clientSpan, endServerSpan, noteReply, serverSpan, type Mask } from "./http.ts";
 import { processSpan, sendSpan } from "./messaging.ts";
-import { newTraceId } from "./sampling.ts";
 import { during, endSpan, setTrace, traceOf, type SpanDescription, type Spans } from "./spans.ts";
 import { tracedDatabase } from "./sql.ts";
-import { GroupTrace, isSampled, SampledTrace, spanContextIn, UnsampledTrace } from "./trace.ts";
+import { GroupTrace, isSampled, SampledTrace, UnsampledTrace } from "./trace.ts";
 
 type Settle = (outcome: Outcome) => unknown;
 
@@ -41,10 +41,13 @@ function routeSpan(x: Exchange, { id, contextId }: TracedRoute, stepId: string |
 export class OpenTelemetryTracer implements Tracer {
   readonly #spans: Spans;
   readonly #mask: Mask;
+  /** The secrets that fill a template are known before its route starts. */
+  readonly #maskTemplate: Mask;
 
   constructor(spans: Spans, mask: Mask) {
     this.#spans = spans;
     this.#mask = mask;
+    this.#maskTemplate = memoize(mask);
   }
 
   route<X extends Exchange>(x: X, route: TracedRoute, steps: (x: X) => Wait, stepId?: string): Wait {
@@ -66,7 +69,9 @@ export class OpenTelemetryTracer implements Tracer {
   serve(x: Exchange, served: ServedRequest, template: string): void {
     const { request, response } = served;
     const parent = this.#spans.parentOfRequest(request.headers);
-    const { trace, span } = this.#spans.enter(parent, () => serverSpan(served, template, this.#mask));
+    const { trace, span } = this.#spans.enter(parent, () =>
+      serverSpan(served, this.#maskTemplate(template), this.#mask),
+    );
     setTrace(x, trace);
     if (!span) return;
     if (response.destroyed) endServerSpan(span, response);
@@ -137,6 +142,6 @@ export class OpenTelemetryTracer implements Tracer {
   resume(headers: TraceHeaders): Trace {
     const stored = propagation.extract(ROOT_CONTEXT, headers);
     if (isSampled(stored)) return new SampledTrace(stored);
-    return new UnsampledTrace(stored, spanContextIn(stored)?.traceId ?? newTraceId());
+    return new UnsampledTrace(stored);
   }
 }
