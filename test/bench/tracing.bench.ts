@@ -1,6 +1,6 @@
 // `GET /NAME?name=Bob` answered by a jetty route in `serai server`, with the feature opentelemetry and without it, each
 // in its own process. Spans go as protobuf to a receiver on loopback. `wrk -t1 -c50`; medians of 7 runs of 1 s, taken
-// in turns after 2 s of warm-up each.
+// in turns after 10 s of warm-up each.
 import { call } from "../support/http.ts";
 import { freePort, until } from "../support/index.ts";
 import { startReceiver } from "../support/otlp.ts";
@@ -33,7 +33,7 @@ export default async function* () {
     for (const name of ROUTES) {
       const urls = servers.map(({ origin }) => `${origin}/${name}?name=Bob`);
       for (const url of urls) if ((await call(url)).text !== "Hello Bob") throw new Error(`${url} answers wrongly`);
-      const [off, sampled] = await ratesOf(urls, { rounds: 7, warmUp: 2 });
+      const [off, sampled] = await ratesOf(urls, { rounds: 7, warmUp: 10 });
       await until(() => receiver.requests.some(({ body }) => body.includes(`GET /${name}`)), "exported spans");
       yield {
         name: `HTTP route with a ${name}, tracing 1 in 100`,

@@ -38,6 +38,22 @@ function routeSpan(x: Exchange, { id, contextId }: TracedRoute, stepId: string |
   };
 }
 
+/** Returns what puts the exchange's own headers of these names back. */
+function replaceHeaders({ headers }: Exchange, names: readonly string[], replacements: TraceHeaders): () => void {
+  const own = names
+    .filter((name) => headers.has(name))
+    .map((name) => ({ name, value: headers.get(name), source: headers.sourceOf(name) }));
+  for (const { name } of own) headers.delete(name);
+  for (const [name, value] of Object.entries(replacements)) headers.set(name, value);
+  return () => {
+    for (const name of names) headers.delete(name);
+    for (const { name, value, source } of own) {
+      if (source === undefined) headers.set(name, value);
+      else headers.setFrom(source, name, value);
+    }
+  };
+}
+
 export class OpenTelemetryTracer implements Tracer {
   readonly #spans: Spans;
   readonly #mask: Mask;
@@ -105,22 +121,14 @@ export class OpenTelemetryTracer implements Tracer {
   }
 
   send(x: Exchange, message: TracedMessage, send: () => unknown): unknown {
-    const { headers } = x;
     const { trace, span } = this.#spans.start(x, () => sendSpan(message));
-    const { fields } = this.#spans;
-    const own = fields.filter((name) => headers.has(name));
-    const kept = own.map((name) => ({ name, value: headers.get(name), source: headers.sourceOf(name) }));
-    for (const name of own) headers.delete(name);
-    for (const [name, value] of Object.entries(trace.headers)) headers.set(name, value);
+    // Left on the exchange, or brought back by a reply, the trace's headers would go out to the route's own caller.
+    const restore = replaceHeaders(x, this.#spans.fields, trace.headers);
     try {
-      return during(span, send);
+      const sending = during(span, send);
+      return sending instanceof Promise ? sending.finally(restore) : sending;
     } finally {
-      // Left on the exchange, they would go out with its reply.
-      for (const name of fields) headers.delete(name);
-      for (const { name, value, source } of kept) {
-        if (source === undefined) headers.set(name, value);
-        else headers.setFrom(source, name, value);
-      }
+      restore();
     }
   }
 
