@@ -70,6 +70,18 @@ describe("WS-Eventing", () => {
     );
   });
 
+  it("reads an event in its charset, and pushes bytes that are no text as they are", async () => {
+    await subscribe(sink.url);
+    const connection = box.container.services.get("serai.Broker").connect({ protocol: "test" });
+    const data = Buffer.from("<town>Köln</town>", "latin1");
+    for (const contentType of ["text/xml; charset=ISO-8859-1", "text/xml"])
+      connection.send(createMessage(topicNamed("shop.orders"), { kind: "bytes", data }, { contentType }), () => {});
+    await until(() => sink.requests.length === 2);
+    expect(sink.requests[0].text).to.contain("<town>Köln</town>");
+    expect(sink.requests[1].text).to.contain(data.toString("base64"));
+    connection.close();
+  });
+
   it("keeps a subscription and its events through a restart and an outage of the sink", async () => {
     await subscribe(sink.url);
     await sink.stop();
