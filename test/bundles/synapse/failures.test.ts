@@ -48,7 +48,7 @@ describe("Synapse under the failure policy", () => {
       for (const body of ["poison", "good"]) await send(body);
       await until(() => [...texts(), ...texts(other)].includes("good"));
       expect(texts().filter((text) => text === "poison")).to.have.length(7);
-      const [letter] = await parked();
+      const letter = await until(async () => (await parked())[0]);
       backEnd.answer = () => ({});
       await box.exec(`parked:replay ${letter.id}`);
       await until(() => texts().filter((text) => text === "poison").length === 8);
@@ -71,6 +71,7 @@ describe("Synapse under the failure policy", () => {
     await forwarding(address(backEnd.url), { "max.deliver.attempts": 1 });
     for (const body of ["a", "large", "b"]) await send(body);
     await until(() => texts().includes("b"));
+    await until(async () => (await parked()).length > 0);
     expect([texts(), (await parked()).length]).to.eql([["a", "a", "large", "b"], 1]);
   });
 
