@@ -176,7 +176,11 @@ function restSchemas() {
     verb: element({ options: rest.verbOptions }, verb, {
       tolerated: ["method", "responseMessage", "steps", ...security],
     }),
-    rest: element({ options: rest.restOptions }, verbs, { tolerated: security }),
+    rest: element(
+      { options: rest.restOptions },
+      { ...verbs, openApi: { schema: element({ options: rest.openApiOptions }, {}, { forms: SCALAR }) } },
+      { tolerated: security },
+    ),
     restConfiguration: element({ options: rest.configurationOptions }, properties),
   };
 }
