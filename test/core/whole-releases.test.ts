@@ -122,17 +122,17 @@ describe("a release with descriptors, new files and refused edits", () => {
 
   it("keeps the values in force over a refused edit through a restart, and takes it once the cause has gone", async () => {
     const first = await running({ "deploy/reader.ts": reader(1), "etc/shop.cfg": "word = a" });
-    await release(first, { "deploy/reader.ts": reader(2), "etc/shop.cfg": "word = ${env:SERAI_TEST_WORD}" });
+    await release(first, { "deploy/reader.ts": reader(2), "etc/shop.cfg": "word = ${env:SERAI_TEST_LATE_WORD}" });
     const second = await restart(first);
     expect(notes).to.deep.equal(["reader1 a"]);
     expect(await second.exec("config:list shop")).to.include("Not in force");
-    process.env.SERAI_TEST_WORD = "b";
+    process.env.SERAI_TEST_LATE_WORD = "b";
     try {
       const third = await restart(second);
       await until(() => notes.includes("reader2 b"));
       expect(await third.exec("bundle:diag")).to.equal("");
     } finally {
-      delete process.env.SERAI_TEST_WORD;
+      delete process.env.SERAI_TEST_LATE_WORD;
     }
   });
 

@@ -19,10 +19,10 @@ function asModule(code) {
 
 describe("the manual's TypeScript", () => {
   it("passes the strict type check of a new project", () => {
-    // The tutorials quote examples/, which is checked with the source. The other two pages show calls on things that
-    // they leave out.
+    // The tutorials quote examples/, which is checked with the source. The other pages show calls on things that
+    // they leave out, or on packages that the project does not install.
     const pages = readdirSync(join(projectRoot, "docs")).filter(
-      (name) => name.endsWith(".md") && !/^(tutorial|testing|production)/.test(name),
+      (name) => name.endsWith(".md") && !/^(tutorial|testing|production|opentelemetry)/.test(name),
     );
     const modules = pages
       .flatMap((page) =>

@@ -22,7 +22,7 @@ export interface Reading {
 
 /** Enough text to see the delimiter and the header in. */
 const FIRST_LOOK = 16_384;
-const MARKDOWN_TABLE = /^.*\|.*\r?\n\|? ?:?-{3,}:? ?\|[-:| ]*\r?\n/;
+const MARKDOWN_TABLE = /^[^|\r\n]*\|.*\r?\n\|? ?:?-{3,}:? ?\|[-:| ]*\r?\n/;
 const SET_DELIMITER = 'Set "delimiter" to the one that the file uses.';
 
 /** Turns the text of one file, piece by piece, into rows and bad rows. */

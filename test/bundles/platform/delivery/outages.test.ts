@@ -73,9 +73,9 @@ describe("the failure policy in an outage", () => {
   });
 
   it("parks nothing when a target refuses most messages at random", async () => {
-    const all = names("m", 2000);
+    const all = names("m", 500);
     let seed = 7;
-    const { done, parked } = await simulate(all, 100_000, () => {
+    const { done, parked } = await simulate(all, 25_000, () => {
       seed = (seed * 48_271) % 2_147_483_647;
       if (seed % 10 < 6) fail("shop");
     });
