@@ -72,10 +72,21 @@ export function withBareAmpersand(error: unknown, source: string, file: string):
   return error;
 }
 
+const loadSaxes = (): { SaxesParser: typeof SaxesParser } => createRequire(import.meta.url)("saxes");
+let RoomyParser: typeof SaxesParser<{ xmlns: true }> | undefined;
+
+/**
+ * saxes keeps each handler in a new property. Past six, V8 turns the parser into a dictionary, and from then on every
+ * parser in the process is three times slower. An instance of a subclass is given room for them.
+ */
+export function newSaxesParser(): SaxesParser<{ xmlns: true }> {
+  RoomyParser ??= class extends loadSaxes().SaxesParser<{ xmlns: true }> {};
+  return new RoomyParser({ xmlns: true });
+}
+
 /** Parses a definition file. It reads no external entity and expands no declared one. */
 export function parseXml(source: string, file: string): XmlElement {
-  const saxes = createRequire(import.meta.url)("saxes") as { SaxesParser: typeof SaxesParser };
-  const parser = new saxes.SaxesParser({ xmlns: true });
+  const parser = newSaxesParser();
   const placeOf = placer(source, file);
   // People leave a blank line above the declaration.
   const skipped = source.length - source.trimStart().length;

@@ -1,18 +1,12 @@
 import { Problem } from "caravanserai";
-import { withBareAmpersand } from "caravanserai/internal";
-import { SaxesParser, type SaxesTagNS } from "saxes";
+import { newSaxesParser, withBareAmpersand } from "caravanserai/internal";
+import type { SaxesTagNS } from "saxes";
 import { XmlNode } from "./node.ts";
 
 const MAX_DEPTH = 1000;
 /** Small elements cost the most memory for their text; this many take about a gigabyte. */
 const MAX_ELEMENTS = 2_000_000;
 const XMLNS_NAMESPACE = "http://www.w3.org/2000/xmlns/";
-
-/**
- * saxes keeps each handler in a new property. Past six, V8 turns the parser into a dictionary, which parses four times
- * slower. An instance of a subclass is given room for them.
- */
-class RoomyParser extends SaxesParser<{ xmlns: true }> {}
 
 function addChild(parent: XmlNode, child: XmlNode): void {
   child.parent = parent;
@@ -27,7 +21,7 @@ export class TreeBuilder {
    * small.
    */
   onElement: ((element: XmlNode) => boolean) | undefined;
-  readonly #parser = new RoomyParser({ xmlns: true });
+  readonly #parser = newSaxesParser();
   #open = new XmlNode("document");
   #depth = 0;
   #elements = 0;
