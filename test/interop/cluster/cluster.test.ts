@@ -65,9 +65,9 @@ describe("a cluster on PostgreSQL", () => {
 
     it("runs on one container, shows which, and passes on when that one stops its route", async () => {
       const { a, b, ticks } = await pair();
-      expect(await b.exec("cluster:node-list")).to.match(
-        /^a: up.*\n +leads +clock\n +runs +[^]*clock 0\.0\.0 \w{8} Active[^]*\nb \(this one\): up/,
-      );
+      // Each container tells of its bundles at its next round.
+      const listed = /^a: up.*\n +leads +clock\n +runs +[^]*clock 0\.0\.0 \w{8} Active[^]*\nb \(this one\): up/;
+      await until(async () => listed.test(await b.exec("cluster:node-list")), `cluster:node-list to match ${listed}`);
       expect(await b.exec("bundle:diag clock")).to.include("stands by for clock");
       expect(ticks.turns).to.eql(["a"]);
       await a.exec("bundle:stop clock");
