@@ -13,6 +13,7 @@ import type { Runtime } from "../lifecycle/runtime.ts";
 import { asProblem } from "../loader/stacks.ts";
 
 export type ScannerRuntime = Pick<Runtime, "home" | "options" | "settings" | "bundles" | "config">;
+import { FileAges } from "./file-ages.ts";
 
 export interface Found {
   readonly path: string;
@@ -101,6 +102,7 @@ function kindOf({ kind, path }: Artifact): Found["kind"] {
  */
 export class Scanner {
   readonly #runtime: ScannerRuntime;
+  readonly #ages = new FileAges();
   #known = new Map<string, Found>();
 
   constructor(runtime: ScannerRuntime) {
@@ -139,6 +141,7 @@ export class Scanner {
     const { home, bundles } = this.#runtime;
     const found = [...new Set(paths)].flatMap((path) => this.#read(path, quietMs) ?? []);
     this.#known = new Map(found.map((entry) => [entry.path, entry]));
+    this.#ages.endScan();
     const rotated = bundles.all().flatMap(({ id, installation: { config } }) => {
       const rotation = rotationOf(config.secretFiles);
       return rotation === undefined || this.#awaitsSecrets(config.secretFiles, quietMs)
@@ -203,7 +206,7 @@ export class Scanner {
       const known = this.#known.get(path);
       if (known?.artifact?.signature === artifact.signature && rotationOf(known.secretFiles ?? new Map()) === undefined)
         return known;
-      const age = Math.abs(clock.now() - artifact.changedAt);
+      const age = this.#ages.of(path, artifact);
       if (age < quietMs) return undefined;
       const kind = kindOf(artifact);
       if (kind !== "config") return { path, location, kind, artifact, id: contentId(artifact) };
