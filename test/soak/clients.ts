@@ -32,7 +32,8 @@ export const CLIENTS = {
   async http({ ports }, receive) {
     const backEnd = createServer((request, response) =>
       text(request)
-        .then(receive)
+        // A probe after a broken call is no delivery.
+        .then((body) => (request.method === "OPTIONS" ? undefined : receive(body)))
         .then(
           () => response.end(),
           () => response.destroy(),
