@@ -17,19 +17,19 @@ export function flushPath(path: string): void {
   }
 }
 
-/** Makes a folder's entries survive a power cut, off the main thread. */
-export async function flushFolder(path: string): Promise<void> {
-  const folder = await open(path, "r");
+/** Like `flushPath`, off the main thread. */
+export async function flushInBackground(path: string): Promise<void> {
+  const handle = await open(path, "r");
   try {
-    await folder.sync();
+    await handle.sync();
   } finally {
-    await folder.close();
+    await handle.close();
   }
 }
 
 /** Flushes many files and folders off the main thread, several at a time so that they share the disk's flushes. */
 export async function flushAll(paths: readonly string[]): Promise<void> {
-  await pLimit(FLUSHES_AT_ONCE).map(paths, flushFolder);
+  await pLimit(FLUSHES_AT_ONCE).map(paths, flushInBackground);
 }
 
 function temporaryBeside(path: string): string {
@@ -47,7 +47,7 @@ export async function replaceFile(path: string, content: string | Uint8Array, mo
   } finally {
     rmSync(temporary, { force: true });
   }
-  await flushFolder(dirname(path));
+  await flushInBackground(dirname(path));
 }
 
 /** Replaces a file whole or not at all, and flushes it. */

@@ -1,7 +1,16 @@
 import { Readable } from "node:stream";
 import { entriesInOrder, keysInOrder, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { fieldText, wellFormed, isAsyncIterable, isBatch, isNumeric, isRow, unsuitable } from "caravanserai/values";
+import {
+  fieldText,
+  wellFormed,
+  isAsyncIterable,
+  isBatch,
+  isNumeric,
+  isList,
+  isRow,
+  unsuitable,
+} from "caravanserai/values";
 import { spelling } from "./columns.ts";
 import { marksOf, nullText, statedDelimiter, statedNames, unescape, type CsvOptions } from "./options.ts";
 
@@ -40,7 +49,7 @@ function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) =>
     if (value === null || value === undefined)
       return quoteMode === "ALL" && quote && missing ? quote + missing + quote : missing;
     const isNumber = isNumeric(value);
-    let text = Array.isArray(value) || value instanceof Set || isRow(value) ? stringifyJson(value) : fieldText(value);
+    let text = isList(value) || isRow(value) ? stringifyJson(value) : fieldText(value);
     if (escapeFormulas && !isNumber && FORMULA.test(text) && !HARMLESS.test(text)) text = `'${text}`;
     const hasSpecial = text.search(special) >= 0;
     if (quote) {

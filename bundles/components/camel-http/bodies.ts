@@ -13,6 +13,7 @@ import {
   isBatch,
   isLazyBody,
   isNothing,
+  isList,
   isRow,
   toBytes,
   toContent,
@@ -46,7 +47,7 @@ export type WireBody = string | Uint8Array | LazyBody;
 
 /** A list or an object, as opposed to content. */
 export function isData(value: unknown): value is object {
-  return Array.isArray(value) || value instanceof Set || isRow(value);
+  return isList(value) || isRow(value);
 }
 
 /** Content that is sent in pieces. It may last no longer than its unit of work. */

@@ -3,7 +3,7 @@ import { Problem } from "caravanserai";
 import { memoize } from "caravanserai/internal";
 import { entriesInOrder, ExactNumber } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { Double, fieldText, isAsyncIterable, isBatch, isLazyBody, isRow, toText } from "caravanserai/values";
+import { Double, fieldText, isAsyncIterable, isBatch, isLazyBody, isList, isRow, toText } from "caravanserai/values";
 import { escapeText } from "caravanserai/xml";
 
 // Letters, less the three that XML's names exclude.
@@ -33,10 +33,6 @@ export function checkName(name: string | undefined): void {
 }
 
 const nameOf = memoize(elementName, 10_000);
-
-function isList(value: unknown): value is readonly unknown[] | Set<unknown> {
-  return Array.isArray(value) || value instanceof Set;
-}
 
 function entriesOf(value: unknown): [unknown, unknown][] | undefined {
   return isRow(value) ? entriesInOrder(value) : undefined;

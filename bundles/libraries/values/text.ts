@@ -37,7 +37,7 @@ export function isRow(value: unknown): value is object {
   return !(Symbol.toStringTag in value) && Object.keys(value).length > 0;
 }
 
-function isList(value: unknown): value is Iterable<unknown> {
+export function isList(value: unknown): value is readonly unknown[] | Set<unknown> {
   return Array.isArray(value) || value instanceof Set;
 }
 

@@ -1,5 +1,5 @@
 import { rm } from "node:fs/promises";
-import { clock, flushFolder, isOutage, isShortage, type Timer } from "caravanserai/internal";
+import { clock, flushInBackground, isOutage, isShortage, type Timer } from "caravanserai/internal";
 import type { Disk } from "./disk.ts";
 import { MARK_LENGTH } from "./format.ts";
 import type { Segment } from "./contents.ts";
@@ -124,7 +124,7 @@ export class Collector {
         );
       }),
     );
-    await flushFolder(log.files.folder);
+    await flushInBackground(log.files.folder);
     for (const segment of segments) log.contents.dropSegment(segment);
   }
 

@@ -1,7 +1,7 @@
 import { closeSync, constants, fsync, ftruncateSync, mkdirSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
-import { flushFolder, isShortage, messageOf } from "caravanserai/internal";
+import { flushInBackground, isShortage, messageOf } from "caravanserai/internal";
 import type { Segment } from "./contents.ts";
 import type { Disk } from "./disk.ts";
 import type { SegmentFiles } from "./files.ts";
@@ -115,13 +115,14 @@ export class Output {
 
   async #prepareFlush(): Promise<void> {
     const { descriptor, flushedSize } = this.#file!;
-    if (!this.#folderFlushed) await this.#flushFolders();
+    if (!this.#folderFlushed) await this.#flushInBackgrounds();
     if (this.#dropped) this.#disk.device.write(descriptor, this.#dropped, flushedSize);
     this.#dropped = undefined;
   }
 
-  async #flushFolders(): Promise<void> {
-    if (!this.#parentsFlushed) await Promise.all([this.#disk.folder, dirname(this.#disk.folder)].map(flushFolder));
+  async #flushInBackgrounds(): Promise<void> {
+    if (!this.#parentsFlushed)
+      await Promise.all([this.#disk.folder, dirname(this.#disk.folder)].map(flushInBackground));
     this.#parentsFlushed = true;
     await promisify(fsync)(this.#folder!);
     this.#folderFlushed = true;

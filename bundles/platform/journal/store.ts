@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Problem } from "caravanserai";
-import { flushFolder } from "caravanserai/internal";
+import { flushInBackground } from "caravanserai/internal";
 import type { DurableMap, Flushed, Journal, Store } from "./api.ts";
 import { Collector } from "./collector.ts";
 import type { Disk } from "./disk.ts";
@@ -197,7 +197,7 @@ export class FileJournal implements Journal {
       await earlier.close();
       // Deleted one by one, the files that hold the removals might go first.
       await rename(folder, emptied);
-      await flushFolder(this.#disk.folder);
+      await flushInBackground(this.#disk.folder);
     }
     if (existsSync(emptied)) await rm(emptied, { recursive: true });
   }
