@@ -1,4 +1,5 @@
 // XML message bodies: a tree that can be changed, and XPath 1.0 with variables and functions of the caller's own.
+export { appendAll } from "./append.ts";
 export { isXmlNode, XmlNode, type NodeKind } from "./node.ts";
 export { parseDocument, TreeBuilder } from "./parse.ts";
 export { escapeAttribute, escapeText, serialize } from "./serialize.ts";

@@ -10,18 +10,7 @@ import { synapsePart } from "./part.ts";
 
 export { SynapseTransport, type SynapseListener } from "./flow/http-source.ts";
 export { Jndi, type JndiEntry } from "./jms/files.ts";
-export {
-  bodyOf,
-  detached,
-  headerOf,
-  makeHeader,
-  newEnvelope,
-  PAYLOAD_NAMESPACE,
-  SOAP,
-  versionOf,
-  type SoapVersion,
-} from "./message/envelope.ts";
-export { faultElement, soapCode } from "./message/faults.ts";
+export { PAYLOAD_NAMESPACE } from "./message/envelope.ts";
 
 export function start(ctx: BundleContext): void {
   registerComponent(ctx.services, httpSource);

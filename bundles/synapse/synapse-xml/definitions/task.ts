@@ -1,12 +1,13 @@
 import { choice, decimal, integer } from "caravanserai";
 import { readOptions, type XmlElement } from "caravanserai/internal";
 import type { RouteDefinition, Step } from "caravanserai/routes";
+import { isSoap } from "caravanserai/soap";
 import { reference } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";
 import { step } from "../flow/steps.ts";
 import { classStep } from "../mediators/classes.ts";
 import { convert } from "../message/convert.ts";
-import { formatOf, isSoap, type Format } from "../message/envelope.ts";
+import { formatOf, type Format } from "../message/envelope.ts";
 import { inlineValue } from "../message/inline.ts";
 import { ACTION, TO } from "../message/state.ts";
 import { attribute, attributesOf, childrenOf, invalid, required } from "../read/elements.ts";

@@ -5,11 +5,12 @@ import type { XmlElement } from "caravanserai/internal";
 import type { Processor, StepSite } from "caravanserai/camel-core";
 import { authorizationIn, basicAuthorization, targetOf, type Target } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";
+import { isSoap, makeHeader } from "caravanserai/soap";
 import { XmlNode } from "caravanserai/xml";
 import { step, type Work } from "../flow/steps.ts";
 import { jmsSender } from "../jms/sender.ts";
 import { applyMessageType, convert } from "../message/convert.ts";
-import { actionOf, changeEnvelope, declareFormat, formatOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
+import { actionOf, changeEnvelope, declareFormat, formatOf, textOf } from "../message/envelope.ts";
 import { ADDRESSING, protocolOf } from "../message/properties.ts";
 import { ACTION, axis2, CALL, TO } from "../message/state.ts";
 import {

@@ -19,10 +19,11 @@ import {
   type Target,
 } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
+import { bodyOf, isSoap } from "caravanserai/soap";
 import { isOutage, toText } from "caravanserai/values";
 import { SynapseTransport } from "../flow/http-source.ts";
 import { claimHeader } from "../message/credentials.ts";
-import { bodyOf, envelopeOf, formatOf, isSoap } from "../message/envelope.ts";
+import { envelopeOf, formatOf } from "../message/envelope.ts";
 import { xmlToForm } from "../message/json-xml.ts";
 import { axis2, BACK_END_STATUS, isSet, REWRITTEN } from "../message/state.ts";
 import { becomeReply, DELIVERY, ErrorCode, REFUSAL, withCode, type Delivery } from "./delivery.ts";

@@ -9,10 +9,11 @@ import {
   type Wait,
 } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
+import { isSoap, type SoapVersion } from "caravanserai/soap";
 import { isOutage, isValidationError, permanent } from "caravanserai/values";
 import { applyMessageType, convert } from "../message/convert.ts";
 import { copyHeaders } from "../message/copying.ts";
-import { formatOf, formatOfBody, isSoap, isXml, type SoapVersion } from "../message/envelope.ts";
+import { formatOf, formatOfBody, isXml } from "../message/envelope.ts";
 import { axis2, BACK_END_STATUS, FAULT, isSet, REWRITTEN, InternalProperty } from "../message/state.ts";
 
 export interface Flow {

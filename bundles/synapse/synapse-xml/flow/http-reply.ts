@@ -3,11 +3,11 @@ import type { Outcome } from "caravanserai/camel-core";
 import { contentTypeOf, describeHead, outgoingHeaders, sendReply, Source, wireBody } from "caravanserai/camel-http";
 import { replyText } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
+import { faultElement, newEnvelope, soapCode } from "caravanserai/soap";
 import { classesOf, isOutage, isValidationError } from "caravanserai/values";
 import { ErrorCode } from "../endpoints/delivery.ts";
 import { claimHeader } from "../message/credentials.ts";
-import { newEnvelope, setBody } from "../message/envelope.ts";
-import { faultElement, soapCode } from "../message/faults.ts";
+import { setBody } from "../message/envelope.ts";
 import { axis2, BACK_END_STATUS, CALL, FAULT, isSet } from "../message/state.ts";
 import { errorCodeOf, FLOW, soapVersionOf } from "./flow.ts";
 

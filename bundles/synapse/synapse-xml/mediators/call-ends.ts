@@ -3,17 +3,9 @@ import { choice } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
+import { bodyOf, detached } from "caravanserai/soap";
 import { copyBody } from "../message/copying.ts";
-import {
-  bodyOf,
-  detached,
-  formatOf,
-  formatOfBody,
-  isXml,
-  parseEnvelope,
-  setBody,
-  textOf,
-} from "../message/envelope.ts";
+import { formatOf, formatOfBody, isXml, parseEnvelope, setBody, textOf } from "../message/envelope.ts";
 import { compileExpression } from "../message/expressions.ts";
 import { Fragment } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";

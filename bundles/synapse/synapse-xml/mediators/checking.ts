@@ -4,22 +4,21 @@ import type { XmlElement } from "caravanserai/internal";
 import { validationError, type FieldError } from "caravanserai/camel-core";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
+import {
+  bodyOf,
+  faultCodeOf,
+  faultElement,
+  isSoap,
+  newEnvelope,
+  SOAP,
+  soapCode,
+  type FaultCode,
+} from "caravanserai/soap";
 import { XmlNode } from "caravanserai/xml";
 import { PENDING_FAILURE } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
-import {
-  bodyOf,
-  envelopeOf,
-  formatOf,
-  isSoap,
-  jsonOf,
-  newEnvelope,
-  setEnvelope,
-  setPayload,
-  SOAP,
-} from "../message/envelope.ts";
+import { envelopeOf, formatOf, jsonOf, setEnvelope, setPayload } from "../message/envelope.ts";
 import { compileExpression, nodesOf } from "../message/expressions.ts";
-import { faultCodeOf, faultElement, soapCode, type FaultCode } from "../message/faults.ts";
 import type { Value } from "../message/fragment.ts";
 import { inlineXml } from "../message/inline.ts";
 import { FAULT, RESPONSE, TO } from "../message/state.ts";

@@ -3,11 +3,11 @@ import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
+import { bodyOf } from "caravanserai/soap";
 import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 import { directory } from "../directory.ts";
 import { step } from "../flow/steps.ts";
 import {
-  bodyOf,
   changeEnvelope,
   envelopeOf,
   formatOf,

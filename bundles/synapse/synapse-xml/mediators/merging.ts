@@ -1,10 +1,11 @@
 // How `aggregate` makes one message of several.
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { XmlNode } from "caravanserai/xml";
-import { bodyOf, changeEnvelope, setBody } from "../message/envelope.ts";
+import { bodyOf } from "caravanserai/soap";
+import { appendAll, XmlNode } from "caravanserai/xml";
+import { changeEnvelope, setBody } from "../message/envelope.ts";
 import { nodesOf, type SynapseExpression } from "../message/expressions.ts";
-import { appendAll, copyOf, isObject } from "../message/json-xml.ts";
+import { copyOf, isObject } from "../message/json-xml.ts";
 
 export interface Merging {
   readonly selection: SynapseExpression;

@@ -2,7 +2,8 @@
 import type { XmlElement } from "caravanserai/internal";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { bodyOf, formatOf, isSoap, parseEnvelope, setBody, setEnvelope } from "../message/envelope.ts";
+import { bodyOf, isSoap } from "caravanserai/soap";
+import { formatOf, parseEnvelope, setBody, setEnvelope } from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { Fragment } from "../message/fragment.ts";
 import { copyOf } from "../message/json-xml.ts";

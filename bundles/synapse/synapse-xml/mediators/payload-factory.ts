@@ -2,19 +2,10 @@ import { choice } from "caravanserai";
 import { messageOf, type XmlElement } from "caravanserai/internal";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
+import { bodyOf, isSoap, SOAP } from "caravanserai/soap";
 import { escapeAttribute, escapeText, parseDocument } from "caravanserai/xml";
 import { step } from "../flow/steps.ts";
-import {
-  bodyOf,
-  changeEnvelope,
-  formatOf,
-  formatOfType,
-  isSoap,
-  isXml,
-  setBody,
-  setEnvelope,
-  SOAP,
-} from "../message/envelope.ts";
+import { changeEnvelope, formatOf, formatOfType, isXml, setBody, setEnvelope } from "../message/envelope.ts";
 import { compileExpression, jsonExpression, type SynapseExpression } from "../message/expressions.ts";
 import { Fragment, readJson, type Value } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";

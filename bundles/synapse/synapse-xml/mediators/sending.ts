@@ -2,6 +2,7 @@
 import type { XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
+import { bodyOf, isSoap, newEnvelope } from "caravanserai/soap";
 import { directory } from "../directory.ts";
 import { addressStep, toAddressStep } from "../endpoints/address.ts";
 import { DELIVERY, REFUSAL, type Delivery } from "../endpoints/delivery.ts";
@@ -10,16 +11,7 @@ import { reference } from "../flow/calls.ts";
 import { answer, attempt, branchOff, flowOf, sendBack, PENDING_FAILURE } from "../flow/flow.ts";
 import { compile, compileOptional, step } from "../flow/steps.ts";
 import { copyBody } from "../message/copying.ts";
-import {
-  bodyOf,
-  changeEnvelope,
-  declareFormat,
-  formatOf,
-  isSoap,
-  newEnvelope,
-  parseEnvelope,
-  setEnvelope,
-} from "../message/envelope.ts";
+import { changeEnvelope, declareFormat, formatOf, parseEnvelope, setEnvelope } from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import {
   ACTION,

@@ -1,21 +1,7 @@
 import type { Exchange } from "caravanserai/routes";
-import { XmlNode } from "caravanserai/xml";
-import {
-  bodyOf,
-  formatOf,
-  formatOfType,
-  headerOf,
-  isSoap,
-  makeHeader,
-  newEnvelope,
-  parseEnvelope,
-  setBody,
-  setPayload,
-  SOAP,
-  type Format,
-} from "./envelope.ts";
-import { faultElement, readFault } from "./faults.ts";
-import { appendAll } from "./json-xml.ts";
+import { bodyOf, faultElement, headerOf, isSoap, makeHeader, newEnvelope, readFault, SOAP } from "caravanserai/soap";
+import { appendAll, XmlNode } from "caravanserai/xml";
+import { formatOf, formatOfType, parseEnvelope, setBody, setPayload, type Format } from "./envelope.ts";
 import { axis2 } from "./state.ts";
 
 function isFault(node: XmlNode, envelope: XmlNode): boolean {

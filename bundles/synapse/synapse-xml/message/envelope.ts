@@ -5,6 +5,18 @@ import { charsetOf, contentTypeOf, FORM, readForm } from "caravanserai/camel-htt
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import {
+  bodyOf,
+  detached,
+  headerOf,
+  isSoap,
+  newEnvelope,
+  SOAP,
+  soapActionOf,
+  soapContentType,
+  versionOf,
+  type SoapVersion,
+} from "caravanserai/soap";
+import {
   bodyText,
   charsetOfBody,
   parseWithinBudget,
@@ -15,21 +27,14 @@ import {
 } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { readJson } from "./fragment.ts";
-import { appendAll, formToXml, jsonToXml, xmlToForm, xmlToJson } from "./json-xml.ts";
+import { formToXml, jsonToXml, xmlToForm, xmlToJson } from "./json-xml.ts";
 import { ACTION, axis2, REWRITTEN } from "./state.ts";
 
-export const SOAP = {
-  soap11: "http://schemas.xmlsoap.org/soap/envelope/",
-  soap12: "http://www.w3.org/2003/05/soap-envelope",
-} as const;
 export const PAYLOAD_NAMESPACE = "http://ws.apache.org/commons/ns/payload";
 
-export type SoapVersion = keyof typeof SOAP;
 export type Format = SoapVersion | "pox" | "json" | "form" | "text" | "binary" | "none";
 
-const CONTENT_TYPES: Readonly<Record<Exclude<Format, "none">, string>> = {
-  soap11: "text/xml; charset=UTF-8",
-  soap12: "application/soap+xml; charset=UTF-8",
+const CONTENT_TYPES: Readonly<Record<Exclude<Format, "none" | SoapVersion>, string>> = {
   pox: "application/xml; charset=UTF-8",
   json: "application/json",
   form: "application/x-www-form-urlencoded",
@@ -38,10 +43,6 @@ const CONTENT_TYPES: Readonly<Record<Exclude<Format, "none">, string>> = {
 };
 const ROOT_TAG = /<(?![?!])(?:[\w.-]+:)?([\w.-]+)([^>]*)/;
 const HEAD_LENGTH = 4096;
-
-export function isSoap(format: string | undefined): format is SoapVersion {
-  return format === "soap11" || format === "soap12";
-}
 
 export function isXml(format: Format): boolean {
   return format === "pox" || isSoap(format);
@@ -77,32 +78,6 @@ export function formatOfBody(body: unknown, contentType: string | undefined): Fo
   if (root !== "Envelope") return "pox";
   const mentioned = (["soap11", "soap12"] as const).filter((version) => attributes.includes(SOAP[version]));
   return mentioned.find((version) => version === declared) ?? mentioned[0] ?? "pox";
-}
-
-export function newEnvelope(version: SoapVersion, content: readonly XmlNode[]): XmlNode {
-  const envelope = XmlNode.element(
-    "soapenv:Envelope",
-    SOAP[version],
-    appendAll(XmlNode.element("soapenv:Body", SOAP[version]), content),
-  );
-  XmlNode.document(envelope);
-  return envelope;
-}
-
-export function bodyOf(envelope: XmlNode): XmlNode {
-  const body = envelope.elements.find(({ name }) => name === "Body");
-  if (!body) throw validationError("The SOAP envelope has no Body.");
-  return body;
-}
-
-export function headerOf(envelope: XmlNode): XmlNode | undefined {
-  return envelope.elements.find(({ name }) => name === "Header");
-}
-
-export function makeHeader(envelope: XmlNode): XmlNode {
-  const header = headerOf(envelope) ?? new XmlNode("element", "Header", "", envelope.namespace, envelope.prefix);
-  if (!header.parent) envelope.replaceChildren(header, ...envelope.children);
-  return header;
 }
 
 /** A body or a query that cannot be read is the message's own fault. */
@@ -157,15 +132,14 @@ export function jsonOf(x: Exchange): unknown {
 }
 
 export function actionOf(x: Exchange): string | undefined {
-  const inType = /;\s*action="?([^";]*)/i.exec(contentTypeOf(x.headers) ?? "")?.[1];
-  return ACTION.get(x) ?? inType ?? (x.headers.get("SOAPAction") as string | undefined)?.replaceAll('"', "");
+  return ACTION.get(x) ?? soapActionOf(contentTypeOf(x.headers), x.headers.get("SOAPAction") as string | undefined);
 }
 
 /** Writes the type of a body that has just been made, and the action in the place that this form has for it. */
 export function declareFormat(x: Exchange, format: Exclude<Format, "none">): void {
   const action = actionOf(x);
   ACTION.set(x, action);
-  x.headers.set("Content-Type", CONTENT_TYPES[format] + (format === "soap12" && action ? `; action="${action}"` : ""));
+  x.headers.set("Content-Type", isSoap(format) ? soapContentType(format, action) : CONTENT_TYPES[format]);
   if (format === "soap11") x.headers.set("SOAPAction", `"${action ?? ""}"`);
   else x.headers.delete("SOAPAction");
 }
@@ -184,15 +158,6 @@ function bareFormat(payload: XmlNode | undefined): Format {
   return payload.name === "xformValues" ? "form" : "pox";
 }
 
-/** A copy of a payload without the envelope's prefixes. Those that its names use are declared again when it is written. */
-export function detached(payload: XmlNode): XmlNode {
-  const copy = payload.clone();
-  copy.declarations = Object.fromEntries(
-    Object.entries(copy.declarations ?? {}).filter(([, uri]) => uri !== SOAP.soap11 && uri !== SOAP.soap12),
-  );
-  return copy;
-}
-
 /** Makes a payload the body, outside any envelope. */
 export function setPayload(x: Exchange, payload: XmlNode | undefined, format = bareFormat(payload)): void {
   if (!payload) setBody(x, null, "none");
@@ -205,10 +170,6 @@ export function setPayload(x: Exchange, payload: XmlNode | undefined, format = b
       format === "text" && payload.namespace === PAYLOAD_NAMESPACE ? payload.text : detached(payload).toString(),
       format,
     );
-}
-
-export function versionOf(envelope: XmlNode): SoapVersion {
-  return envelope.namespace === SOAP.soap12 ? "soap12" : "soap11";
 }
 
 /** Makes a changed envelope the body. A message that came without one keeps it only while it holds more than one payload. */

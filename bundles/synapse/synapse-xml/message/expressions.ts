@@ -4,6 +4,7 @@ import { toText } from "caravanserai/camel-core";
 import { compileJsonPath } from "caravanserai/camel-jsonpath";
 import { ExactNumber, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { bodyOf, detached, headerOf, SOAP } from "caravanserai/soap";
 import {
   asBoolean,
   asString,
@@ -13,7 +14,7 @@ import {
   type XPathNames,
   type XPathValue,
 } from "caravanserai/xml";
-import { bodyOf, detached, envelopeOf, formatOf, headerOf, isXml, jsonOf, SOAP, textOf } from "./envelope.ts";
+import { envelopeOf, formatOf, isXml, jsonOf, textOf } from "./envelope.ts";
 import { Fragment, readJson, type Value } from "./fragment.ts";
 import { functionOf, toXPathValue } from "./functions.ts";
 import { ownText } from "./json-xml.ts";

@@ -1,7 +1,7 @@
 // JSON and forms as XPath sees them, and XML as their consumers get it, in WSO2's mapping.
 import { entriesInOrder, ExactNumber, keysInOrder, numberAsWritten, orderedObject } from "caravanserai/json";
 import { toText } from "caravanserai/values";
-import { XmlNode } from "caravanserai/xml";
+import { appendAll, XmlNode } from "caravanserai/xml";
 import { keyOf, xmlNameOf } from "./names.ts";
 
 export const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
@@ -15,12 +15,6 @@ const origins = new WeakMap<XmlNode, unknown>();
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
-}
-
-/** Spreading a long list into `append` would overflow the stack. */
-export function appendAll(parent: XmlNode, nodes: readonly XmlNode[]): XmlNode {
-  for (let start = 0; start < nodes.length; start += 10_000) parent.append(...nodes.slice(start, start + 10_000));
-  return parent;
 }
 
 export function ownText({ children }: XmlNode): string {

@@ -3,9 +3,10 @@ import { clock } from "caravanserai/internal";
 import { dateFormatter } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf, readQuery } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
+import { bodyOf, headerOf, isSoap } from "caravanserai/soap";
 import { directory } from "../directory.ts";
 import { readRegistry } from "../read/documents.ts";
-import { actionOf, bodyOf, envelopeOf, formatOf, headerOf, isSoap, isXml, readingMessage } from "./envelope.ts";
+import { actionOf, envelopeOf, formatOf, isXml, readingMessage } from "./envelope.ts";
 import { literalValue } from "./fragment.ts";
 import { axis2, BACK_END_STATUS, CALL, FAULT, isResponse, TEMPLATE_ARGUMENTS, TO } from "./state.ts";
 

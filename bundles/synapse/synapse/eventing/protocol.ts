@@ -1,14 +1,6 @@
 // WS-Eventing of August 2004, with WSO2's topic header.
 import { clock } from "caravanserai/internal";
-import {
-  bodyOf,
-  faultElement,
-  headerOf,
-  makeHeader,
-  newEnvelope,
-  soapCode,
-  type SoapVersion,
-} from "caravanserai/synapse-xml";
+import { bodyOf, faultElement, headerOf, makeHeader, newEnvelope, soapCode, type SoapVersion } from "caravanserai/soap";
 import { XmlNode } from "caravanserai/xml";
 
 export const EVENTING = "http://schemas.xmlsoap.org/ws/2004/08/eventing";

@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { isLoopback } from "caravanserai/internal";
 import { bodyBytes, bodyText, isTextType, type Message } from "caravanserai/activemq-broker";
 import { originOf, type HttpRequest } from "caravanserai/camel-http";
-import { bodyOf, PAYLOAD_NAMESPACE, SOAP, type SoapVersion } from "caravanserai/synapse-xml";
+import { bodyOf, isEnvelope, soapRequestHeaders, type SoapVersion } from "caravanserai/soap";
+import { PAYLOAD_NAMESPACE } from "caravanserai/synapse-xml";
 import { charsetOfType, decodeText } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { envelopeText, NOTIFY, PUBLISH_ACTION, wsa } from "./protocol.ts";
@@ -40,9 +41,7 @@ function payloadOf(message: Message): XmlNode[] {
     return [XmlNode.element("binary", PAYLOAD_NAMESPACE, bodyBytes(message.body).toString("base64"))];
   try {
     const root = parseDocument(text).elements[0]!;
-    return root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace)
-      ? bodyOf(root).elements
-      : [root];
+    return isEnvelope(root) ? bodyOf(root).elements : [root];
   } catch {
     return [XmlNode.element("text", PAYLOAD_NAMESPACE, text)];
   }
@@ -58,10 +57,7 @@ export function notificationOf(message: Message, { address, soap, references }: 
     ...references.map((xml) => parseDocument(xml).elements[0]!),
   ];
   const body = envelopeText(soap, blocks, payloadOf(message));
-  const described =
-    soap === "soap11"
-      ? { "Content-Type": "text/xml; charset=UTF-8", SOAPAction: `"${PUBLISH_ACTION}"` }
-      : { "Content-Type": `application/soap+xml; charset=UTF-8; action="${PUBLISH_ACTION}"` };
+  const described = soapRequestHeaders(soap, PUBLISH_ACTION);
   return {
     origin: originOf(url),
     method: "POST",

@@ -9,11 +9,12 @@ import {
   bodyOf,
   detached,
   headerOf,
-  SOAP,
+  isEnvelope,
+  soapContentType,
   versionOf,
   type SoapVersion,
-  type SynapseTransport,
-} from "caravanserai/synapse-xml";
+} from "caravanserai/soap";
+import { type SynapseTransport } from "caravanserai/synapse-xml";
 import { decodeText } from "caravanserai/values";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
 import { identify, requireRight } from "./access.ts";
@@ -38,12 +39,7 @@ const SINK_TIMEOUT_MS = 20_000;
 
 function sendSoap({ response }: HttpCall, status: number, version: SoapVersion, text: string): void {
   const headers = {};
-  void sendReply(
-    response,
-    status,
-    headers,
-    wireBody(text, `${version === "soap11" ? "text/xml" : "application/soap+xml"}; charset=UTF-8`, headers),
-  );
+  void sendReply(response, status, headers, wireBody(text, soapContentType(version), headers));
 }
 
 function readXml({ request, body = Buffer.alloc(0) }: HttpCall): XmlNode {
@@ -133,10 +129,7 @@ async function publish(
 
 async function handle(subscriptions: Subscriptions, call: HttpCall, identity: Identity): Promise<void> {
   const root = readXml(call);
-  const envelope =
-    root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace) && find(root, "Body")
-      ? root
-      : undefined;
+  const envelope = isEnvelope(root) && find(root, "Body") ? root : undefined;
   const inPath = call.rest.startsWith(PUBLISH)
     ? new URLSearchParams(`topic=${call.rest.slice(PUBLISH.length)}`).get("topic")
     : undefined;
