@@ -28,4 +28,5 @@ export * from "./units.ts";
 export * from "./weigh.ts";
 export * from "./workers.ts";
 export * from "./xml.ts";
+export * from "./zip.ts";
 export { LOG_LEVELS } from "../api/log.ts";
