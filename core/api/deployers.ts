@@ -23,6 +23,8 @@ export interface Part {
 
 export interface PreparedPart {
   readonly needs?: Needs;
+  /** It starts before the bundle's other parts, its activator too, since they rely on what it does. */
+  readonly startsFirst?: boolean;
   /** The names under which other bundles reach it, such as `direct:orders`. A release keeps it together with those that call them. */
   readonly serves?: readonly string[];
   readonly calls?: readonly string[];

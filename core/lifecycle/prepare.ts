@@ -201,6 +201,7 @@ export async function prepare(
     const read = await readParts(runtime, installation, makers, occasion, ctx.report);
     const hasStart = read.some((part) => "hasStart" in part && part.hasStart);
     for (const part of read) parts.push(await part.prepare({ ...ctx, hasStart }));
+    parts.sort((left, right) => Number(right.startsFirst ?? false) - Number(left.startsFirst ?? false));
   };
   try {
     await withDeadline(

@@ -9,6 +9,7 @@ import { COMPONENTS } from "./components/index.ts";
 import { Engine, EngineService } from "./engine.ts";
 import { routesExtender } from "./extender.ts";
 import { LANGUAGES } from "./languages/built-in.ts";
+import { parkedCopies } from "./sources/parked-copies.ts";
 import { PARKED_IN_PLACE, parkedInPlace } from "./sources/parked-in-place.ts";
 import { routeReplay } from "./sources/replay.ts";
 import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
@@ -65,7 +66,9 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     ParkedSource,
     parkedInPlace(() => engineState(ctx, PARKED_IN_PLACE)),
   );
-  services.register(RouteReplay, routeReplay(engine.deployments));
+  const replay = routeReplay(engine.deployments);
+  services.register(RouteReplay, replay);
+  services.register(ParkedSource, parkedCopies(ctx, replay));
   const handOvers = new ParkedHandOvers(engine.store, engine.handOvers, () => ctx.container.bundles.list());
   for (const source of [engine.groups, handOvers, engine.stranded]) services.register(ParkedSource, source);
   services.register(Extender, routesExtender);

@@ -42,6 +42,7 @@ export type { IdempotentRepository } from "./state/keys.ts";
 export { currentExchange } from "./runtime/current-exchange.ts";
 export { engineState, stepState, type StepState } from "./state/store.ts";
 // The kit for sources.
+export { parkCopy, type ParkedCopy } from "./sources/parked-copies.ts";
 export { PolledMessages, type PolledMessage, type PolledOptions } from "./sources/polled-messages.ts";
 export { pollingSource, type Delivery, type PollingOptions, type Round } from "./sources/polling.ts";
 export { intervalSchedule, type Schedule } from "./sources/schedule.ts";
