@@ -97,7 +97,6 @@ export async function boot(parts: BootParts): Promise<void> {
   const { bundles, options } = runtime;
   const { reconciler } = changes;
   await installHome(parts);
-  runtime.revisions.prebuilt = undefined;
   await changes.inTurn(async () => {
     bundles.admits = "shipped";
     await reconciler.reconcile();
@@ -105,6 +104,8 @@ export async function boot(parts: BootParts): Promise<void> {
     await reconciler.reconcile({ awaited: isUnproven, provisional: bundles.all().filter(isUnproven).length > 1 });
     await releases.fallBackToGood().finally(() => reconciler.commit());
   });
+  // Drivers are fetched as the bundles that need them are prepared.
+  runtime.revisions.prebuilt = undefined;
   const started = reconciler.startsEnded(() => true);
   if (!options.strict) {
     await finishesWithin(SLOW_START_MS, started);

@@ -18,10 +18,11 @@ export function buildHome(parts: BootParts): Promise<Problem[]> {
     const found: Problem[] = [];
     await runtime.queue.run(async () => {
       bundles.admits = "shipped";
-      for (const installation of bundles.installations().filter(({ revision }) => !revision.shipped)) {
-        if (!installation.record.shipped) found.push(...(await prepare(runtime, installation, "check")));
-        revisions.prebuilt!.keepRevision(installation.revision.id, installation.revision.root, revisions.cacheFolder);
-      }
+      for (const installation of bundles.installations().filter(({ record }) => !record.shipped))
+        found.push(...(await prepare(runtime, installation, "check")));
+      // Asked for anew, since preparing has added the drivers.
+      for (const { revision } of bundles.installations().filter((installation) => !installation.revision.shipped))
+        revisions.prebuilt!.keepRevision(revision.id, revision.root, revisions.cacheFolder);
     });
     // A feature that could not be installed has had none of its bundles fetched, whatever the cause.
     const unfetched = new Set([...features.bootProblems.keys(), ...folder.problems("descriptor")]);

@@ -29,6 +29,7 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
   const problems = new Map(ready.map(({ path, problem }): [string, Problem[]] => [path, problem ? [problem] : []]));
   const standIns = new StandIns();
   runtime.config.standIns = standIns;
+  features.fetchesDrivers = false;
   const stopped = new Set(ready.filter(({ problem }) => problem));
   /** A file whose step throws takes no part in the later ones. */
   const each = async (kind: Found["kind"], step: (found: Found) => unknown): Promise<void> => {

@@ -13,6 +13,7 @@ import { Report, type History } from "../releases/history.ts";
 import { SHIPPED_SCOPE } from "../loader/specifiers.ts";
 import { featuresConfig } from "../settings.ts";
 import { bootReference, type Repository } from "./descriptor.ts";
+import { isDriver, isSuppliedByUser } from "./drivers.ts";
 import { Planner, selectFeatures, shippedOffers, type PlannerRuntime } from "./planner.ts";
 import { fetchRepositories, mergeRepositories, shippedRepositories } from "./repositories.ts";
 import { offersOf, solve, type Offer, type Selected } from "./solver.ts";
@@ -33,6 +34,8 @@ export const sameRequest = (left: FeatureRequest, right: FeatureRequest): boolea
 export class Features {
   /** What `etc/features.cfg` asks for and could not be installed, each with a test of whether it has come by another way since. */
   bootProblems = new Map<Problem, () => boolean>();
+  /** `serai check` runs nothing, and so needs no driver and no network. */
+  fetchesDrivers = true;
   #alignedFor = "";
 
   readonly #changes: Changes;
@@ -79,34 +82,43 @@ export class Features {
   /** Installs the shipped features that a bundle is found to need, in the midst of preparing it. */
   async provide(installation: Installation, capabilities: Iterable<string>): Promise<string[]> {
     const { runtime } = this;
-    const needed = [...capabilities].map((capability) => [capability, featureFor(capability)] as const);
-    const news = needed.flatMap(([, feature]) =>
-      feature && !installation.features.has(feature.name) ? [feature.name] : [],
-    );
+    const needed = [...capabilities].map((capability) => [capability, featuresFor(capability)] as const);
+    const isWanted = (feature: Offer): boolean =>
+      !isDriver(feature) || (this.fetchesDrivers && !isSuppliedByUser(feature, runtime.bundles.installations()));
+    const news = needed
+      .flatMap(([, features]) => features)
+      .filter((feature) => !installation.features.has(feature.name) && isWanted(feature))
+      .map(({ name }) => name);
     if (news.length > 0) {
-      const before = this.installed();
-      // A feature that a configuration file has just asked for is selected before its bundles are there.
-      const present = new Set(runtime.bundles.all().map(({ record }) => record.location));
-      const known = new Set(
-        before
-          .filter(({ feature }) =>
-            feature.bundles.every(({ location }) => !location.startsWith("serai:") || present.has(location)),
-          )
-          .map(({ feature }) => feature.name),
-      );
-      for (const name of news) installation.features.add(name);
-      if (!news.every((name) => known.has(name))) {
-        const { change } = await new Planner(runtime).plan(runtime.bundles.record, before, installation.features);
-        const { added, staged } = stage(runtime, { add: change.add?.filter(({ shipped }) => shipped) }, []);
-        staged.clear();
-        runtime.bundles.nextId += added.length;
-        for (const fresh of added) runtime.bundles.add(new Bundle(fresh));
-        runtime.bundles.wake();
-        installation.log.debug(`Installed for it: ${news.join(", ")}`);
-      }
+      await runtime.revisions.hold(() => this.#addFor(installation, news));
       await this.#changes.reconciler.startShipped();
     }
-    return needed.filter(([, feature]) => !feature).map(([capability]) => capability);
+    return needed.filter(([, features]) => features.length === 0).map(([capability]) => capability);
+  }
+
+  async #addFor(installation: Installation, news: readonly string[]): Promise<void> {
+    const { runtime } = this;
+    // A feature that a configuration file has just asked for is selected before its bundles are there.
+    const present = new Set(runtime.bundles.all().map(({ record }) => record.location));
+    const isWhole = ({ feature }: Selected): boolean =>
+      feature.bundles.every(
+        ({ location }) => present.has(location) || !(isDriver(feature) || location.startsWith("serai:")),
+      );
+    const before = this.installed().filter((selected) => !isDriver(selected.feature) || isWhole(selected));
+    const known = new Set(before.filter(isWhole).map(({ feature }) => feature.name));
+    if (!news.every((name) => known.has(name))) {
+      const progress = (step: string): void => installation.log.info(step);
+      const planner = new Planner(runtime, { progress });
+      const { change } = await planner.plan(runtime.bundles.record, before, [...installation.features, ...news]);
+      const { added, staged } = stage(runtime, { add: change.add?.filter(({ shipped }) => shipped) }, []);
+      staged.clear();
+      runtime.bundles.nextId += added.length;
+      for (const fresh of added) runtime.bundles.add(new Bundle(fresh));
+      runtime.bundles.wake();
+      installation.log.debug(`Installed for it: ${news.join(", ")}`);
+    }
+    // Only now, so that a driver that could not be fetched is asked for again at the next try.
+    for (const name of news) installation.features.add(name);
   }
 
   /** Adds and removes the shipped bundles that were installed on demand. Call it only in a turn of the queue. */
@@ -244,9 +256,13 @@ function onDemandFeatures(): Offer[] {
   ).map(({ feature }) => feature);
 }
 
-function featureFor(capability: string): Offer | undefined {
-  if (!capability.startsWith("bundle:"))
-    return shippedOffers().find(({ capabilities }) => capabilities.includes(capability));
+/** The first that answers to it, and any driver that does. */
+function featuresFor(capability: string): Offer[] {
+  if (!capability.startsWith("bundle:")) {
+    const answering = shippedOffers().filter(({ capabilities }) => capabilities.includes(capability));
+    return [...answering.filter((offer) => !isDriver(offer)).slice(0, 1), ...answering.filter(isDriver)];
+  }
   const location = capability.replace(`bundle:${SHIPPED_SCOPE}`, "serai:");
-  return onDemandFeatures().find(({ bundles }) => bundles.some((bundle) => bundle.location === location));
+  const holdsIt = ({ bundles }: Offer): boolean => bundles.some((bundle) => bundle.location === location);
+  return onDemandFeatures().filter(holdsIt).slice(0, 1);
 }

@@ -70,9 +70,9 @@ export async function generatedFiles() {
   });
   try {
     const { features, services, config } = box.container;
-    // That one would fetch its SDK, and has nothing to describe.
-    const names = features.list().map(({ name }) => name);
-    await features.install(names.filter((name) => name !== "opentelemetry"));
+    // Those that npm would fetch have nothing to describe.
+    const isOurs = ({ bundles }) => !bundles.some((location) => location.startsWith("npm:"));
+    await features.install(features.list().flatMap((feature) => (isOurs(feature) ? feature.name : [])));
     const described = (key) =>
       sortedBy(
         [...new Set(services.references(key).map(({ service }) => service))],
