@@ -36,7 +36,7 @@ export interface XPathSettings<C> {
 export interface XPath<C> {
   /** False when the expression never looks at the node, so the caller need not parse a body for it. */
   readonly readsDocument: boolean;
-  evaluate(node: XmlNode, context: C): XPathValue;
+  evaluate(node: XmlNode, context: C, position?: number, size?: number): XPathValue;
 }
 
 const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
@@ -145,11 +145,15 @@ class ExpressionCompiler<C> implements Compiler<C> {
   }
 }
 
-/** Compiles XPath 1.0 into closures. A mistake throws `XPATH_INVALID`. */
-export function compileXPath<C = void>(text: string, settings: XPathSettings<C> = {}): XPath<C> {
+/**
+ * Compiles XPath 1.0 into closures. A mistake throws `XPATH_INVALID`. With `part`, only that part of the text is
+ * compiled, as for one step of an XSLT pattern.
+ */
+export function compileXPath<C = void>(text: string, settings: XPathSettings<C> = {}, part?: Syntax): XPath<C> {
   const refuse = (error: unknown): never => {
     // A variable or a function of the caller's may find the message at fault, which is no mistake in the XPath.
-    if (isProblem(error) || isPermanent(error)) throw error;
+    // Nor is a stack that the caller has filled.
+    if (isProblem(error) || isPermanent(error) || error instanceof RangeError) throw error;
     const { cause } = error as Error;
     const message = `The XPath "${text}" is wrong: ${messageOf(error)}.`;
     throw new Problem("XPATH_INVALID", {
@@ -160,12 +164,12 @@ export function compileXPath<C = void>(text: string, settings: XPathSettings<C> 
   };
   try {
     const compiler = new ExpressionCompiler(settings);
-    const evaluate = compiler.compile(parseXPath(text));
+    const evaluate = compiler.compile(part ?? parseXPath(text));
     return {
       readsDocument: compiler.readsDocument,
-      evaluate(node, context) {
+      evaluate(node, context, position = 1, size = 1) {
         try {
-          return evaluate(node, 1, 1, context);
+          return evaluate(node, position, size, context);
         } catch (error) {
           return refuse(error);
         }

@@ -41,14 +41,15 @@ function onFirstNode(read: (node: XmlNode) => string): CoreFunction {
 
 const words = (text: string): string[] => text.split(/[ \t\r\n]+/).filter(Boolean);
 
+/** XPath counts characters, which most texts have one code unit for. */
+const charactersOf = (text: string): string | string[] => (/[\uD800-\uDBFF]/.test(text) ? Array.from(text) : text);
+
 function substring([text, from, length]: XPathValue[]): string {
   const start = Math.round(asNumber(from!));
   const end = length === undefined ? Infinity : start + Math.round(asNumber(length));
-  return start < end
-    ? Array.from(asString(text!))
-        .slice(Math.max(start - 1, 0), Math.max(end - 1, 0))
-        .join("")
-    : "";
+  if (!(start < end)) return "";
+  const part = charactersOf(asString(text!)).slice(Math.max(start - 1, 0), Math.max(end - 1, 0));
+  return typeof part === "string" ? part : part.join("");
 }
 
 function translate(text: string, from: string, to: string): string {
@@ -100,7 +101,7 @@ export const CORE_FUNCTIONS: ReadonlyMap<string, CoreFunction> = new Map(
       text.includes(part) ? text.slice(text.indexOf(part) + part.length) : "",
     ),
     substring: define(2, 3, "string", substring),
-    "string-length": onStrings(0, 1, "number", (text) => Array.from(text).length),
+    "string-length": onStrings(0, 1, "number", (text) => charactersOf(text).length),
     "normalize-space": onStrings(0, 1, "string", (text) => words(text).join(" ")),
     translate: onStrings(3, 3, "string", translate),
     boolean: define(1, 1, "boolean", ([value]) => asBoolean(value!)),

@@ -21,7 +21,7 @@ function readsPosition(syntax: Syntax): boolean {
 }
 
 /** Whether a predicate can tell one position from another: it reads it, or may give a number. */
-function isPositional(predicate: Syntax): boolean {
+export function isPositional(predicate: Syntax): boolean {
   if (readsPosition(predicate) || predicate.type === "variable") return true;
   if (predicate.type === "literal") return typeof predicate.value === "number";
   if (predicate.type === "call")
@@ -43,7 +43,11 @@ function fuseDescendants(steps: readonly Step[]): Step[] {
   return fused;
 }
 
-function compileTest<C>(test: NodeTest, axis: Axis, compiler: Compiler<C>): (node: XmlNode) => boolean {
+export function compileNodeTest(
+  test: NodeTest,
+  axis: Axis,
+  compiler: Pick<Compiler<unknown>, "namespaceOf">,
+): (node: XmlNode) => boolean {
   if (test.type === "node") return () => true;
   if (test.type !== "name")
     return (node) => node.kind === test.type && (test.target === undefined || node.name === test.target);
@@ -68,7 +72,7 @@ export function compilePredicates<C>(predicates: readonly Syntax[], compiler: Co
 }
 
 function compileStep<C>({ axis, test, predicates }: Step, compiler: Compiler<C>): Select<C> {
-  const matches = compileTest(test, axis, compiler);
+  const matches = compileNodeTest(test, axis, compiler);
   const walk = AXES[axis];
   const reverse = REVERSE_AXES.has(axis);
   const filter = predicates.length > 0 ? compilePredicates(predicates, compiler) : undefined;
