@@ -10,7 +10,7 @@ import type { Folder } from "./store.ts";
 
 export interface FolderKind<O extends typeof fileOptions> extends Pick<
   Component<O>,
-  "schemes" | "summary" | "syntax" | "pathParameters" | "options" | "omitted" | "omittedHeaders"
+  "schemes" | "summary" | "syntax" | "pathParameters" | "options" | "omitted" | "omittedHeaders" | "oneAtATime"
 > {
   /** Checks what is particular to this store. */
   check?(endpoint: Endpoint<O>, site: Site): unknown;
@@ -69,6 +69,7 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     options: kind.options,
     omitted: kind.omitted,
     omittedHeaders: kind.omittedHeaders,
+    oneAtATime: kind.oneAtATime,
     async prepare(endpoint, site, role) {
       if (endpoint.path === "") refuseOption(`${endpoint.label} names no folder.`, `Write it as ${kind.syntax}.`);
       if (isTemplate(endpoint.path))

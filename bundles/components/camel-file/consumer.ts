@@ -128,7 +128,7 @@ export function pollFolder(inbox: Inbox): Poller {
     const deadline = timeoutMs < 0 ? Infinity : clock.monotonic() + timeoutMs;
     for (;;) {
       for (const file of (await patientScan(inbox, signal, ({ ready }) => ready.length > 0)).ready) {
-        const delivery = await inbox.take(file, () => !signal.aborted, into);
+        const delivery = await inbox.take(file, () => !signal.aborted);
         if (!delivery) continue;
         const { messages } = inbox;
         const { settlement } = delivery;

@@ -1,7 +1,7 @@
 // Some servers hand a file out once. So what is fetched from a server is kept here until its route is done with it.
 import { randomUUID } from "node:crypto";
 import { basename, dirname, extname, join } from "node:path/posix";
-import { fileBody, type StepState } from "caravanserai/camel-core";
+import { fileBody, type LazyBody, type StepState } from "caravanserai/camel-core";
 import { local } from "./local.ts";
 import { ifMissing, versionOf, type Entry, type FileInfo, type Store } from "./store.ts";
 
@@ -32,7 +32,6 @@ export class FetchedFiles {
       list: (path) => this.#list(path),
       stat: async (path) => copies.map.get(path)?.info ?? server.stat(path),
       rename: (from, to, replace) => this.#rename(from, to, replace),
-      body: (...parameters) => this.#body(...parameters),
     };
   }
 
@@ -60,20 +59,34 @@ export class FetchedFiles {
     await local.remove(join(this.#folder, copy.file));
   }
 
-  async #body(...[path, info, charset, x]: Parameters<Store["body"]>): Promise<Awaited<ReturnType<Store["body"]>>> {
-    const known = this.#copies.map.get(path);
+  /** Fetches the file, unless its copy is here from an earlier try. */
+  async body(path: string, info: FileInfo, charset: string | undefined): Promise<LazyBody | null> {
     this.#underWay.add(path);
-    if (known) return { ...fileBody(join(this.#folder, known.file), { charset }), label: this.#server.prefix + path };
+    const copy = this.#copies.map.get(path) ?? (await this.#fetch(path, info));
+    if (!copy) return null;
+    const place = join(this.#folder, copy.file);
+    // A server may have listed another size than it has sent.
+    const size = (await local.stat(place))?.size;
+    return { ...fileBody(place, { size, charset }), label: this.#server.prefix + path };
+  }
+
+  async #fetch(path: string, info: FileInfo): Promise<FetchedCopy | undefined> {
+    if (!this.#server.download) return undefined;
     // Before the fetch, since a disk that cannot be written to would lose what has been handed out.
     await local.makeFolder(this.#folder, 0o700);
-    const body = await this.#server.body(path, info, charset, x);
-    if (!body) return body;
-    const file = randomUUID();
     const { isFile, size, modified } = info;
-    await local.create(join(this.#folder, file), body, { flush: true });
-    this.#copies.map.set(path, { file, info: { isFile, size, modified }, originalSeen: false });
+    const copy = { file: randomUUID(), info: { isFile, size, modified }, originalSeen: false };
+    const place = join(this.#folder, copy.file);
+    try {
+      await this.#server.download(path, info, (content) => local.create(place, { stream: () => content }));
+    } catch (error) {
+      await local.remove(place);
+      throw error;
+    }
+    await local.flush(place);
+    this.#copies.map.set(path, copy);
     await Promise.all([local.flush(this.#folder), this.#copies.flushed()]);
-    return body;
+    return copy;
   }
 
   async #list(folder: string): Promise<Entry[]> {

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { PolledMessages, stepState, type PolledOptions, type RunningSite } from "caravanserai/camel-core";
+import { fileBody, PolledMessages, stepState, type PolledOptions, type RunningSite } from "caravanserai/camel-core";
 import { outcomeOf, type RetryPolicy } from "caravanserai/delivery";
 import { backoffDelay, clock, DISK_FULL, isOutage, messageOf, shortageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
@@ -137,8 +137,8 @@ export class Inbox implements Reading {
     return restored ? { ...round, nextIn: 0 } : round;
   }
 
-  /** Undefined when the file has gone, has changed, is another's, or `wanted` no longer holds. `owner` keeps a downloaded body alive. */
-  async take(file: FoundFile, wanted: () => boolean, owner?: Exchange): Promise<Taken | undefined> {
+  /** Undefined when the file has gone, has changed, is another's, or `wanted` no longer holds. */
+  async take(file: FoundFile, wanted: () => boolean): Promise<Taken | undefined> {
     const { store, options, plan, site } = this;
     const x = setFileHeaders(site.createExchange(null), file, options.flatten);
     let moveTo: string | undefined;
@@ -170,7 +170,10 @@ export class Inbox implements Reading {
         settlement.place = moveTo;
         for (const name of ["CamelFilePath", "CamelFileAbsolutePath"]) x.headers.set(name, moveTo);
       }
-      x.body = await store.body(settlement.place, file, options.charset, owner ?? x);
+      const { charset } = options;
+      x.body = this.fetched
+        ? await this.fetched.body(settlement.place, file, charset)
+        : fileBody(settlement.place, { size: file.size, charset });
       return { x, settlement };
     } catch (error) {
       const failure = classify(error, store.prefix + file.root);

@@ -29,7 +29,6 @@ import { dirname, join, relative, resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Home } from "caravanserai";
-import { fileBody } from "caravanserai/camel-core";
 import { writersOf } from "caravanserai/internal";
 import {
   codeOf,
@@ -192,7 +191,6 @@ export const local: Store = {
       const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_NOTE));
       return buffer.toString("utf8", 0, bytesRead);
     }),
-  body: (path, { size }, charset) => fileBody(path, { size, charset }),
 };
 
 export function localFolder(home: Home, path: string): Folder {

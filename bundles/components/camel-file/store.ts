@@ -1,7 +1,5 @@
 import type { Readable } from "node:stream";
-import type { LazyBody } from "caravanserai/camel-core";
 import { isShortage, Outage, permanent } from "caravanserai/internal";
-import type { Exchange } from "caravanserai/routes";
 
 export interface FileInfo {
   readonly isFile: boolean;
@@ -66,12 +64,8 @@ export interface Store {
   setModified(path: string, time: number): Promise<void>;
   /** The start of a small file of our own. */
   readNote(path: string): Promise<string>;
-  body(
-    path: string,
-    info: FileInfo,
-    charset: string | undefined,
-    x: Exchange,
-  ): LazyBody | null | Promise<LazyBody | null>;
+  /** A server's way to hand out a file, to its end. Without it a server's messages have no body. */
+  download?(path: string, info: FileInfo, save: (content: AsyncIterable<Uint8Array>) => Promise<void>): Promise<void>;
 }
 
 /** The folder that an endpoint names. */

@@ -11,6 +11,7 @@ export * from "./policy.ts";
 export * from "./prefetch.ts";
 export * from "./reconnector.ts";
 export * from "./send-queue.ts";
+export * from "./sessions.ts";
 
 export function start(ctx: BundleContext): void {
   for (const described of parkedCommands(ctx.services)) ctx.services.register(Command, described);

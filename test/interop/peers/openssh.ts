@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { freePort, temporaryFolder, writeFiles } from "../../support/index.ts";
-import { accepts, startProcess } from "./process.ts";
+import { accepts, endBelow, startProcess } from "./process.ts";
 
 /**
  * An OpenSSH server of its own on a free loopback port. It lets the present user in by a new key, for SFTP only,
@@ -48,18 +48,6 @@ export async function startOpenSsh() {
     server = await startProcess("/usr/sbin/sshd", ["-D", "-e", "-f", join(folder, "sshd_config")], {
       ready: () => accepts(port),
     });
-  };
-  const childrenOf = (pid) =>
-    readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
-  const endBelow = (pid) => {
-    try {
-      for (const child of childrenOf(pid)) {
-        endBelow(child);
-        process.kill(child, "SIGKILL");
-      }
-    } catch {
-      // The session has ended by itself.
-    }
   };
   const stop = async () => {
     endBelow(server.pid);

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { until } from "../../support/index.ts";
 
@@ -35,4 +36,16 @@ export async function startProcess(program, words, { ready, stopSignal = "SIGTER
   );
   if (gone()) throw new Error(`${program} did not start:\n${output}`);
   return { pid: child.pid, stop, output: () => output };
+}
+
+/** Ends all that a server of ours has started, such as its sessions. */
+export function endBelow(pid) {
+  try {
+    for (const child of readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean)) {
+      endBelow(Number(child));
+      process.kill(Number(child), "SIGKILL");
+    }
+  } catch {
+    // The session has ended by itself.
+  }
 }

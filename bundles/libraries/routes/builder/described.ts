@@ -3,6 +3,8 @@ import type { Bean, Count, Duration, Strategy } from "./values.ts";
 
 export type BodyKeepingScheme =
   | "file"
+  | "ftp"
+  | "ftps"
   | "jms"
   | "activemq"
   | "amq"

@@ -2,13 +2,11 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { choice, duration, flag, integer, list, Problem, text } from "caravanserai";
 import type { Endpoint, Site } from "caravanserai/camel-core";
-import { fileOptions } from "caravanserai/camel-file";
+import { addressOf, serverOptions } from "../address.ts";
 import { algorithmOptions } from "./algorithms.ts";
 
 export const sftpOptions = {
-  ...fileOptions,
-  username: text({ doc: "The account, unless it stands before the host." }),
-  password: text({ secret: true, doc: "Its password." }),
+  ...serverOptions,
   privateKeyFile: text({
     aliases: ["privateKeyUri"],
     doc: "The file of its private key, in OpenSSH's form, PEM, PKCS #8 or PuTTY's version 2.",
@@ -25,15 +23,11 @@ export const sftpOptions = {
     doc: "`no` trusts any server that is not known under another key.",
   }),
   ...algorithmOptions,
-  connectTimeout: duration({ default: "10s", doc: "How long connecting and logging in may take." }),
   serverAliveInterval: duration({
     default: "15s",
     doc: "How often a quiet server is asked whether it is still there.",
   }),
   serverAliveCountMax: integer({ default: 3, min: 1, doc: "How many of those may go unanswered." }),
-  timeout: duration({ default: "60s", aliases: ["soTimeout"], doc: "How long one request may go unanswered." }),
-  disconnect: flag({ doc: "Closes the connection as soon as it is idle, and not after five minutes." }),
-  download: flag({ default: true, doc: "Fetches each file's content. Without it a message has only the headers." }),
 };
 
 const CONNECTION_OPTIONS = [
@@ -62,18 +56,12 @@ export interface Server {
   readonly options: Pick<Endpoint<typeof sftpOptions>["options"], (typeof CONNECTION_OPTIONS)[number]>;
 }
 
-/** The folder starts at the account's home, unless it starts with a slash. */
 export function targetOf(
-  { path, options, label }: Endpoint<typeof sftpOptions>,
+  { scheme, path, options, label }: Endpoint<typeof sftpOptions>,
   site: Site,
 ): { server: Server; folder: string } {
-  const [, user, password, host, port = "22", folder = ""] =
-    /^(?:([^/:]*)(?::([^/]*))?@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?(?:\/(.*))?$/is.exec(path) ?? [];
-  if (host === undefined || Number(port) > 65_535) {
-    throw new Problem("OPTION_INVALID", { message: `${label} is not of the form sftp://user@host:port/folder.` });
-  }
-  const username = options.username ?? (user && decodeURIComponent(user));
-  if (!username || (options.password ?? password ?? options.privateKeyFile) === undefined) {
+  const { host, port, username, password, folder, authority } = addressOf({ scheme, path, options, label }, 22);
+  if (!username || (password ?? options.privateKeyFile) === undefined) {
     throw new Problem("OPTION_MISSING", { message: `${label} needs "username", and "password" or "privateKeyFile".` });
   }
   const local = (file: string | undefined): string | undefined =>
@@ -81,11 +69,11 @@ export function targetOf(
       ? site.resource(file)
       : file && resolve(site.home.base, file.replace(/^file:/, "").replace(/^~(?=\/)/, homedir()));
   const server = {
-    host: host.replaceAll(/[[\]]/g, ""),
-    port: Number(port),
+    host,
+    port,
     username,
-    password: options.password ?? (password && decodeURIComponent(password)),
-    label: `sftp://${username}@${host}:${port}`,
+    password,
+    label: `sftp://${username}@${authority}`,
     privateKeyFile: local(options.privateKeyFile),
     knownHostsFile:
       local(options.knownHostsFile) ??

@@ -1,15 +1,12 @@
-import { outageBackoff } from "caravanserai/delivery";
+import { LoginGate } from "caravanserai/delivery";
 import { clock, Outage, type Timer } from "caravanserai/internal";
 import type { Client, SFTPWrapper } from "ssh2";
+import { idleMsOf } from "../address.ts";
 import { algorithmsOf } from "./algorithms.ts";
 import { trustFor } from "./host-keys.ts";
 import type { Server } from "./options.ts";
 import { readPrivateKey } from "./private-key.ts";
 
-const IDLE_MS = 300_000;
-const BRIEF_IDLE_MS = 500;
-/** The failure policy waits as long, and its timer may fire a moment early. */
-const TIMER_SLACK_MS = 50;
 const BACKGROUND = { background: true };
 /** SFTP's status numbers. Those from 12 on belong to its later versions, and some servers use them in version 3. */
 const CODES: Record<number, string> = {
@@ -42,9 +39,7 @@ export class Connection {
   #client: Client | undefined;
   #users = 0;
   #idle: Timer | undefined;
-  readonly #backoff = outageBackoff();
-  /** After a refused login nobody tries again before this time, or the account would be locked. */
-  #refused: { readonly outage: Outage; readonly until: number } | undefined;
+  readonly #gate = new LoginGate();
   #closed = false;
 
   constructor(server: Server) {
@@ -60,7 +55,7 @@ export class Connection {
       const { client, sftp } = await this.#session;
       return await work((subject, request) => this.#ask(client, sftp, subject, request));
     } finally {
-      const wait = this.#server.options.disconnect ? BRIEF_IDLE_MS : IDLE_MS;
+      const wait = idleMsOf(this.#server.options);
       this.#users--;
       if (this.#users === 0 && this.#client) this.#idle = clock.after(wait, () => this.#drop(this.#client), BACKGROUND);
     }
@@ -80,19 +75,11 @@ export class Connection {
   }
 
   #open(): Promise<{ client: Client; sftp: SFTPWrapper }> {
-    if (this.#refused && clock.monotonic() < this.#refused.until) throw this.#refused.outage;
-    return this.#connect().then(
-      (session) => {
-        this.#backoff.reset();
-        return session;
-      },
-      (error: unknown) => {
-        const outage = this.#outage(error);
+    return this.#gate.attempt(() =>
+      this.#connect().catch((error: unknown) => {
         this.#session = undefined;
-        if (outage.refusedLogin)
-          this.#refused = { outage, until: clock.monotonic() + this.#backoff.next(outage) - TIMER_SLACK_MS };
-        throw outage;
-      },
+        throw this.#outage(error);
+      }),
     );
   }
 

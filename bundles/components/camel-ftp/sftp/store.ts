@@ -1,6 +1,5 @@
 import { dirname } from "node:path/posix";
-import { Readable } from "node:stream";
-import { isLazyBody, isOutage, keepStream } from "caravanserai/camel-core";
+import { isOutage } from "caravanserai/camel-core";
 import { messageOf } from "caravanserai/internal";
 import {
   codeOf,
@@ -114,7 +113,7 @@ async function writeBlocks(ask: Ask, path: string, handle: Buffer, content: Cont
   }
 }
 
-export function sftpStore(connection: Connection, label: string, download: boolean): Store {
+export function sftpStore(connection: Connection, label: string): Store {
   const ask: Ask = (subject, request) => connection.use((inSession) => inSession(subject, request));
   const sync = (inSession: Ask, path: string, handle: Buffer): Promise<void> =>
     inSession(path, (sftp, done) => sftp.ext_openssh_fsync(handle, done)).catch(ifUnsupported);
@@ -212,21 +211,8 @@ export function sftpStore(connection: Connection, label: string, download: boole
       withFile(path, "r", async (inSession, handle) =>
         (await readBlock(inSession, path, handle, 0, MAX_NOTE)).toString(),
       ),
-    async body(path, { size }, charset, x) {
-      if (!download) return null;
-      const kept = await withFile(path, "r", (inSession, handle) =>
-        keepStream(readBlocks(inSession, path, handle, size), x),
-      );
-      if (isLazyBody(kept)) return { ...kept, label: label + path, charset };
-      return {
-        lazy: true,
-        label: label + path,
-        size: kept.length,
-        charset,
-        bytes: () => kept,
-        stream: () => Readable.from([kept], { objectMode: false }),
-      };
-    },
+    download: (path, { size }, save) =>
+      withFile(path, "r", (inSession, handle) => save(readBlocks(inSession, path, handle, size))),
   };
   return store;
 }
