@@ -24,13 +24,15 @@ import { finishFileChanges } from "./home/file-changes.ts";
 import { completeHome, etcFoldersOf, makeHome } from "./home/layout.ts";
 import { claimHome, type HomeLock } from "./home/lock.ts";
 import type { CheckedFile, ContainerOptions, Kernel } from "./kernel-api.ts";
-import { budget, connectionCap } from "./internal/index.ts";
+import { Crossing } from "./internal/index.ts";
 import { Bundle } from "./lifecycle/bundle.ts";
 import { Changes } from "./lifecycle/changes.ts";
 import { Runtime, type RuntimeHost } from "./lifecycle/runtime.ts";
 import { Releases } from "./releases/releases.ts";
 import { guardProcess } from "./loader/process-guard.ts";
 import { keepTicksFast } from "./next-tick.ts";
+import { Workers } from "./workers/admin.ts";
+import { workersConfig } from "./workers/settings.ts";
 import { logAdmin } from "./log/admin.ts";
 import { logConfig } from "./log/log.ts";
 import { product } from "./product.ts";
@@ -45,6 +47,7 @@ class ContainerKernel implements Kernel {
   readonly config: ConfigAdmin;
   readonly deploy: DeployFolder;
   readonly log: LogAdmin;
+  readonly workers: Workers;
   readonly stopped: Promise<void>;
   readonly #runtime: Runtime;
   readonly #changes: Changes;
@@ -69,6 +72,7 @@ class ContainerKernel implements Kernel {
       provide: (installation, capabilities) => this.#features.provide(installation, capabilities),
       inBackground: (step) => this.#changes.inBackground(step),
       crash: (load, error) => this.#changes.starter.crash(load, error),
+      prepareInWorkers: (installation, group) => this.workers.prepare(installation, group),
     };
     const runtime = new Runtime(home, options, host, state);
     const changes = new Changes(runtime, () => this.#followUp());
@@ -90,19 +94,16 @@ class ContainerKernel implements Kernel {
     this.features = featureAdmin(features);
     this.config = configAdmin(runtime, changes, releases);
     this.log = logAdmin(runtime.logs, this.config, home);
+    this.workers = new Workers(runtime, changes, features);
+    this.services.register(Crossing, this.workers.crossing);
     runtime.registry.listen(undefined, (event) => this.#noticeServiceChange(event));
-    if (options.ownsProcess)
-      process.on("uncaughtException", (error) =>
-        runtime.log.error(
-          error,
-          "An uncaught error that no bundle could be named for; traceErrors in etc/serai.cfg finds it",
-        ),
-      );
+    if (options.ownsProcess) runtime.logUncaughtErrors();
   }
 
   /** Takes up the stored bundles, rebuilding damaged copies. */
   async load({ bundles: records }: StoredState): Promise<void> {
     const runtime = this.#runtime;
+    runtime.suspects.load(runtime.log);
     for (const stored of records) {
       const record = await repairRecord(runtime.revisions, stored, runtime.log);
       if (record) runtime.bundles.add(new Bundle(runtime.newInstallation(record)));
@@ -147,18 +148,7 @@ class ContainerKernel implements Kernel {
   }
 
   onBundleEvent(listener: (event: BundleEvent) => void): () => void {
-    const { listeners, log } = this.#runtime;
-    const guarded = (event: BundleEvent): void => {
-      try {
-        listener(event);
-      } catch (error) {
-        log.error(error, "A bundle listener failed");
-      }
-    };
-    listeners.add(guarded);
-    return () => {
-      listeners.delete(guarded);
-    };
+    return this.#runtime.listen(listener);
   }
 
   quiesce<T>(action: () => Promise<T>): Promise<T> {
@@ -175,6 +165,7 @@ class ContainerKernel implements Kernel {
     this.#changes.close();
     await this.deploy.close();
     await this.#changes.stopAll();
+    await this.workers.stop();
     await this.#releases.history.written();
     await this.#scope.close().catch((error: unknown) => runtime.log.error(error));
     await runtime.watchdog.stop();
@@ -213,13 +204,9 @@ class ContainerKernel implements Kernel {
         onError(problem);
       };
     await config.watch(logConfig, (values) => runtime.logs.configure(values)).catch(refuse("log"));
-    await config
-      .watch(containerConfig, (settings) => {
-        runtime.settings = settings;
-        budget.setLimit(settings.memoryBudget);
-        connectionCap.setLimit(settings.maxConnections);
-      })
-      .catch(refuse("serai"));
+    await config.watch(containerConfig, (settings) => runtime.useSettings(settings)).catch(refuse("serai"));
+    // The change that brings an edit moves the bundles. Watching has the file checked.
+    await config.watch(workersConfig, () => undefined).catch(refuse("workers"));
     await config
       .watch(featuresConfig, () => {
         if (runtime.bundles.admits !== "none") void this.#features.followBootConfig();
@@ -241,6 +228,7 @@ class ContainerKernel implements Kernel {
     await this.#releases.retry();
     await this.#runtime.bundles.persist();
     await this.#features.align();
+    await this.workers.align();
     setImmediate(() => this.#sweepRevisions());
   }
 

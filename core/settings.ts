@@ -22,7 +22,11 @@ export const containerConfig = configuration({
     }),
     blockedThreshold: duration({
       default: "3s",
-      doc: "A bundle that holds the thread this long is named in the log. 0 turns the watch off.",
+      doc: "A bundle that holds the thread this long is named in the log. 0 for never.",
+    }),
+    blockTimeout: duration({
+      default: "60s",
+      doc: "When a bundle holds the thread this long, the process ends, and the bundle next runs in a worker. 0 for never.",
     }),
     memoryBudget: size({
       doc: "The most bytes of messages in memory: bodies being read, work in flight and queues. An eighth of the heap's limit by default.",

@@ -83,6 +83,7 @@ async function buildContainer(): Promise<void> {
     internal: "core/internal/index.ts",
     "typescript-thread": "core/loader/typescript-thread.ts",
     "watchdog-thread": "core/loader/watchdog-thread.ts",
+    worker: "core/workers/inside/main.ts",
   };
   const entryPoints = Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path))));
   await build({ ...forNode, entryPoints, splitting: true, sourcemap: "external", sourcesContent: false, outdir: dist });

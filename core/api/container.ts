@@ -253,6 +253,30 @@ export interface DeployAdmin {
   rollback(options?: Authored): Promise<ChangeRecord>;
 }
 
+export interface WorkerInfo {
+  /** The group's name and a number, as in `heavy-0`. */
+  readonly name: string;
+  readonly group: string;
+  readonly state: "Starting" | "Running" | "Blocked" | "Restarting";
+  readonly pid: number | undefined;
+  /** Milliseconds since 1970. */
+  readonly startedAt: number | undefined;
+  readonly residentBytes: number | undefined;
+  /** How often it has had to be replaced. */
+  readonly restarts: number;
+  readonly lastFailure: string | undefined;
+  /** The names of the group's bundles that run. */
+  readonly bundles: readonly string[];
+}
+
+export interface WorkerAdmin {
+  list(): WorkerInfo[];
+  /** The patterns in `etc/workers.cfg` that no installed bundle matches. */
+  unmatched(): string[];
+  /** Moves a group, or all, to new workers as one change. With `force`, kills the named workers and replaces them. */
+  restart(name?: string, options?: { readonly force?: boolean }): Promise<void>;
+}
+
 export interface Container {
   readonly version: string;
   readonly home: Home;
@@ -263,6 +287,7 @@ export interface Container {
   readonly config: ConfigAdmin;
   readonly deploy: DeployAdmin;
   readonly log: LogAdmin;
+  readonly workers: WorkerAdmin;
   startLevel(): number;
   setStartLevel(level: number): Promise<void>;
   onBundleEvent(listener: (event: BundleEvent) => void): () => void;

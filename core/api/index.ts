@@ -32,6 +32,8 @@ export type {
   ReleaseOptions,
   ReleasePreview,
   RepositoryInfo,
+  WorkerAdmin,
+  WorkerInfo,
 } from "./container.ts";
 export { Workload, type Activator, type BundleContext, type BundleIdentity, type PrepareContext } from "./context.ts";
 export { Deployer, Extender, type BundleSource, type Part, type PreparedPart } from "./deployers.ts";

@@ -96,6 +96,11 @@ export class RevisionStore {
     for (const id of ids) if (id !== "package.json" && !inUse.has(id)) this.#discard(id);
   }
 
+  /** For a worker, which leaves the files to the main process. */
+  forget(inUse: ReadonlySet<string>): void {
+    for (const id of this.#read.keys()) if (!inUse.has(id)) this.#read.delete(id);
+  }
+
   #discard(id: string): void {
     this.#read.delete(id);
     const root = join(this.folder, id);

@@ -18,7 +18,7 @@ import { Planner, selectFeatures, shippedOffers, type PlannerRuntime } from "./p
 import { fetchRepositories, mergeRepositories, shippedRepositories } from "./repositories.ts";
 import { offersOf, solve, type Offer, type Selected } from "./solver.ts";
 
-type FeaturesRuntime = PlannerRuntime & Pick<Runtime, "newInstallation" | "log" | "logs">;
+type FeaturesRuntime = PlannerRuntime & Pick<Runtime, "newInstallation" | "placement" | "log" | "logs">;
 
 interface WishOptions extends FeatureChangeOptions {
   readonly start?: boolean;

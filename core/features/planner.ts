@@ -57,6 +57,15 @@ export function selectFeatures(
   return solve([...shipped, ...offersOf(repositories)], [...requests, ...forBundles]);
 }
 
+/** The locations of the bundles of these shipped features, and of those that they need. */
+export function shippedLocationsOf(names: Iterable<string>): Set<string> {
+  const selected = solve(
+    shippedOffers(),
+    [...names].map((name) => ({ name, range: "*" })),
+  );
+  return new Set(selected.flatMap(({ feature }) => feature.bundles.map(({ location }) => location)));
+}
+
 export function holds({ record }: Installation, location: string): boolean {
   return record.location === location || (record.listedAs?.includes(location) ?? false);
 }

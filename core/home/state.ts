@@ -96,7 +96,7 @@ export interface StoredState extends ContainerRecord {
   readonly bundles: readonly BundleRecord[];
 }
 
-const EMPTY_STATE: StoredState = {
+export const EMPTY_STATE: StoredState = {
   generation: 0,
   nextId: 1,
   startLevel: 100,

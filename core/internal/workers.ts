@@ -1,4 +1,5 @@
 // What a shipped bundle uses to reach its other half across the boundary of a worker process.
+import type { Socket } from "node:net";
 import { serviceKey, type ServiceKey } from "../api/services.ts";
 
 export interface WorkerIdentity {
@@ -8,12 +9,12 @@ export interface WorkerIdentity {
   readonly count: number;
 }
 
-export const WORKER_VARIABLE = "SERAI_WORKER";
-
-const identity = process.env[WORKER_VARIABLE];
+/** Comes before a worker's identity on its command line. */
+export const WORKER_FLAG = "--serai-worker";
 
 /** Set if this process is a worker. */
-export const thisWorker = identity === undefined ? undefined : (JSON.parse(identity) as WorkerIdentity);
+export const thisWorker =
+  process.argv[2] === WORKER_FLAG ? (JSON.parse(process.argv[3]!) as WorkerIdentity) : undefined;
 
 /** The functions that one end offers. Their arguments and results are copied as by `structuredClone`, Buffers too. */
 export type Methods<T = object> = { readonly [K in keyof T]: (...values: never[]) => unknown };
@@ -34,6 +35,16 @@ export interface Connection<Remote extends Methods<Remote>> {
     method: K,
     ...values: Parameters<Remote[K]>
   ): Promise<Awaited<ReturnType<Remote[K]>>>;
+  /** In a worker only: like `call`, but the whole process waits for the answer. */
+  callSync<K extends keyof Remote & string>(
+    method: K,
+    ...values: Parameters<Remote[K]>
+  ): Awaited<ReturnType<Remote[K]>>;
+  /**
+   * Gives a TCP connection to the other end, whose method gets it paused, before the values. It resolves when that end
+   * has it. If it rejects, the socket is still this end's, paused and with nothing read from it.
+   */
+  handOver(method: keyof Remote & string, socket: Socket, ...values: unknown[]): Promise<void>;
   /** A call with no answer. It throws if a value cannot be copied, and does nothing once closed. */
   notify<K extends keyof Remote & string>(method: K, ...values: Parameters<Remote[K]>): void;
   /** Sends now what waits for the end of the turn, so that it arrives even if this process then blocks or dies. */

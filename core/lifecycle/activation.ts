@@ -25,6 +25,7 @@ export class Activation {
   readonly conditions = new Map<string, { reason: string; kind: "outage" | "note" }>();
   /** It has thrown an error that it did not catch, and is to be stopped. */
   crashed = false;
+  paused = false;
   readonly #environment: Environment;
   /** Set while the change that started it may yet go back. */
   #awaitingCommit: (() => unknown)[] | undefined;
@@ -42,6 +43,11 @@ export class Activation {
 
   get inHook(): boolean {
     return this.#hooksRunning > 0;
+  }
+
+  /** The change that started it may yet go back. */
+  get provisional(): boolean {
+    return this.#awaitingCommit !== undefined;
   }
 
   /** The services that it cannot run without. */
@@ -87,7 +93,8 @@ export class Activation {
 
   /** Pausing and draining go newest first, since what was started last calls the rest. */
   async run(kind: HookKind, deadline: AbortSignal = this.aborter.signal): Promise<void> {
-    const hooks = kind === "resume" ? this.hooks.resume : this.hooks[kind].toReversed();
+    const hooks = kind === "resume" ? [...this.hooks.resume] : this.hooks[kind].toReversed();
+    this.paused = kind !== "resume";
     for (const hook of hooks) await this.#logged(`Its ${kind} hook failed`, () => hook(deadline));
   }
 

@@ -11,7 +11,7 @@ export type ContextRuntime = Pick<
   "home" | "logs" | "registry" | "configWatchers" | "bundles" | "queue" | "settings" | "host"
 >;
 
-const ADMINS = new Set<PropertyKey>(["bundles", "features", "config", "deploy", "log"]);
+const ADMINS = new Set<PropertyKey>(["bundles", "features", "config", "deploy", "log", "workers"]);
 
 export function commonContext(
   { home, logs }: Pick<Runtime, "home" | "logs">,

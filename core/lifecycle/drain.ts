@@ -67,7 +67,7 @@ export class Drain {
   }
 }
 
-function awaitedBy({ drainReporters }: Activation): string[] {
+export function awaitedBy({ drainReporters }: Activation): string[] {
   return drainReporters.flatMap((report) => {
     try {
       return report() ?? [];

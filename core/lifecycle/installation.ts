@@ -20,6 +20,8 @@ export class Installation {
   prepared: Prepared | undefined;
   /** Its entry module's top-level `await`, which one `prepare` stopped waiting for and the next takes up. */
   evaluation: Promise<Exports> | undefined;
+  /** The signature of the group of workers that it was last prepared for. */
+  placement: string | undefined;
   readonly config = new ConfigUse();
   /** The bundles whose services it looked at while it was prepared. */
   readonly consulted = new Set<number>();

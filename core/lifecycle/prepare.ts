@@ -7,13 +7,17 @@ import type { Exports } from "../loader/namespaces.ts";
 import { runAs } from "../loader/process-guard.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { unmetNeeds } from "../services/needs.ts";
+import { signatureOf, type GroupSettings } from "../workers/settings.ts";
 import type { Installation } from "./installation.ts";
 import { kindsOfFiles, loneXmlRoot } from "./capabilities.ts";
 import { commonContext } from "./context.ts";
 import { finishesWithin, PATIENCE_MS, withDeadline } from "./deadline.ts";
 import type { Runtime } from "./runtime.ts";
 
-export type PrepareRuntime = Pick<Runtime, "home" | "logs" | "registry" | "config" | "watchdog" | "settings" | "host">;
+export type PrepareRuntime = Pick<
+  Runtime,
+  "home" | "logs" | "registry" | "config" | "watchdog" | "placement" | "settings" | "host"
+>;
 
 /** Nothing depends on how a first start ends, so the queue does not wait for a slow one. */
 type Occasion = "change" | "first start" | "check";
@@ -103,43 +107,57 @@ async function evaluate(
   return undefined;
 }
 
-async function readParts(
-  runtime: PrepareRuntime,
-  installation: Installation,
-  makers: ServiceReference[],
-  occasion: Occasion,
-  report: PrepareContext["report"],
-): Promise<Part[]> {
-  const { evaluation } = installation;
-  installation.evaluation = undefined;
+/** What has been read of a revision. */
+interface Reading {
+  readonly parts: Part[];
+  readonly makers: ServiceReference[];
+  readonly shippedImports: readonly string[];
+}
+
+/** Asks the deployers, compiles and wires. None of the bundle's own code runs. */
+async function readFiles(runtime: PrepareRuntime, installation: Installation): Promise<Reading> {
   const { load, revision, source } = installation;
   const provide = (capabilities: string[]): Promise<unknown> => runtime.host.provide(installation, capabilities);
   const parts: Part[] = [];
-  const take = (part: Part, maker: ServiceReference): void => {
-    parts.push(part);
-    makers.push(maker);
-  };
+  const makers: ServiceReference[] = [];
   if (!revision.shipped && !(source.lone && revision.activator)) {
     const root = loneXmlRoot(source);
     // A shipped feature brings the deployer for its own file, and must not be kept installed by that file.
     if (!installation.record.shipped) await provide(kindsOfFiles(source, root));
     for (const deployer of runtime.registry.references(Deployer)) {
       const part = await deployer.service.read(source);
-      if (part) take(part, deployer);
+      if (!part) continue;
+      parts.push(part);
+      makers.push(deployer);
     }
     if (source.lone && parts.length === 0) throw unrecognised(installation, root);
   }
   const shippedImports = await load.compile(parts.flatMap(({ modules }) => modules ?? []));
   if (!revision.shipped) await provide(shippedImports.map((name) => `bundle:${name}`));
   load.wiring.link();
+  return { parts, makers, shippedImports };
+}
+
+/** Evaluates the entry module, and adds the parts that its exports make. */
+async function readExports(
+  runtime: PrepareRuntime,
+  installation: Installation,
+  { parts, makers, shippedImports }: Reading,
+  occasion: Occasion,
+  report: PrepareContext["report"],
+): Promise<Part[]> {
+  const { revision, source, evaluation } = installation;
+  installation.evaluation = undefined;
   if (revision.activator === undefined) return parts;
-  if (!revision.shipped) await runtime.watchdog.start(runtime.settings.blockedThreshold);
   const exports = await evaluate(runtime, installation, occasion, evaluation);
   if (!exports) return [];
-  if (!revision.shipped) await provide(Object.keys(exports).map((name) => `export:${name}`));
+  const capabilities = Object.keys(exports).map((name) => `export:${name}`);
+  if (!revision.shipped) await runtime.host.provide(installation, capabilities);
   for (const extender of revision.shipped ? [] : runtime.registry.references(Extender)) {
     const value = exports[extender.service.exportName];
-    if (value !== undefined) take(extender.service.read(value, source, (exports as Activator).needs), extender);
+    if (value === undefined) continue;
+    parts.push(extender.service.read(value, source, (exports as Activator).needs));
+    makers.push(extender);
   }
   parts.unshift(...activatorPart(exports, source.display(revision.activator)));
   if (parts.length === 0)
@@ -150,6 +168,26 @@ async function readParts(
       report,
     );
   return parts;
+}
+
+/** The group that it must be prepared in, if that is not this process. */
+function groupFor({ placement, host }: PrepareRuntime, installation: Installation): GroupSettings | undefined {
+  if (installation.record.shipped || !host.prepareInWorkers) return undefined;
+  const group = placement.groupOf(installation.revision);
+  installation.placement = signatureOf(group);
+  placement.requireOneGroup(installation.revision.name);
+  return group;
+}
+
+/** Whether it can be started without another `prepare`. */
+export function isPrepared({ registry }: Pick<Runtime, "registry">, { prepared }: Installation): boolean {
+  if (!prepared?.makers.every((maker) => registry.has(maker))) return false;
+  try {
+    return !prepared.parts.some((part) => part.outdated?.());
+  } catch {
+    // Preparing it again reports what is wrong.
+    return false;
+  }
 }
 
 /** Those that keep a revision from starting, with failures before what is only missing. */
@@ -177,8 +215,8 @@ export async function prepare(
 ): Promise<Problem[]> {
   const checking = occasion === "check";
   const found: Problem[] = [];
-  const makers: ServiceReference[] = [];
   const parts: PreparedPart[] = [];
+  let makers: readonly ServiceReference[] = [];
   const references: PrepareContext["services"]["references"] = (name, filter) => {
     const matches = runtime.registry.references(name, filter);
     // A look through all services of a kind, such as the components, says nothing of which are used.
@@ -198,7 +236,20 @@ export async function prepare(
     module: (path) => installation.load.module(path),
   };
   const prepareAll = async (): Promise<void> => {
-    const read = await readParts(runtime, installation, makers, occasion, ctx.report);
+    const { record, revision } = installation;
+    const group = groupFor(runtime, installation);
+    const reading = await readFiles(runtime, installation);
+    const runs = reading.parts.length > 0 || revision.activator !== undefined;
+    ({ makers } = reading);
+    if (runs && group && !checking) {
+      const placed = await runtime.host.prepareInWorkers!(installation, group);
+      parts.push(...placed.parts);
+      found.push(...placed.problems);
+      return;
+    }
+    if (runs && !record.shipped)
+      runtime.watchdog.watch({ bundleId: record.id, name: revision.name, revision: revision.id });
+    const read = await readExports(runtime, installation, reading, occasion, ctx.report);
     const hasStart = read.some((part) => "hasStart" in part && part.hasStart);
     for (const part of read) parts.push(await part.prepare({ ...ctx, hasStart }));
     parts.sort((left, right) => Number(right.startsFirst ?? false) - Number(left.startsFirst ?? false));

@@ -5,13 +5,14 @@ import { displayLocation } from "../bundles/locations.ts";
 import type { BundleRecord } from "../home/state.ts";
 import { SHIPPED_SCOPE } from "../loader/specifiers.ts";
 import { asProblem } from "../loader/stacks.ts";
+import { signatureOf, workersConfig } from "../workers/settings.ts";
 import type { BundleTable } from "./bundle-table.ts";
 import type { Bundle } from "./bundle.ts";
 import { demandOn, Refusal, summarise, type Change, type NewRecord, type Obstacle } from "./change.ts";
 import { Installation, type Staged } from "./installation.ts";
 import type { Runtime } from "./runtime.ts";
 
-export type StagingRuntime = Pick<Runtime, "bundles" | "revisions" | "newInstallation">;
+export type StagingRuntime = Pick<Runtime, "bundles" | "revisions" | "placement" | "newInstallation">;
 
 export interface Staging {
   readonly staged: Staged;
@@ -74,6 +75,11 @@ function isReconfigured({ installation: { config }, problems }: Bundle, pids: re
   return pids.some((pid) => config.read.has(pid) || (problems.length > 0 && config.watched.has(pid)));
 }
 
+function isMoved({ placement }: StagingRuntime, { installation }: Bundle, pids: readonly string[]): boolean {
+  if (installation.record.shipped || !pids.includes(workersConfig.pid)) return false;
+  return installation.placement !== signatureOf(placement.groupOf(installation.revision));
+}
+
 /** Added bundles get the next free ids, and the caller reserves those if it goes on. */
 export function stage(runtime: StagingRuntime, change: Change, changedPids: readonly string[]): Staging {
   const { bundles } = runtime;
@@ -85,7 +91,11 @@ export function stage(runtime: StagingRuntime, change: Change, changedPids: read
     const record = records.get(id) ?? bundle.record;
     if (needsNewLoad(bundle, record) || change.reload?.includes(id)) {
       staged.set(id, runtime.newInstallation(record, staged));
-    } else if (isReconfigured(bundle, changedPids) || change.restart?.includes(id)) {
+    } else if (
+      isReconfigured(bundle, changedPids) ||
+      isMoved(runtime, bundle, changedPids) ||
+      change.restart?.includes(id)
+    ) {
       staged.set(id, new Installation(record, installation.load, installation.log));
     }
   }

@@ -6,7 +6,7 @@ import { Activation } from "./activation.ts";
 import type { Bundle } from "./bundle.ts";
 import { bundleContext, type ContextRuntime } from "./context.ts";
 import { finishesWithin, PATIENCE_MS } from "./deadline.ts";
-import { blocking, prepare, unmetByParts, type PrepareRuntime } from "./prepare.ts";
+import { blocking, isPrepared, prepare, unmetByParts, type PrepareRuntime } from "./prepare.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Stopper } from "./stopper.ts";
 
@@ -91,22 +91,12 @@ export class Starter {
   async #prepare(bundle: Bundle, awaited: boolean): Promise<Problem[]> {
     const runtime = this.#runtime;
     const { installation } = bundle;
-    if (!this.#isPrepared(bundle)) {
+    if (!isPrepared(runtime, installation)) {
       const found = await prepare(runtime, installation, awaited ? "change" : "first start");
       if (!installation.prepared) return blocking(found);
       runtime.announce("resolved", bundle);
     }
     return unmetByParts(runtime, installation);
-  }
-
-  #isPrepared({ installation: { prepared } }: Bundle): boolean {
-    if (!prepared?.makers.every((maker) => this.#runtime.registry.has(maker))) return false;
-    try {
-      return !prepared.parts.some((part) => part.outdated?.());
-    } catch {
-      // Preparing it again reports what is wrong.
-      return false;
-    }
   }
 
   #awaitEvaluation(bundle: Bundle): void {

@@ -6,6 +6,7 @@ import { isScript } from "../bundles/artifact.ts";
 import { publicEntries, unlistedEntry } from "../bundles/entries.ts";
 import type { Revision } from "../bundles/revision.ts";
 import { compiledCodeOf, type Code } from "./code-cache.ts";
+import type { BundleRecord } from "../home/state.ts";
 import { builtinsFor } from "./builtins.ts";
 import { sourceMapComment } from "./debugging.ts";
 import { runCompiled, type EntryLoaders } from "./evaluate.ts";
@@ -20,6 +21,8 @@ import { Wiring, type WiringRules } from "./wiring.ts";
 const INTERNAL = markNamespace({ ...internal });
 
 export interface LoadHost extends WiringRules<Load> {
+  /** As it was when the load was made. */
+  readonly record: BundleRecord;
   readonly source: api.BundleSource;
   readonly cacheFolder: string;
   readonly console: Console;
@@ -76,6 +79,10 @@ export class Load implements CodeOwner {
   /** Whether any of its code has run, or been tried. */
   get evaluated(): boolean {
     return this.#loaders !== undefined || this.#moduleLoader !== undefined;
+  }
+
+  get bundleId(): number {
+    return this.host.bundleId;
   }
 
   display(path: string): string {

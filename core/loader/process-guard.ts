@@ -4,6 +4,7 @@ import { errorMonitor, type EventEmitter } from "node:events";
 import { Server, Socket } from "node:net";
 import { setFlagsFromString } from "node:v8";
 import { framesOf, ownerOfFrame, type CodeOwner } from "./stacks.ts";
+import { whileRunning } from "../internal/running.ts";
 import { runningTimerOf } from "./resources.ts";
 
 type Crash = (error: unknown) => void;
@@ -16,7 +17,8 @@ let installed = false;
 
 /** Runs a bundle's hook so that errors in whatever it sets going can be traced to it. */
 export function runAs<T>(owner: CodeOwner, traceErrors: boolean, hook: () => T): T {
-  return FOLLOWING_IS_FREE || traceErrors ? followed.run(owner.shipped ? undefined : new WeakRef(owner), hook) : hook();
+  const run = (): T => whileRunning(owner.bundleId, hook);
+  return FOLLOWING_IS_FREE || traceErrors ? followed.run(owner.shipped ? undefined : new WeakRef(owner), run) : run();
 }
 
 function ownersOf(frames: string[]): CodeOwner[] {

@@ -8,6 +8,7 @@ import type { ResourceTracker } from "./resources.ts";
 import { SCRIPTS_SKIPPED } from "./specifiers.ts";
 
 export interface CodeOwner {
+  readonly bundleId: number;
   /** The folder of its CommonJS files. */
   readonly root: string;
   readonly shipped: boolean;
@@ -78,6 +79,14 @@ function placeOf(error: unknown): Place | undefined {
     if (place && !place.file.includes("serai-host:")) return place;
   }
   return undefined;
+}
+
+/** The innermost bundle of a user's in a stack. A library acts for whoever calls it, so it gives only the line. */
+export function usersFrameOf(error: Error): { readonly bundleId: number; readonly at: Place | undefined } | undefined {
+  const owner = framesOf(error)
+    .map(ownerOfFrame)
+    .find((candidate) => candidate?.resources !== undefined && !candidate.shipped);
+  return owner && { bundleId: owner.bundleId, at: placeOf(error) };
 }
 
 /**

@@ -52,6 +52,10 @@ export class Log {
   readonly #fieldSources = new Set<() => LogEntry["fields"]>();
   /** The entries that the file has refused since it last took one. */
   #unwritten = 0;
+  #keep = (entry: LogEntry): void => {
+    this.#recent.add(entry);
+    this.#writeToFile(entry);
+  };
 
   constructor(home: Home) {
     this.file = new RollingFile(join(home.data, "log", "serai.log"));
@@ -62,6 +66,16 @@ export class Log {
     this.#layout = values.format === "json" ? jsonLine : textLine;
     this.#recent.mostEntries = values.bufferSize;
     this.file.limits = values;
+  }
+
+  /** In a worker, which has those of the main process. */
+  setLevels(levels: Readonly<Record<string, LogLevel>>): void {
+    this.#levels = new Map(Object.entries(levels));
+  }
+
+  /** In a worker: `send` takes the place of the file and the memory buffer. */
+  divert(send: (entry: LogEntry) => void): void {
+    this.#keep = send;
   }
 
   /** Until the next `configure`. */
@@ -124,7 +138,7 @@ export class Log {
       (level: keyof typeof RANKS): LogMethod =>
       (...call: unknown[]) => {
         if (isLevelEnabled(level))
-          this.#publish({
+          this.publish({
             time: clock.now(),
             level: LOG_LEVELS[RANKS[level]]!,
             logger: name,
@@ -157,9 +171,8 @@ export class Log {
     return fields === text.fields ? text : { ...text, fields };
   }
 
-  #publish(entry: LogEntry): void {
-    this.#recent.add(entry);
-    this.#writeToFile(entry);
+  publish(entry: LogEntry): void {
+    this.#keep(entry);
     for (const listener of this.#listeners) {
       try {
         listener(entry);

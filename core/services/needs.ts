@@ -7,7 +7,24 @@ export interface Binding {
   readonly reference: ServiceReference | undefined;
 }
 
-function detailsOf(needs: Needs | undefined): [string, NeedDetails][] {
+/** The main process registers this for each bundle that runs in workers, with the names of its `services` there. */
+export const PLACED_SERVICE = "serai.InWorker";
+
+export function isPlacedService({ names }: ServiceReference): boolean {
+  return names[0] === PLACED_SERVICE;
+}
+
+/** Says so if a service that is missing here is registered in a worker. */
+export function hintForPlaced(registry: Registry, name: string): string | undefined {
+  const holder = registry
+    .references(PLACED_SERVICE)
+    .find(({ properties }) => (properties.services as string[]).includes(name));
+  if (!holder) return undefined;
+  const { group } = holder.properties;
+  return `Bundle ${holder.bundleId} registers it in the worker group ${group}, and services do not cross between processes. Put both bundles in one group in etc/workers.cfg.`;
+}
+
+export function detailsOf(needs: Needs | undefined): [string, NeedDetails][] {
   return Object.entries(needs ?? {}).map(([key, need]) => {
     const details = typeof need === "object" && need !== null && "service" in need ? need : { service: need };
     if (!details.service || typeof nameOf(details.service) !== "string") {
@@ -40,7 +57,10 @@ export function unmetNeeds(registry: Registry, needs: Needs | undefined): Unmet[
     ([, { service, filter, hint }]) =>
       new Unmet("SERVICE_MISSING", {
         message: `Waiting for the service ${nameOf(service)}${filter ? ` ${filter}` : ""}.`,
-        hint: hint ?? "It starts by itself once a bundle registers that service.",
+        hint:
+          hintForPlaced(registry, nameOf(service)) ??
+          hint ??
+          "It starts by itself once a bundle registers that service.",
       }),
   );
 }

@@ -24,6 +24,8 @@ const parseOptional = (filter: string | undefined): Filter | undefined =>
   filter === undefined ? undefined : parseFilter(filter);
 
 export class Registry {
+  /** Each is told of every look-up. */
+  readonly lookupListeners = new Set<(name: string | undefined, filter: string | undefined) => void>();
   readonly #entries = new Set<Entry>();
   readonly #byName = new Map<string, Entry[]>();
   readonly #listeners = new Set<Listener>();
@@ -35,6 +37,7 @@ export class Registry {
 
   references<T>(service?: ServiceName<T>, filter?: string): ServiceReference<T>[] {
     const matches = parseOptional(filter);
+    for (const listener of this.lookupListeners) listener(service && nameOf(service), filter);
     const candidates =
       service === undefined ? [...this.#entries].sort(bestFirst) : (this.#byName.get(nameOf(service)) ?? []);
     return candidates.filter(

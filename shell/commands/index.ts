@@ -14,6 +14,7 @@ import { repositoryCommands } from "./repositories.ts";
 import { serviceCommands } from "./services.ts";
 import { systemCommands } from "./system.ts";
 import { textCommands } from "./text.ts";
+import { workerCommands } from "./workers.ts";
 import { wiringCommands } from "./wiring.ts";
 
 const AREAS = [
@@ -30,6 +31,7 @@ const AREAS = [
   configCommands,
   logCommands,
   backupCommands,
+  workerCommands,
 ];
 const byHost = new WeakMap<ShellHost, readonly Command[]>();
 

@@ -1,5 +1,5 @@
 import type { Place } from "caravanserai";
-import { clock, isOutage } from "caravanserai/internal";
+import { clock, isOutage, running } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import type { Timing } from "../spi/admin.ts";
 import { tracing } from "../spi/tracing.ts";
@@ -62,8 +62,15 @@ export function withinTrace<X extends Exchange>(code: (x: X) => unknown, x: X): 
   return tracing.tracer ? tracing.tracer.activate(x, code) : code(x);
 }
 
-function callOut(action: Action, x: RouteExchange): unknown {
-  return currentExchange.followed ? asCurrent(action, x) : withinTrace(action, x);
+/** `whileRunning` would cost it a closure. */
+function callOut(bundleId: number, action: Action, x: RouteExchange): unknown {
+  const outer = running.shared[0]!;
+  running.shared[0] = bundleId;
+  try {
+    return currentExchange.followed ? asCurrent(action, x) : withinTrace(action, x);
+  } finally {
+    running.shared[0] = outer;
+  }
 }
 
 /** One compiled step: it counts, hands failures to the error handler, and shows itself to whoever watches. */
@@ -113,6 +120,10 @@ export class StepNode implements StepPlace {
     this.computes = COMPUTING.has(kind);
   }
 
+  get bundleId(): number {
+    return this.route.deployment.bundle.id;
+  }
+
   get dependsOnMessage(): boolean {
     return this.conditional || this.computes;
   }
@@ -137,10 +148,14 @@ export class StepNode implements StepPlace {
   perform(action: Action, x: RouteExchange): Wait {
     const saved = this.retries ? x.save() : undefined;
     const serial = this.detaches && action === this.action ? 0 : ++this.#begun;
+    const outer = running.step;
+    running.step = this;
     try {
-      const result = this.callsOut ? callOut(action, x) : action(x);
+      const result = this.callsOut ? callOut(this.bundleId, action, x) : action(x);
+      running.step = outer;
       if (result !== undefined && result instanceof Promise) return this.#await(result, action, x, saved, serial);
     } catch (error) {
+      running.step = outer;
       x.fail(error);
     }
     return x.exception === undefined ? this.#passed(serial) : this.#failed(action, x, saved);
