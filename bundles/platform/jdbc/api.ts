@@ -85,7 +85,35 @@ export interface DataSource extends Queryable {
   transaction<T>(action: (transaction: DatabaseTransaction) => Promise<T>, work?: Abortable): Promise<T>;
   /** A connection of the caller's own, for advisory locks and the like. It counts against the pool's size. */
   session(): Promise<Session>;
+  /** A connection outside the pool, for what only a PostgreSQL server does. `lost` is called if it ends by itself. */
+  link(kind: LinkKind, lost: (cause: unknown) => void): Promise<ServerLink>;
   statistics(): PoolStatistics;
+}
+
+export type LinkKind = "plain" | "replication";
+
+/** It rejects with the driver's own errors, whose `code` is the SQLSTATE. */
+export interface ServerLink {
+  /** Without parameters, which a replication connection does not take. */
+  query(sql: string): Promise<Result>;
+  /** The name and the type's OID of each column that a query gives. */
+  describe(sql: string): Promise<LinkColumn[]>;
+  /** Makes a row of the server's texts for these columns, with the values that a query would give. */
+  rowReader(columns: readonly LinkColumn[]): (texts: readonly (string | null)[]) => Row;
+  onNotification(listener: (channel: string, payload: string) => void): void;
+  /** Runs `COPY … TO STDOUT` or `START_REPLICATION`. The bytes are valid only during the call of `onData`. */
+  copy(sql: string, onData: (bytes: Buffer) => void): Promise<void>;
+  sendCopyData(bytes: Buffer): void;
+  /** Stops reading the socket, so that the server keeps what is still to come. */
+  pause(): void;
+  resume(): void;
+  /** Resolves once the server has read what was sent and has hung up, or has had its time for that. */
+  close(): Promise<void>;
+}
+
+export interface LinkColumn {
+  readonly name: string;
+  readonly type: number;
 }
 
 /** With the properties `name`, `osgi.jndi.service.name`, `dataSourceName` and `datasource.name`. */
@@ -151,6 +179,7 @@ export interface Connection {
 export interface Database {
   /** `lost` is to be called when the connection ends by itself. */
   connect(lost: (cause: unknown) => void): Promise<Connection>;
+  link?(kind: LinkKind, lost: (cause: unknown) => void): Promise<ServerLink>;
   /** It has one connection at most. */
   readonly single?: boolean;
   /** Housekeeping, outside any transaction, about once a second while statements run and while it resolves to true. */

@@ -22,6 +22,24 @@ async function statusOf(source: DataSource): Promise<string> {
   }
 }
 
+function unknown(sources: DataSources, message: string, given: string): Problem {
+  const names = sources.list().map((listed) => listed.name);
+  const hint = didYouMean(given, names) ?? "jdbc:ds-list shows those that there are.";
+  return new Problem("REFERENCE_MISSING", { message, hint });
+}
+
+/** The data source that a command's argument names, with its driver loaded. */
+export async function findDataSource(sources: DataSources, given: string): Promise<DataSource> {
+  const found = sources.list().filter((listed) => listed.name === given || `${listed.bundle}/${listed.name}` === given);
+  if (found.length === 0) throw unknown(sources, `There is no data source "${given}".`, given);
+  if (found.some(({ source }) => source !== found[0]!.source)) {
+    const hint = `Write one of: ${found.map(({ bundle }) => `${bundle}/${given}`).join(", ")}`;
+    throw new Problem("OPTION_INVALID", { message: `Several bundles have a data source "${given}".`, hint });
+  }
+  await found[0]!.source.ready();
+  return found[0]!.source;
+}
+
 export function commands(ctx: BundleContext, sources: DataSources): Command[] {
   const names = (): string[] => sources.list().map((listed) => listed.name);
   const name = text({
@@ -32,25 +50,7 @@ export function commands(ctx: BundleContext, sources: DataSources): Command[] {
   const statement = text({ doc: "The SQL. Put it in quotes.", required: true });
   const pidOf = (given: string): string => `${CONFIGURATION.pid}-${given}`;
   const configured = (given: string): boolean => ctx.container.config.list().some(({ pid }) => pid === pidOf(given));
-  const unknown = (message: string, given: string): Problem => {
-    return new Problem("REFERENCE_MISSING", {
-      message,
-      hint: didYouMean(given, names()) ?? "jdbc:ds-list shows those that there are.",
-    });
-  };
-
-  async function find(given: string): Promise<DataSource> {
-    const found = sources
-      .list()
-      .filter((listed) => listed.name === given || `${listed.bundle}/${listed.name}` === given);
-    if (found.length === 0) throw unknown(`There is no data source "${given}".`, given);
-    if (found.some(({ source }) => source !== found[0]!.source)) {
-      const hint = `Write one of: ${found.map(({ bundle }) => `${bundle}/${given}`).join(", ")}`;
-      throw new Problem("OPTION_INVALID", { message: `Several bundles have a data source "${given}".`, hint });
-    }
-    await found[0]!.source.ready();
-    return found[0]!.source;
-  }
+  const find = (given: string): Promise<DataSource> => findDataSource(sources, given);
 
   return [
     command({
@@ -90,7 +90,7 @@ export function commands(ctx: BundleContext, sources: DataSources): Command[] {
       summary: "Deletes a data source's file. The database stays as it is.",
       arguments: { name },
       async run({ name: given }) {
-        if (!configured(given)) throw unknown(`There is no ${pidOf(given)}.cfg.`, given);
+        if (!configured(given)) throw unknown(sources, `There is no ${pidOf(given)}.cfg.`, given);
         await ctx.container.config.delete(pidOf(given));
       },
     }),

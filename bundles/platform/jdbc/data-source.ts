@@ -4,10 +4,12 @@ import type {
   DatabaseTransaction,
   DataSource,
   Dialect,
+  LinkKind,
   PoolStatistics,
   Queryable,
   Result,
   Row,
+  ServerLink,
   Session,
   UndoableTransaction,
 } from "./api.ts";
@@ -163,6 +165,15 @@ export class PooledDataSource implements DataSource {
 
   async session(): Promise<Session> {
     return sessionOn(await this.#pool.acquire());
+  }
+
+  async link(kind: LinkKind, lost: (cause: unknown) => void): Promise<ServerLink> {
+    const { database } = await this.#pool.driver();
+    if (database.link) return database.link(kind, lost);
+    throw new Problem("SERVER_UNSUITABLE", {
+      message: `${this.url} is not a PostgreSQL server.`,
+      hint: "Name a data source whose url starts with postgres://.",
+    });
   }
 
   statistics(): PoolStatistics {

@@ -13,6 +13,8 @@ import { CONFIGURATION, KARAF_CONFIGURATION, OPTIONS, type Settings } from "./se
 
 export * from "./api.ts";
 export { combineResults } from "./batches.ts";
+export { findDataSource } from "./commands.ts";
+export { detailsOf as postgresDetailsOf } from "./dialects/postgres-errors.ts";
 export { fromJava } from "./java-settings.ts";
 export { changesRows, isPlainInsert, isQuery, withoutQuoted } from "./sql-text.ts";
 export { snapshotOf } from "./values.ts";

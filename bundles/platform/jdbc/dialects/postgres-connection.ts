@@ -2,12 +2,13 @@ import { once } from "node:events";
 import { connect as connectSocket } from "node:net";
 import { Mutex } from "caravanserai/internal";
 import type pg from "pg";
-import type { Connection, ConnectionSettings, RepeatedRow, Result } from "../api.ts";
+import type { Connection, ConnectionSettings, RepeatedRow, Result, ServerLink } from "../api.ts";
 import { Described } from "../described.ts";
 import { RowBuffer, RowReader } from "../rows.ts";
 import { numbered } from "../sql-text.ts";
 import { convertEach, Refusal } from "../values.ts";
 import { insertRows } from "./postgres-inserts.ts";
+import { serverLink } from "./postgres-link.ts";
 import { BUILT_IN_TYPES, Encoder, readerFor, type ParameterType } from "./postgres-types.ts";
 
 /** The protocol counts them in 16 bits. */
@@ -64,6 +65,10 @@ export class PostgresConnection implements Connection {
         (error: unknown) => answered(() => reject(error)),
       );
     });
+  }
+
+  asLink(): ServerLink {
+    return serverLink(this.#driver, this.#client, this);
   }
 
   async #sendInOrder(sql: string, parameters: readonly unknown[], shape: RepeatedRow | undefined): Promise<Result> {

@@ -75,8 +75,7 @@ export const postgres: Dialect = {
     const { tls, password } = address;
     for (const name of address.options.keys()) if (!URL_OPTIONS.has(name)) ignore(name);
     const context = new PostgresContext(settings);
-    const config = configOf(address, settings);
-    const connector: Connector = {
+    const connectorWith = (config: pg.ClientConfig): Connector => ({
       connect({ host, port = DEFAULT_PORT }, encrypted, lost) {
         const mayReveal = encrypted || tls.mode === "disable" || host.startsWith("/");
         const ssl = encrypted && tlsOptions(tls);
@@ -89,8 +88,16 @@ export const postgres: Dialect = {
         return noRule || message === "The server does not support SSL connections";
       },
       readOnlyQuery: "select current_setting('transaction_read_only') = 'on' as read_only",
+    });
+    const config = configOf(address, settings);
+    return {
+      connect: (lost) => connectToServer(address, connectorWith(config), lost),
+      async link(kind, lost) {
+        const own = { ...config, statement_timeout: 0, ...(kind === "replication" && { replication: "database" }) };
+        const connection = await connectToServer(address, connectorWith(own), lost);
+        return (connection as PostgresConnection).asLink();
+      },
     };
-    return { connect: (lost) => connectToServer(address, connector, lost) };
   },
   detailsOf,
   stateOf,
