@@ -122,7 +122,12 @@ export class Feeds {
     });
     if (isNew) await feed.started();
     feed.showState();
-    return { redelivers: true, resume: () => intake.resume(), pause: () => intake.pause(), drain: () => intake.parked() };
+    return {
+      redelivers: true,
+      resume: () => intake.resume(),
+      pause: () => intake.pause(),
+      drain: () => intake.parked(),
+    };
   }
 
   async #claim(inlet: Inlet, request: FeedRequest): Promise<{ feed: Feed; isNew: boolean }> {

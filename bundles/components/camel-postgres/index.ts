@@ -10,7 +10,6 @@ export const needs = { sources: DataSources } as const;
 
 export function start(ctx: BundleContext, { sources }: Bound<typeof needs>): void {
   const feeds = new Feeds(ctx);
-  for (const description of [pgevent(feeds, sources), pgcdc(ctx, feeds)])
-    registerComponent(ctx.services, description);
+  for (const description of [pgevent(feeds, sources), pgcdc(ctx, feeds)]) registerComponent(ctx.services, description);
   for (const description of slotCommands(ctx, sources)) ctx.services.register(Command, description);
 }

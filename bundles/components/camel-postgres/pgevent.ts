@@ -14,7 +14,9 @@ const LONGEST_CHANNEL = 63;
 const LONGEST_PAYLOAD = 7999;
 
 const OPTIONS = {
-  datasource: text({ doc: "A data source, such as #orders, in place of a server in the URI. The only one by default." }),
+  datasource: text({
+    doc: "A data source, such as #orders, in place of a server in the URI. The only one by default.",
+  }),
   user: text({ doc: "The login on a server in the URI.", default: "postgres" }),
   pass: text({ doc: "Its password.", secret: true }),
   ...RETRY_OPTIONS,
@@ -34,7 +36,10 @@ function addressOf({ path, options, written }: EventEndpoint): Address {
   const database = parts.pop();
   const hint = "Write pgevent:CHANNEL?datasource=#NAME, or pgevent:HOST:PORT/DATABASE/CHANNEL.";
   if (channel === "" || Buffer.byteLength(channel) > LONGEST_CHANNEL || parts.length > 1)
-    throw new Problem("OPTION_INVALID", { message: `pgevent: needs a channel of 1 to ${LONGEST_CHANNEL} bytes.`, hint });
+    throw new Problem("OPTION_INVALID", {
+      message: `pgevent: needs a channel of 1 to ${LONGEST_CHANNEL} bytes.`,
+      hint,
+    });
   if (database && options.datasource === undefined)
     return { channel, url: `postgres://${parts[0] || "localhost"}/${database}` };
   if (written.has("user") || written.has("pass"))

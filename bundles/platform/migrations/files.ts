@@ -16,7 +16,12 @@ const COMMITS = /^(?:COMMIT|END)(?: WORK| TRANSACTION)?$/;
 const STEERS_TRANSACTION = /^(?:BEGIN|START TRANSACTION|COMMIT|END|ABORT|ROLLBACK(?!.* TO\b))\b/;
 const SCRIPT_OPTIONS = { executeInTransaction: flag({ doc: "Whether the file is one transaction.", default: true }) };
 /** What only the database can tell. */
-export const BUILT_IN_PLACEHOLDERS = ["flyway:defaultschema", "flyway:user", "flyway:database", "flyway:table"] as const;
+export const BUILT_IN_PLACEHOLDERS = [
+  "flyway:defaultschema",
+  "flyway:user",
+  "flyway:database",
+  "flyway:table",
+] as const;
 
 export interface Migration {
   /** A baseline stands for all versions up to its own, in a database that has none. */
@@ -37,7 +42,11 @@ export function checksumOf(text: string): number {
   return crc32(text.replaceAll(/[\r\n]/g, "")) | 0;
 }
 
-export function filled({ text, file }: Pick<Migration, "text" | "file">, settings: Settings, builtIn: ReadonlyMap<string, string>): string {
+export function filled(
+  { text, file }: Pick<Migration, "text" | "file">,
+  settings: Settings,
+  builtIn: ReadonlyMap<string, string>,
+): string {
   if (!settings.placeholderReplacement) return text;
   return text.replaceAll(PLACEHOLDER, (written, name: string, at: number) => {
     const value = settings.placeholders.get(name.toLowerCase()) ?? builtIn.get(name.toLowerCase());
@@ -60,11 +69,15 @@ function runsInTransaction(files: BundleSource, path: string, statements: readon
   const file = files.display(path);
   if (files.files.includes(`${path}.conf`)) {
     const at = { file: files.display(`${path}.conf`) };
-    const written = [...parseProperties(files.text(`${path}.conf`), at.file)].map(([name, { value }]) => [name, value] as const);
+    const written = [...parseProperties(files.text(`${path}.conf`), at.file)].map(
+      ([name, { value }]) => [name, value] as const,
+    );
     if (!readOptions(SCRIPT_OPTIONS, written, { subject: at.file, at }).executeInTransaction) return false;
   }
   const alone = statements.filter(({ words }) => NEEDS_NO_TRANSACTION.test(words));
-  const others = runnable(statements).filter(({ words }) => !NEEDS_NO_TRANSACTION.test(words) && !words.startsWith("SET "));
+  const others = runnable(statements).filter(
+    ({ words }) => !NEEDS_NO_TRANSACTION.test(words) && !words.startsWith("SET "),
+  );
   if (alone.length > 0 && others.length === 0) return false;
   const obstacle = alone[0] ?? others.find(({ words }) => STEERS_TRANSACTION.test(words));
   if (!obstacle) return true;
@@ -105,11 +118,17 @@ function readMigration(files: BundleSource, path: string, folder: string, settin
 function compare(left: Migration, right: Migration): number {
   const repeatables = Number(left.kind === "repeatable") - Number(right.kind === "repeatable");
   if (repeatables !== 0) return repeatables;
-  if (left.kind === "repeatable") return Number(left.description > right.description) - Number(left.description < right.description);
+  if (left.kind === "repeatable")
+    return Number(left.description > right.description) - Number(left.description < right.description);
   return compareVersions(left.version, right.version) || left.kind.localeCompare(right.kind);
 }
 
-export function readMigrations(files: BundleSource, folder: string, settings: Settings, report: (problem: Problem) => void): Migration[] {
+export function readMigrations(
+  files: BundleSource,
+  folder: string,
+  settings: Settings,
+  report: (problem: Problem) => void,
+): Migration[] {
   const migrations: Migration[] = [];
   for (const path of files.files.filter((one) => one.startsWith(folder) && /\.sql$/i.test(one))) {
     try {
@@ -125,7 +144,12 @@ export function readMigrations(files: BundleSource, folder: string, settings: Se
     const before = migrations[index - 1];
     if (!before || compare(before, migration) !== 0) continue;
     const what = migration.kind === "repeatable" ? "description" : "version";
-    report(new Problem("MIGRATION_INVALID", { at: { file: migration.file }, message: `${before.script} has the same ${what}.` }));
+    report(
+      new Problem("MIGRATION_INVALID", {
+        at: { file: migration.file },
+        message: `${before.script} has the same ${what}.`,
+      }),
+    );
   }
   return migrations;
 }

@@ -63,7 +63,9 @@ export class History {
   }
 
   static async of(database: Queryable, settings: Settings): Promise<History> {
-    const { rows } = await database.query("select current_schema() as schema, current_user as user, current_database() as database");
+    const { rows } = await database.query(
+      "select current_schema() as schema, current_user as user, current_database() as database",
+    );
     const found = rows[0] as { schema: string | null; user: string; database: string };
     const schema = settings.defaultSchema ?? found.schema;
     if (schema !== null) return new History(settings.table, { ...found, schema });

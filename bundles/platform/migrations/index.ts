@@ -25,7 +25,9 @@ function partOf(files: BundleSource, folder: string): Part {
       const hint = "The bundle's migrations need one. Write etc/datasource-NAME.cfg, or run jdbc:ds-create.";
       return {
         startsFirst: true,
-        needs: { named: settings.dataSource === undefined ? { service: DataSource, hint } : dataSource(settings.dataSource) },
+        needs: {
+          named: settings.dataSource === undefined ? { service: DataSource, hint } : dataSource(settings.dataSource),
+        },
         start(ctx, { named }) {
           const source = settings.dataSource === undefined ? loneSource(ctx, folder) : (named as DataSource);
           return migrate(ctx, source, migrations, settings);

@@ -15,7 +15,9 @@ export interface Comparison {
 
 /** A repeatable file counts as changed when a placeholder's value has. */
 export function storedChecksum(migration: Migration, { settings, history }: Comparison): number {
-  return checksumOf(migration.kind === "repeatable" ? filled(migration, settings, history.placeholders) : migration.text);
+  return checksumOf(
+    migration.kind === "repeatable" ? filled(migration, settings, history.placeholders) : migration.text,
+  );
 }
 
 function sameSubject(left: StoredEntry, right: StoredEntry): boolean {
@@ -57,7 +59,8 @@ function checkUnchanged(migration: Migration, entry: Versioned, { history, setti
 function pendingVersions(applied: readonly Versioned[], comparison: Comparison): Migration[] {
   const { migrations, settings } = comparison;
   const firstFile = applied.length === 0 ? migrations.findLast(({ kind }) => kind === "baseline") : undefined;
-  const baseline = firstFile?.version ?? newest(applied.filter(({ type }) => type.endsWith("BASELINE")).map(({ version }) => version));
+  const baseline =
+    firstFile?.version ?? newest(applied.filter(({ type }) => type.endsWith("BASELINE")).map(({ version }) => version));
   const counts = (version: string): boolean => baseline === undefined || compareVersions(version, baseline) > 0;
   const files = migrations.filter(({ kind, version }) => kind === "versioned" && counts(version));
   const current = newest(applied.map(({ version }) => version));
@@ -67,7 +70,11 @@ function pendingVersions(applied: readonly Versioned[], comparison: Comparison):
     if (file) {
       checkUnchanged(file, entry, comparison);
       matched.add(file);
-    } else if (entry.type === "SQL" && !settings.ignoresMissing && files.some(({ version }) => compareVersions(version, entry.version) > 0)) {
+    } else if (
+      entry.type === "SQL" &&
+      !settings.ignoresMissing &&
+      files.some(({ version }) => compareVersions(version, entry.version) > 0)
+    ) {
       const hint = `Restore it, or write "ignoreMigrationPatterns = *:missing" in ${settings.file}.`;
       throw conflict(undefined, `${entry.script} has been applied, and the bundle has no such file.`, hint);
     }
@@ -106,7 +113,9 @@ export function pendingMigrations(stored: readonly StoredEntry[], comparison: Co
   // An older revision, as after a rollback, would put its older views over those of the newer.
   if (isAhead(current) && applied.some(({ version, type }) => isAhead(version) && type === "SQL")) return versions;
   const isDue = (file: Migration): boolean => {
-    const last = entries.findLast(({ version, description }) => version === null && description === storedDescription(file.description));
+    const last = entries.findLast(
+      ({ version, description }) => version === null && description === storedDescription(file.description),
+    );
     return last?.checksum !== storedChecksum(file, comparison);
   };
   return [...versions, ...migrations.filter((file) => file.kind === "repeatable" && isDue(file))];

@@ -55,7 +55,8 @@ class Runner {
     const attempt = `begin isolation level read committed; select pg_try_advisory_xact_lock(${this.#history.lockKey}) as locked`;
     for (let tries = 0; !(await this.#session.query(attempt)).rows[0]!.locked; tries++) {
       await this.#session.query("rollback");
-      if (tries === 0) this.#ctx.log.info("Waiting for another container, or Flyway, to finish with %s", this.#history.table);
+      if (tries === 0)
+        this.#ctx.log.info("Waiting for another container, or Flyway, to finish with %s", this.#history.table);
       await clock.sleep(LOCK_RETRY_MS, this.#ctx.signal);
     }
   }
@@ -105,7 +106,9 @@ class Runner {
     }
     const statements = statementsOf(filled(migration, settings, history.placeholders), migration.file);
     for (const statement of migration.inTransaction ? runnable(statements) : statements) {
-      await this.#session.query(statement.sql).catch((error: unknown) => Promise.reject(failure(error, migration, statement)));
+      await this.#session
+        .query(statement.sql)
+        .catch((error: unknown) => Promise.reject(failure(error, migration, statement)));
     }
     return clock.monotonic() - began;
   }
@@ -118,7 +121,12 @@ class Runner {
   }
 }
 
-export async function migrate(ctx: BundleContext, source: DataSource, migrations: readonly Migration[], settings: Settings): Promise<void> {
+export async function migrate(
+  ctx: BundleContext,
+  source: DataSource,
+  migrations: readonly Migration[],
+  settings: Settings,
+): Promise<void> {
   if ((await source.ready()).family !== "postgres")
     throw new Problem("SERVER_UNSUITABLE", {
       message: `Migrations are applied to PostgreSQL only, and ${source.url} is not one.`,

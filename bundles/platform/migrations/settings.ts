@@ -21,7 +21,10 @@ export interface Settings extends Values<typeof OPTIONS> {
   readonly file: string;
 }
 
-function check({ baselineVersion, defaultSchema, ignoreMigrationPatterns }: Values<typeof OPTIONS>, at: (name: string) => Place): void {
+function check(
+  { baselineVersion, defaultSchema, ignoreMigrationPatterns }: Values<typeof OPTIONS>,
+  at: (name: string) => Place,
+): void {
   const refuse = (name: string, message: string): never => {
     throw new Problem("OPTION_INVALID", { at: at(name), message });
   };

@@ -10,8 +10,7 @@ export interface Statement {
 
 /** Enough of them to tell what kind of statement it is. */
 const KEPT_WORDS = 400;
-const TOKEN =
-  /\s+|--.*|\/\*|[Ee]'|['"]|\$(?:[\p{L}_][\p{L}\d_]*)?\$|[\p{L}_][\p{L}\d_$]*|[^]/uy;
+const TOKEN = /\s+|--.*|\/\*|[Ee]'|['"]|\$(?:[\p{L}_][\p{L}\d_]*)?\$|[\p{L}_][\p{L}\d_$]*|[^]/uy;
 
 /** Where the comment, text or name that `opening` began before `from` ends, or -1. Comments nest. */
 function endOfQuoted(script: string, opening: string, from: number): number {
@@ -37,12 +36,13 @@ function lineBreaksIn(text: string): number {
 /** All but white space and comments. Of something quoted it gives only the opening. */
 function* tokensOf(script: string, file: string): Generator<{ token: string; at: number; line: number }> {
   let line = 1;
-  for (let at = 0; at < script.length; ) {
+  for (let at = 0; at < script.length;) {
     TOKEN.lastIndex = at;
     const [token] = TOKEN.exec(script)!;
     const quotes = /^(?:\/\*|e?'|"|\$.*\$)$/i.test(token);
     const end = quotes ? endOfQuoted(script, token, at + token.length) : at + token.length;
-    if (end < 0) throw new Problem("MIGRATION_INVALID", { at: { file, line }, message: `This ${token} is never closed.` });
+    if (end < 0)
+      throw new Problem("MIGRATION_INVALID", { at: { file, line }, message: `This ${token} is never closed.` });
     if (!/^(?:\s|--|\/\*)/.test(token)) yield { token, at, line };
     line += lineBreaksIn(script.slice(at, end));
     at = end;

@@ -8,7 +8,7 @@ import { startProcess } from "./process.ts";
 
 const DEBIAN_FOLDER = "/usr/lib/postgresql";
 
-function program(name) {
+export function program(name) {
   const newest = existsSync(DEBIAN_FOLDER) && readdirSync(DEBIAN_FOLDER).sort((a, b) => b - a)[0];
   return newest ? join(DEBIAN_FOLDER, newest, "bin", name) : name;
 }

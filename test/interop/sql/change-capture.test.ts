@@ -17,10 +17,16 @@ describe("PostgreSQL as a source", () => {
   const deploy = (uri, revision) => box.deploy("feed.ts", routes(uri, "process(globalThis.onChange)", revision));
   const count = (n) => until(() => seen.length >= n, `${n} messages`);
   const brief = () => seen.map(({ headers, body }) => [headers.CamelPgCdcOperation, body]);
-  const slot = async (name) => (await postgres.query("select * from pg_replication_slots where slot_name = $1", [name]))[0];
+  const slot = async (name) =>
+    (await postgres.query("select * from pg_replication_slots where slot_name = $1", [name]))[0];
   const now = async () => (await postgres.query("select pg_current_wal_lsn() as lsn"))[0].lsn;
   const isConfirmed = async (name, lsn) =>
-    (await postgres.query("select from pg_replication_slots where slot_name = $1 and confirmed_flush_lsn >= $2", [name, lsn])).length === 1;
+    (
+      await postgres.query("select from pg_replication_slots where slot_name = $1 and confirmed_flush_lsn >= $2", [
+        name,
+        lsn,
+      ])
+    ).length === 1;
 
   before(async () => {
     postgres = await startPostgres({ wal_level: "logical", max_replication_slots: 50, wal_writer_delay: "10ms" });
@@ -58,10 +64,15 @@ describe("PostgreSQL as a source", () => {
       await deploy(uri);
       await box.deploy(
         "send.ts",
-        routes("direct:send", `transacted().to("pgevent:Orders?datasource=#db").process((x) => { if (x.text() === "undone") throw new Error("no"); })`).replace('"feed"', '"send"'),
+        routes(
+          "direct:send",
+          `transacted().to("pgevent:Orders?datasource=#db").process((x) => { if (x.text() === "undone") throw new Error("no"); })`,
+        ).replace('"feed"', '"send"'),
       );
       await rejection(box.request("direct:send", { body: "undone" }));
-      expect((await rejection(box.request("direct:send", { body: "é".repeat(4000) }))).message).to.include("8000 bytes");
+      expect((await rejection(box.request("direct:send", { body: "é".repeat(4000) }))).message).to.include(
+        "8000 bytes",
+      );
       await box.request("direct:send", { body: "it's; ü" });
       await count(1);
       expect(seen).to.eql([{ body: "it's; ü", headers: { channel: "Orders" } }]);
@@ -70,7 +81,8 @@ describe("PostgreSQL as a source", () => {
 
     it("parks what it holds when its route goes", async () => {
       await deploy("pgevent:held");
-      step = () => Promise.reject(Object.assign(new Error("down"), { name: "Outage", target: "t", retryAfterMs: 60_000 }));
+      step = () =>
+        Promise.reject(Object.assign(new Error("down"), { name: "Outage", target: "t", retryAfterMs: 60_000 }));
       await postgres.query("notify held, 'a'; notify held, 'b'");
       await until(async () => (await box.exec("bundle:diag")).includes("down"));
       await box.undeploy("feed.ts");
@@ -106,7 +118,13 @@ describe("PostgreSQL as a source", () => {
         delete from "Odd Kinds" where id = 1; truncate "Odd Kinds"`);
       await count(5);
       expect(row).to.include({ big: 9007199254740993n, d: 7, Text: "a\tb\n\\N ü😀", nothing: null });
-      expect(brief()).to.eql([["snapshot", row], ["insert", { ...row, id: 2 }], ["update", { ...row, id: 3 }], ["delete", { id: 1 }], ["truncate", {}]]);
+      expect(brief()).to.eql([
+        ["snapshot", row],
+        ["insert", { ...row, id: 2 }],
+        ["update", { ...row, id: 3 }],
+        ["delete", { id: 1 }],
+        ["truncate", {}],
+      ]);
       expect(seen[2].headers).to.deep.include({ CamelPgCdcTable: "public.Odd Kinds", CamelPgCdcBefore: { id: 2 } });
       expect(seen[2].headers.CamelPgCdcCommitTime).to.be.closeTo(Date.now(), 60_000);
       expect(new Set(seen.slice(1).map(({ headers }) => headers.CamelPgCdcId)).size).to.equal(4);
@@ -116,14 +134,22 @@ describe("PostgreSQL as a source", () => {
       await postgres.query(`create table docs (id int primary key, n int, doc text); alter table docs alter doc set storage external;
         insert into docs values (1, 0, repeat('x', 20000))`);
       await deploy("pgcdc:docs?tables=docs&snapshot=never");
-      await postgres.query("update docs set n = 1; alter table docs replica identity full; update docs set n = 2; update docs set doc = null");
+      await postgres.query(
+        "update docs set n = 1; alter table docs replica identity full; update docs set n = 2; update docs set doc = null",
+      );
       await count(3);
-      expect(seen.map(({ body }) => body)).to.eql([{ id: 1, n: 1 }, { id: 1, n: 2, doc: "x".repeat(20_000) }, { id: 1, n: 2, doc: null }]);
+      expect(seen.map(({ body }) => body)).to.eql([
+        { id: 1, n: 1 },
+        { id: 1, n: 2, doc: "x".repeat(20_000) },
+        { id: 1, n: 2, doc: null },
+      ]);
       expect(seen.map(({ headers }) => headers.CamelPgCdcUnchanged)).to.eql([["doc"], undefined, undefined]);
     });
 
     it("joins the snapshot to the stream with no gap and no overlap, under writes and through a redeploy", async () => {
-      await postgres.query("create table busy (id serial primary key, pad text default repeat('x', 200)); insert into busy select from generate_series(1, 20000)");
+      await postgres.query(
+        "create table busy (id serial primary key, pad text default repeat('x', 200)); insert into busy select from generate_series(1, 20000)",
+      );
       const writer = new pg.Client(postgres.url);
       await writer.connect();
       const stop = new AbortController();
@@ -170,11 +196,15 @@ describe("PostgreSQL as a source", () => {
       let stopping;
       step = async ({ body }) => {
         if (body.id === 100) stopping = box.exec("camel:route-stop feed");
-        if (body.id === 3000) await postgres.query("select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = 'long'");
+        if (body.id === 3000)
+          await postgres.query(
+            "select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = 'long'",
+          );
         await new Promise(setImmediate);
       };
       await box.exec("camel:route-resume feed");
-      await until(() => stopping);
+      await until(() => stopping !== undefined);
+      await stopping;
       await until(async () => !(await slot("long")).active);
       expect(seen.length).to.be.below(3000);
       await box.exec("camel:route-start feed");
@@ -190,7 +220,9 @@ describe("PostgreSQL as a source", () => {
       await deploy("pgcdc:growing?tables=one,parts");
       await postgres.query("insert into parts values (3)");
       await count(3);
-      expect(seen.map(({ body, headers }) => `${headers.CamelPgCdcOperation} ${headers.CamelPgCdcTable} ${body.id}`)).to.eql(["snapshot public.one 1", "snapshot public.parts 2", "insert public.parts 3"]);
+      expect(
+        seen.map(({ body, headers }) => `${headers.CamelPgCdcOperation} ${headers.CamelPgCdcTable} ${body.id}`),
+      ).to.eql(["snapshot public.one 1", "snapshot public.parts 2", "insert public.parts 3"]);
     });
 
     it("keeps to a publication's columns and rows, and gives lists with batchSize", async () => {
@@ -199,7 +231,12 @@ describe("PostgreSQL as a source", () => {
       await deploy("pgcdc:people?publication=Some&batchSize=2");
       await postgres.query("insert into people values (0, 's'), (5, 's'); delete from people where id = 2");
       await until(() => seen.at(-1).headers.CamelPgCdcOperation === "delete");
-      expect(brief()).to.eql([["snapshot", [{ id: 2 }, { id: 3 }]], ["snapshot", [{ id: 4 }]], ["insert", [{ id: 5 }]], ["delete", [{ id: 2 }]]]);
+      expect(brief()).to.eql([
+        ["snapshot", [{ id: 2 }, { id: 3 }]],
+        ["snapshot", [{ id: 4 }]],
+        ["insert", [{ id: 5 }]],
+        ["delete", [{ id: 2 }]],
+      ]);
       const last = await now();
       await until(() => isConfirmed("people", last));
     });
@@ -222,7 +259,10 @@ describe("PostgreSQL as a source", () => {
       await box.exec("pgcdc:slot-drop db kept");
       await box.exec("camel:route-start feed");
       await count(2);
-      expect(brief()).to.eql([["snapshot", { id: 1 }], ["snapshot", { id: 1 }]]);
+      expect(brief()).to.eql([
+        ["snapshot", { id: 1 }],
+        ["snapshot", { id: 1 }],
+      ]);
     });
 
     it("lets the server shut down over unfinished work, and goes on after the outage", async () => {
@@ -266,7 +306,9 @@ describe("PostgreSQL as a source", () => {
       await postgres.query("update stock set n = 3 where id % 2 = 0; delete from stock where id % 7 = 0");
       const last = await now();
       await killOnce(() => isConfirmed("stock", last));
-      expect(await postgres.query("select * from copy order by id")).to.eql(await postgres.query("select * from stock order by id"));
+      expect(await postgres.query("select * from copy order by id")).to.eql(
+        await postgres.query("select * from stock order by id"),
+      );
       expect(readFileSync(join(home, "data/log/serai.log"), "utf8")).to.not.include("parked");
       expect((await serai(["check", home])).code).to.equal(0);
     });

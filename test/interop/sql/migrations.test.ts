@@ -1,13 +1,13 @@
 import { execFile } from "node:child_process";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { rejection, temporaryFolder, until } from "../../support/index.ts";
-import { jarsOf, QUICK_START } from "../peers/maven.ts";
+import { classPathOf, QUICK_START } from "../peers/maven.ts";
 import { startPostgres } from "../peers/postgres.ts";
 
-const FLYWAY = join(import.meta.dirname, "flyway");
+const FLYWAY = ["org.flywaydb:flyway-database-postgresql:13.13.0", "org.postgresql:postgresql:42.7.15"];
 
 /** A bundle whose route, like its activator, needs the table `orders`. */
 function bundle(files, revision = "first") {
@@ -26,7 +26,9 @@ describe("migrations", () => {
   let postgres, box;
   const open = () => startContainer({ features: [], etc: { "datasource-db.cfg": `url = ${postgres.url}\n` } });
   const history = async (table = "flyway_schema_history") =>
-    (await postgres.query(`select script from ${table} where success order by installed_rank`)).map(({ script }) => script);
+    (await postgres.query(`select script from ${table} where success order by installed_rank`)).map(
+      ({ script }) => script,
+    );
   const refusal = async (files) => (await rejection(box.deploy("shop", bundle(files, "refused")))).message;
 
   before(async () => {
@@ -41,10 +43,17 @@ describe("migrations", () => {
 
   it("takes turns with Flyway on one history, and shares its lock", async function () {
     this.timeout(240_000);
-    const classPath = (await jarsOf(join(FLYWAY, "pom.xml"))).join(delimiter);
+    const classPath = await classPathOf(FLYWAY);
     const flyway = async (files) => {
       const login = [`jdbc:postgresql://127.0.0.1:${postgres.port}/postgres`, postgres.user, postgres.password];
-      const words = [...QUICK_START, "-cp", classPath, join(FLYWAY, "Migrate.java"), ...login, temporaryFolder(files)];
+      const words = [
+        ...QUICK_START,
+        "-cp",
+        classPath,
+        join(import.meta.dirname, "Migrate.java"),
+        ...login,
+        temporaryFolder(files),
+      ];
       return /applied (\d+)/.exec((await promisify(execFile)("java", words)).stdout)[1];
     };
     const theirs = {
@@ -52,20 +61,40 @@ describe("migrations", () => {
       ...FIRST,
       "V1_1__Größe.sql": "\uFEFFalter table orders\r\n add size text default 'groß ${currency}';\r\n",
       "R__prices.sql": "create or replace view prices as select '${currency}' as currency;",
-      "V2__slow.sql": "create table slow (id int); do $$ begin while not exists (select from pg_stat_activity where application_name = 'serai' and query = 'rollback') loop perform pg_sleep(0.02), pg_stat_clear_snapshot(); end loop; end $$;",
+      "V2__slow.sql":
+        "create table slow (id int); do $$ begin while not exists (select from pg_stat_activity where application_name = 'serai' and query = 'rollback') loop perform pg_sleep(0.02), pg_stat_clear_snapshot(); end loop; end $$;",
     };
-    const ours = { ...theirs, "2027/V10__later.sql": "-- é\ninsert into orders values (1);\n", "R__totals.sql": "create or replace view totals as select '${currency}' as c;" };
+    const ours = {
+      ...theirs,
+      "2027/V10__later.sql": "-- é\ninsert into orders values (1);\n",
+      "R__totals.sql": "create or replace view totals as select '${currency}' as c;",
+    };
     // Flyway's V2 ends only once we have asked for the lock in vain.
     const migrating = flyway(theirs);
-    await until(async () => (await postgres.query("select from pg_stat_activity where query like 'do $$%'"))[0], "Flyway", 120_000);
+    await until(
+      async () => (await postgres.query("select from pg_stat_activity where query like 'do $$%'"))[0],
+      "Flyway",
+      120_000,
+    );
     await box.deploy("shop", bundle({ ...ours, "flyway.conf": "flyway.placeholders.currency = EUR" }));
     expect(Number(await migrating)).to.be.at.least(3);
-    expect((await history()).toSorted()).to.eql(["2027/V10__later.sql", "B1__all.sql", "R__prices.sql", "R__totals.sql", "V1_1__Größe.sql", "V2__slow.sql"]);
+    expect((await history()).toSorted()).to.eql([
+      "2027/V10__later.sql",
+      "B1__all.sql",
+      "R__prices.sql",
+      "R__totals.sql",
+      "V1_1__Größe.sql",
+      "V2__slow.sql",
+    ]);
     expect(await flyway({ ...ours, "V11__last.sql": "select 1;" })).to.equal("1");
   });
 
   it("applies each file once when three containers start together", async () => {
-    const files = { ...FIRST, "V2__row.sql": "select pg_sleep(0.3); insert into orders values (1);", "V3__index.sql": "create index concurrently on orders (id);" };
+    const files = {
+      ...FIRST,
+      "V2__row.sql": "select pg_sleep(0.3); insert into orders values (1);",
+      "V3__index.sql": "create index concurrently on orders (id);",
+    };
     const others = [await open(), await open()];
     try {
       await Promise.all([box, ...others].map((one) => one.deploy("shop", bundle(files))));
@@ -79,7 +108,9 @@ describe("migrations", () => {
     const view = (n) => ({ "R__view.sql": `create or replace view v as select ${n} as n;` });
     await box.deploy("shop", bundle({ ...FIRST, ...view(1) }));
     const second = { ...FIRST, ...view(2), "V2__fine.sql": "create table fine ();" };
-    expect(await refusal({ ...second, "V3__bad.sql": "create table half ();\n\nselect 1,\n  nothing from orders;" })).to.match(/V3__bad\.sql:4.*"nothing" does not exist/);
+    expect(
+      await refusal({ ...second, "V3__bad.sql": "create table half ();\n\nselect 1,\n  nothing from orders;" }),
+    ).to.match(/V3__bad\.sql:4.*"nothing" does not exist/);
     expect((await box.request("direct:revision")).body).to.equal("first");
     expect(await postgres.query("select to_regclass('half') as half")).to.eql([{ half: null }]);
     await box.deploy("shop", bundle({ ...second, "V3__good.sql": "create table half ();" }, "second"));
@@ -96,7 +127,14 @@ describe("migrations", () => {
     expect(await refusal(without)).to.include("has no such file");
     expect(await refusal({ ...without, "V3__other.sql": third })).to.include("was applied as V3__c.sql");
     expect(await refusal({ ...files, "V2__b.sql": "select 2;" })).to.include("is at 4 already");
-    await box.deploy("shop", bundle({ ...without, "V2__b.sql": "select 2;", "flyway.conf": "outOfOrder = true\nignoreMigrationPatterns = *:missing" }));
+    await box.deploy(
+      "shop",
+      bundle({
+        ...without,
+        "V2__b.sql": "select 2;",
+        "flyway.conf": "outOfOrder = true\nignoreMigrationPatterns = *:missing",
+      }),
+    );
     expect((await history()).at(-1)).to.equal("V2__b.sql");
   });
 
@@ -128,7 +166,15 @@ describe("migrations", () => {
       select set_config('search_path', '', false);
       COMMIT;`;
     const conf = "defaultSchema = Sales\ntable = applied";
-    await box.deploy("shop", bundle({ "V1__all.sql": script, "V2__next.sql": "create table ${flyway:table}2 as select f() + g() as n", "V3__empty.sql": "", "flyway.conf": conf }));
+    await box.deploy(
+      "shop",
+      bundle({
+        "V1__all.sql": script,
+        "V2__next.sql": "create table ${flyway:table}2 as select f() + g() as n",
+        "V3__empty.sql": "",
+        "flyway.conf": conf,
+      }),
+    );
     expect(await history('"Sales".applied')).to.have.length(3);
     expect(await postgres.query('select n from "Sales".applied2')).to.eql([{ n: 3 }]);
   });

@@ -1,7 +1,15 @@
 import { command, Problem, text, type BundleContext, type Command } from "caravanserai";
 import { findDataSource, type DataSources } from "caravanserai/jdbc";
 import { quoteName } from "../quoting.ts";
-import { checkSlotName, dropSlotStatement, lockSlot, PUBLICATION_COMMENT, recordKey, slotRecords, snapshotMark } from "./slots.ts";
+import {
+  checkSlotName,
+  dropSlotStatement,
+  lockSlot,
+  PUBLICATION_COMMENT,
+  recordKey,
+  slotRecords,
+  snapshotMark,
+} from "./slots.ts";
 
 const SLOTS = `select slot_name as slot,
     case when wal_status = 'lost' then 'lost' when active then 'streaming'

@@ -124,7 +124,11 @@ async function planPublication(link: ServerLink, { publication, tables }: Captur
   const added = [...wanted.keys()].filter((oid) => !found?.tables.includes(oid));
   if (!found) {
     const create = `create publication ${name} for table ${list} with (publish_via_partition_root = true)`;
-    return { added, keptByUs, statement: `${create}; comment on publication ${name} is ${quoteText(PUBLICATION_COMMENT)}` };
+    return {
+      added,
+      keptByUs,
+      statement: `${create}; comment on publication ${name} is ${quoteText(PUBLICATION_COMMENT)}`,
+    };
   }
   if (added.length === 0 && found.tables.length === wanted.size) return { added, keptByUs };
   if (keptByUs) return { added, keptByUs, statement: `alter publication ${name} set table ${list}` };

@@ -59,7 +59,11 @@ export function checkSlotName(slot: string): void {
  * The server lets one connection stream from a slot, but would let several set it up and read its snapshot. False if
  * another keeps the lock.
  */
-export async function lockSlot(on: Pick<ServerLink, "query">, slot: string, span: "session" | "transaction"): Promise<boolean> {
+export async function lockSlot(
+  on: Pick<ServerLink, "query">,
+  slot: string,
+  span: "session" | "transaction",
+): Promise<boolean> {
   const lock = span === "session" ? "pg_advisory_lock" : "pg_advisory_xact_lock";
   try {
     await on.query(`set local lock_timeout = '3s'; select ${lock}(hashtext('pgcdc'), hashtext('${slot}'))`);

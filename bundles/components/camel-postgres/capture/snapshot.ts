@@ -19,10 +19,17 @@ function unescaped(field: string): string | null {
   return field.replaceAll(/\\(.)/gs, (_escape, letter: string) => CONTROL_CHARACTERS[letter] ?? letter);
 }
 
+/** Searching for each tab is several times faster than `split`. */
 function fieldsOf(line: string): (string | null)[] {
-  const fields: (string | null)[] = line.split("\t");
-  if (!line.includes("\\")) return fields;
-  for (const [index, field] of fields.entries()) if (field!.includes("\\")) fields[index] = unescaped(field!);
+  const hasEscapes = line.includes("\\");
+  const fields: (string | null)[] = [];
+  for (let start = 0; start <= line.length;) {
+    const tab = line.indexOf("\t", start);
+    const end = tab < 0 ? line.length : tab;
+    const field = line.slice(start, end);
+    fields.push(hasEscapes && field.includes("\\") ? unescaped(field) : field);
+    start = end + 1;
+  }
   return fields;
 }
 
@@ -70,7 +77,11 @@ function tablesQuery(publication: string): string {
 }
 
 /** Also locks them against a TRUNCATE or a rewrite, after which the snapshot would find them empty. */
-export async function snapshotTables(link: ServerLink, publication: string, plan: SnapshotPlan): Promise<SnapshotTable[]> {
+export async function snapshotTables(
+  link: ServerLink,
+  publication: string,
+  plan: SnapshotPlan,
+): Promise<SnapshotTable[]> {
   if (!plan) return [];
   const { rows } = await link.query(tablesQuery(publication));
   const tables: SnapshotTable[] = [];
@@ -85,6 +96,7 @@ export async function snapshotTables(link: ServerLink, publication: string, plan
 
 export function readTable(link: ServerLink, table: SnapshotTable, take: (row: RowChange) => void): Promise<void> {
   // The server sends each row in a message of its own, with a line break.
-  const onRow = (bytes: Buffer): void => take(new SnapshotRow(table.relation, bytes.toString("utf8", 0, bytes.length - 1)));
+  const onRow = (bytes: Buffer): void =>
+    take(new SnapshotRow(table.relation, bytes.toString("utf8", 0, bytes.length - 1)));
   return link.copy(`copy (${table.query}) to stdout`, onRow);
 }

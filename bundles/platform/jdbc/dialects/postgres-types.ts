@@ -32,6 +32,8 @@ export const BUILT_IN_TYPES: ReadonlyMap<number, ParameterType> = new Map(
 );
 
 const BIGINT = 20;
+const SMALLINT = 21;
+const INTEGER = 23;
 const MONEY = 790;
 /** tsrange, tstzrange and daterange, and their multiranges. */
 const DATE_RANGES = new Set([3908, 3910, 3912, 4533, 4534, 4535]);
@@ -51,6 +53,7 @@ function integers(item: unknown): unknown {
 
 export function readerFor(driver: typeof pg, oid: number): ColumnReader {
   const standard = driver.types.getTypeParser as (oid: number) => (text: string) => unknown;
+  if (oid === SMALLINT || oid === INTEGER) return Number;
   if (oid === BIGINT) return wholeNumber;
   if (oid === BIGINT_ARRAY) return (text) => integers(standard(TEXT_ARRAY)(text));
   return KEPT_AS_TEXT.has(oid) ? String : standard(ARRAYS_KEPT_AS_TEXT.has(oid) ? TEXT_ARRAY : oid);
