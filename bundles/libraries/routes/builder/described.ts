@@ -11,6 +11,7 @@ export type BodyKeepingScheme =
   | "json-validator"
   | "log"
   | "mock"
+  | "pgevent"
   | "seda"
   | "vm"
   | "sftp"
