@@ -172,7 +172,11 @@ describe("PostgreSQL as a source", () => {
       await postgres.query("create table quiet (id int primary key); create table loud (id int)");
       await deploy("pgcdc:quiet?tables=quiet");
       let release;
-      step = (x) => x.body.id === 2 && new Promise((resolve) => (release = resolve));
+      step = (x) =>
+        x.body.id === 2 &&
+        new Promise((resolve) => {
+          release = resolve;
+        });
       await postgres.query("insert into quiet values (1)");
       const first = await now();
       await postgres.query("insert into quiet values (2)");
@@ -193,9 +197,9 @@ describe("PostgreSQL as a source", () => {
       step = () => new Promise(setImmediate);
       await box.exec("camel:route-suspend feed");
       await postgres.query("insert into long select generate_series(1, 15000)");
-      let stopping;
+      const stops = [];
       step = async ({ body }) => {
-        if (body.id === 100) stopping = box.exec("camel:route-stop feed");
+        if (body.id === 100) stops.push(box.exec("camel:route-stop feed"));
         if (body.id === 3000)
           await postgres.query(
             "select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = 'long'",
@@ -203,8 +207,8 @@ describe("PostgreSQL as a source", () => {
         await new Promise(setImmediate);
       };
       await box.exec("camel:route-resume feed");
-      await until(() => stopping !== undefined);
-      await stopping;
+      await until(() => stops.length > 0);
+      await stops[0];
       await until(async () => !(await slot("long")).active);
       expect(seen.length).to.be.below(3000);
       await box.exec("camel:route-start feed");

@@ -163,7 +163,7 @@ export class Capture implements Reader {
   #keepConfirming(heard: { readonly messages: number }, lost: (cause: unknown) => void): Timer {
     const intake = this.#intake;
     const last = { done: 0n, pingAt: clock.monotonic(), heardAt: clock.monotonic(), messages: 0, finished: 0 };
-    return clock.every(CONFIRM_EVERY_MS, () => {
+    const tick = (): void => {
       const now = clock.monotonic();
       const { done } = this.#progress;
       if (done !== last.done && heard.messages > 0) {
@@ -178,7 +178,8 @@ export class Capture implements Reader {
       else if (!stuck) this.#confirm(done, true);
       Object.assign(last, { pingAt: now, messages: heard.messages, finished: intake.finished });
       void this.#unmarkSnapshot();
-    });
+    };
+    return clock.every(CONFIRM_EVERY_MS, tick);
   }
 
   /** A server that shuts down waits until all that it sent is confirmed, or only received if we name nothing as done. */

@@ -6,9 +6,19 @@ import { Change, type Operation, type Relation, type Transaction, type Tuple } f
 const code = (letter: string): number => letter.charCodeAt(0);
 const KEEPALIVE = code("k");
 const STATUS = code("r");
-const [BEGIN, COMMIT, RELATION, TYPE, ORIGIN] = [..."BCRYO"].map(code);
-const [INSERT, UPDATE, DELETE, TRUNCATE] = [..."IUDT"].map(code);
-const [KEY_ONLY, NEW_ROW, NULL, UNCHANGED] = [..."KNnu"].map(code);
+const BEGIN = code("B");
+const COMMIT = code("C");
+const RELATION = code("R");
+const TYPE = code("Y");
+const ORIGIN = code("O");
+const INSERT = code("I");
+const UPDATE = code("U");
+const DELETE = code("D");
+const TRUNCATE = code("T");
+const KEY_ONLY = code("K");
+const NEW_ROW = code("N");
+const NULL = code("n");
+const UNCHANGED = code("u");
 /** A kind, two positions and a time. */
 const DATA_HEADER_BYTES = 25;
 const YEAR_2000_MS = 946_684_800_000;

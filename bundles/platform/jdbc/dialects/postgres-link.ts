@@ -47,8 +47,8 @@ export function serverLink(driver: typeof pg, client: pg.Client, connection: Con
       });
     },
     sendCopyData: (bytes) => wire.sendCopyFromChunk(bytes),
-    pause: () => void stream.pause(),
-    resume: () => void stream.resume(),
+    pause: () => stream.pause(),
+    resume: () => stream.resume(),
     async close() {
       closing = true;
       if (stream.destroyed) return;
