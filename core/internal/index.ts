@@ -27,6 +27,7 @@ export * from "./shortages.ts";
 export * from "./text.ts";
 export * from "./units.ts";
 export * from "./weigh.ts";
+export * from "./worker-roles.ts";
 export * from "./workers.ts";
 export * from "./xml.ts";
 export * from "./zip.ts";

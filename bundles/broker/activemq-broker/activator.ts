@@ -11,7 +11,7 @@ import {
   type BundleSource,
 } from "caravanserai";
 import { DeadLetterQueue, ParkedSource } from "caravanserai/delivery";
-import { withoutXmlComments } from "caravanserai/internal";
+import { thisWorker, withoutXmlComments } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
 import { CONNECTOR_CAPABILITY } from "./api/configuration.ts";
 import { Broker } from "./api/session.ts";
@@ -24,6 +24,7 @@ import { Core } from "./core/core.ts";
 import type { BrokerSettings } from "./core/settings.ts";
 import { brokerMetrics } from "./metrics.ts";
 import { deadLetterQueue, parkedMessages } from "./parked.ts";
+import { offerDeadLetterQueue, reachDeadLetterQueue } from "./workers.ts";
 
 const FILE_NAME = "activemq-broker.xml";
 const OWN_LOCATION = /[/:.]etc\}?\/activemq-broker\.xml$/;
@@ -65,7 +66,9 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     for (const description of withKarafForms(opened, commands)) ctx.services.register(Command, description);
     ctx.services.register(Workload, opened.workload);
     ctx.services.register(MetricSource, { collect: () => brokerMetrics(opened.admin) });
-    ctx.services.register(DeadLetterQueue, deadLetterQueue(opened));
+    const deadLetters = deadLetterQueue(opened);
+    ctx.services.register(DeadLetterQueue, deadLetters);
+    offerDeadLetterQueue(ctx, deadLetters);
     ctx.services.register(ParkedSource, parkedMessages(opened.admin, ctx.services));
     ctx.services.register(Broker, opened);
     return opened;
@@ -91,10 +94,13 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
       );
     });
   };
+  if (thisWorker) reachDeadLetterQueue(ctx);
   ctx.services.register(Deployer, {
     read(source) {
       const path = brokerFile(source);
       if (path === undefined) return undefined;
+      // The container's one broker runs in the main process.
+      if (thisWorker) return { prepare: () => ({ start: () => undefined }) };
       return {
         prepare(preparing) {
           const settings = readBrokerFile(source.text(path), source.display(path), preparing, offeredSchemes(ctx));

@@ -37,6 +37,8 @@ export interface ReceiveOptions {
   readonly noLocal?: boolean;
   /** Without one, the embedded broker's own applies; on an outside broker, 6 more tries a second apart. */
   readonly redelivery?: RedeliveryPolicy;
+  /** Set by the link. With it a worker's replacement takes over the subscription. */
+  readonly owner?: { readonly bundle: string; readonly step: string | undefined };
 }
 
 export interface Outgoing {
@@ -68,6 +70,8 @@ export interface Holder {
   readonly scope: Scope;
   /** Tells a bundle's equal subscriptions apart in a redeploy. */
   readonly routeId?: string;
+  /** The same after a restart too. */
+  readonly stepId?: string;
 }
 
 /**
@@ -77,7 +81,7 @@ export interface Holder {
 export interface Link extends JournalWrites {
   /** The URL without login or options. */
   readonly label: string;
-  /** It is the broker in this process. */
+  /** It is the broker of this container. */
   readonly embedded: boolean;
   /** Throws `BROKER_UNSUPPORTED`. */
   require(ability: Ability): void;

@@ -2,17 +2,21 @@
 import type { Bound, BundleContext } from "caravanserai";
 import { Broker } from "caravanserai/activemq-broker";
 import { Connectors } from "caravanserai/broker-connectors";
+import { thisWorker } from "caravanserai/internal";
+import { Journal } from "caravanserai/journal";
 import { parseBrokerUrl, requireAbility, type BrokerUrl } from "./address.ts";
 import { JmsClient, type BrokerAddress, type Holder } from "./api.ts";
 import { ReconnectingLink } from "./link.ts";
 import { ownConnector, refuseToGuess } from "./own-connector.ts";
 import type { Session, SessionEvents } from "./provider.ts";
 import { connectEmbedded } from "./providers/embedded.ts";
+import { serveWorkers } from "./workers/host.ts";
+import { connectFromWorker, isOwnBroker } from "./workers/remote-session.ts";
 
 export * from "./address.ts";
 export * from "./api.ts";
 
-export const needs = { broker: { service: Broker, optional: true } } as const;
+export const needs = { broker: { service: Broker, optional: true }, journal: Journal } as const;
 
 async function connectOutside(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
   const { connect } =
@@ -51,23 +55,34 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
     return closing;
   }
 
-  async function connect(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
-    if (url.kind !== "embedded") {
-      const connector = broker && ownConnector(url, broker);
-      if (!connector) return connectOutside(url, address, events);
-      await refuseToGuess(url, connector, ctx.services.get(Connectors));
-      ctx.log.info(
-        '%s is the connector "%s" of the embedded broker, so it is served in process.',
-        url.label,
-        connector.name,
-      );
-    }
+  function isOwn(url: BrokerUrl): boolean {
+    if (url.kind === "embedded") return true;
+    return thisWorker ? isOwnBroker(ctx, url.label) : broker !== undefined && ownConnector(url, broker) !== undefined;
+  }
+
+  async function reach(url: BrokerUrl): Promise<Broker> {
     if (!broker) throw new Error("The embedded broker is not running. See bundle:diag.");
-    return connectEmbedded(broker, address.clientId, events);
+    const connector = url.kind === "embedded" ? undefined : ownConnector(url, broker);
+    if (!connector) return broker;
+    await refuseToGuess(url, connector, ctx.services.get(Connectors));
+    ctx.log.info(
+      '%s is the connector "%s" of the embedded broker, so it is served in process.',
+      url.label,
+      connector.name,
+    );
+    return broker;
+  }
+
+  async function connect(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
+    if (!isOwn(url)) return connectOutside(url, address, events);
+    if (thisWorker) return connectFromWorker(ctx, url.label, address.clientId, events);
+    // With no wait where there need be none, so that the link is live as soon as it is open.
+    const reached = url.kind === "embedded" && broker ? broker : await reach(url);
+    return connectEmbedded(reached, address.clientId, events);
   }
 
   function asServed(url: BrokerUrl): BrokerUrl {
-    return url.kind !== "embedded" && broker && ownConnector(url, broker) ? { ...url, kind: "embedded" } : url;
+    return url.kind !== "embedded" && isOwn(url) ? { ...url, kind: "embedded" } : url;
   }
 
   function open(address: BrokerAddress, { ctx: owner, scope }: Holder): ReconnectingLink {
@@ -100,6 +115,8 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
     return link;
   }
 
+  if (!thisWorker)
+    serveWorkers(ctx, { isOwn: (url) => isOwn(parseBrokerUrl(url)), reach: (url) => reach(parseBrokerUrl(url)) });
   ctx.services.register(JmsClient, {
     open,
     require: (url, ability) => requireAbility(asServed(parseBrokerUrl(url)), ability),

@@ -33,6 +33,7 @@ class KeptSubscription implements Subscription {
   /** Absent between two revisions of its bundle. */
   user: { readonly holder: Holder; readonly onMessage: (received: Received) => void } | undefined;
   routeId: string | undefined;
+  owner: ReceiveOptions["owner"];
   #session: Session | undefined;
   #receiver: Receiver | undefined;
   #state: "running" | "paused" | "released" = "paused";
@@ -72,7 +73,7 @@ class KeptSubscription implements Subscription {
       this.#check(this.options);
       const ended = (cause: unknown): void => this.#reopenLater(session, cause);
       const receiver = await session.receive(
-        this.options,
+        { ...this.options, owner: this.owner },
         (received) => (this.user ? this.user.onMessage(received) : received.giveBack()),
         ended,
       );
@@ -149,6 +150,7 @@ export class Subscriptions {
       new KeptSubscription(key, options, this.check);
     kept.retune(options);
     kept.routeId = holder.routeId;
+    kept.owner = { bundle: holder.ctx.bundle.name, step: holder.stepId };
     kept.user = { holder, onMessage };
     // What the last revision had prefetched, or a subscription name that it used, must be free first.
     const rivals = unused.filter(

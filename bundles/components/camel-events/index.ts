@@ -92,6 +92,7 @@ export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void 
       summary: "Tells a route of dead letters, failures, paused routes and failed bundles.",
       syntax: "event:type,type",
       options: {},
+      staysInMain: () => "only the main process learns of the container's events.",
       prepare: ({ path }) => typesIn(path),
       consume({ path }, inlet) {
         const key = `${inlet.contextId}/${inlet.routeId}\n${path}`;

@@ -68,6 +68,7 @@ export function jettyComponent(defaults: HttpDefaults): Component {
       refuseMisplacedOptions(endpoint, role === "consume" ? role : "produce");
       return role === "consume" ? prepareService(serviceOf(endpoint, defaults), site) : prepareCall(endpoint, site);
     },
+    sharedOut: () => true,
     consume: (endpoint, inlet) => serve(serviceOf(endpoint, defaults), inlet),
     produce(endpoint, site) {
       const method = endpoint.options.httpMethodRestrict[0];

@@ -1,4 +1,4 @@
-import { compileSelector, formatDestination } from "caravanserai/activemq-broker";
+import { compileSelector, formatDestination, isQueue } from "caravanserai/activemq-broker";
 import { component, type Component, type RunningSite } from "caravanserai/camel-core";
 import {
   abilitiesToReceive,
@@ -75,6 +75,12 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
         role === "produce" ? abilitiesToSend(settings) : abilitiesToReceive(receiveOptionsOf(endpoint.path, settings));
       // Beans exist only once the bundle starts, and the broker that they name is checked then.
       if (brokerURL !== undefined) for (const ability of abilities) client.require(brokerURL, ability);
+    },
+
+    // Each worker that subscribed to a topic would get every message.
+    sharedOut({ path, options }) {
+      const destination = destinationOf(path);
+      return options.subscriptionShared || (destination.members ?? [destination]).every(isQueue);
     },
 
     async consume(endpoint, inlet) {

@@ -2,6 +2,7 @@ import { isProblem } from "caravanserai";
 import { formatDestination, isTemporary, type Destination, type Message } from "caravanserai/activemq-broker";
 import { replyAtCommit, tracing, type Consumer, type Inlet, type Outcome } from "caravanserai/camel-core";
 import { outcomeOf } from "caravanserai/delivery";
+import { thisWorker } from "caravanserai/internal";
 import type { Link, Outgoing, Received, ReceiveOptions } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { Binding, tracedDestination } from "./binding.ts";
@@ -93,7 +94,8 @@ export async function consume(
   const subscription = await link.subscribe(options, inlet, route);
   return {
     redelivers: true,
-    countsCrashes: link.embedded,
+    // The broker counts only the crashes of its own process.
+    countsCrashes: link.embedded && !thisWorker,
     resume: () => subscription.resume(),
     pause: (reason) => subscription.pause(reason === "suspend"),
   };

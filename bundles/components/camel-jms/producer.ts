@@ -1,4 +1,4 @@
-import { clock } from "caravanserai/internal";
+import { clock, hasSiblings } from "caravanserai/internal";
 import { formatDestination, type Destination } from "caravanserai/activemq-broker";
 import { javaError, tracing, type Processor, type RunningSite } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
@@ -40,7 +40,8 @@ export function produce(link: Link, destination: Destination, settings: Settings
     const how = {
       timeout,
       replyTo,
-      exclusive: settings.replyToType === "Exclusive",
+      // Every worker of a group reads the queue.
+      exclusive: settings.replyToType === "Exclusive" && !hasSiblings,
       byMessageId: settings.useMessageIDAsCorrelationID,
     };
     await x.flushed();

@@ -2,7 +2,7 @@
 // is left of the mail is kept in the journal and sent from there.
 import { randomUUID } from "node:crypto";
 import type { BundleContext } from "caravanserai";
-import { engineState, type StepState } from "caravanserai/camel-core";
+import { claimStored, engineState, type StepState } from "caravanserai/camel-core";
 import {
   DEFAULT_RETRY,
   fateOf,
@@ -11,7 +11,7 @@ import {
   type ParkedItem,
   type ParkedSource,
 } from "caravanserai/delivery";
-import { backoffDelay, clock, isOutage, messageOf, Mutex, type Timer } from "caravanserai/internal";
+import { backoffDelay, clock, isOutage, messageOf, Mutex, thisWorker, type Timer } from "caravanserai/internal";
 import type { SendMailOptions } from "nodemailer";
 import { answerOf, type SmtpError } from "./answers.ts";
 import type { MailServer } from "./server.ts";
@@ -20,6 +20,8 @@ const RETRY = { firstMs: 1000, multiplier: 1.5, longestMs: 15 * 60_000 };
 /** RFC 5321 (4.5.4.1) asks senders to go on for four to five days. */
 const GIVE_UP_MS = 4 * 24 * 60 * 60_000;
 const LOGIN_PAUSE_MS = 5 * 60_000;
+/** A worker is not told of a mail that the main process has replayed, or that another worker has left. */
+const LOOK_FROM_WORKER_MS = 30_000;
 
 interface Entry {
   readonly account: string;
@@ -73,7 +75,7 @@ export class DeferredMails implements ParkedSource {
   useServer(server: MailServer): () => void {
     const isNew = !this.#servers.includes(server);
     this.#servers.push(server);
-    if (isNew && this.#entries.map.size > 0) this.#wakeAt(clock.now());
+    if (isNew && (thisWorker || this.#entries.map.size > 0)) this.#wakeAt(clock.now());
     return () => {
       this.#servers.splice(this.#servers.indexOf(server), 1);
     };
@@ -187,14 +189,27 @@ export class DeferredMails implements ParkedSource {
       if (this.#stopping.signal.aborted) return;
       if (stored.parked || !server) continue;
       const isDue = stored.at <= clock.now() && !pauses.has(stored.account);
-      const entry = isDue ? await this.#send(id, stored, server, pauses) : stored;
+      const entry = isDue ? await this.#sendOnce(id, server, pauses) : stored;
       if (!entry || entry.parked) continue;
       waiting++;
       cause = entry.cause;
       this.#wakeAt(Math.max(entry.at, pauses.get(entry.account) ?? 0));
     }
+    if (thisWorker && this.#servers.length > 0) this.#wakeAt(clock.now() + LOOK_FROM_WORKER_MS);
     const note = waiting > 0 ? `Mails that some recipients are to get later: ${waiting}. ${cause}` : undefined;
     this.#ctx.setCondition("deferred mail", note, "note");
+  }
+
+  /** Routes in several processes may send through the same server. */
+  async #sendOnce(id: string, server: MailServer, pauses: Map<string, number>): Promise<Entry | undefined> {
+    const release = claimStored(this.#ctx, `mail ${id}`);
+    try {
+      const entry = this.#entries.map.get(id);
+      if (!entry || entry.parked || entry.at > clock.now()) return entry;
+      return release ? await this.#send(id, entry, server, pauses) : { ...entry, at: clock.now() + RETRY.firstMs };
+    } finally {
+      release?.();
+    }
   }
 
   /** Gives what is left of it. */

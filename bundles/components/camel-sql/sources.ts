@@ -15,6 +15,19 @@ export function asDataSource(bean: unknown, what: string): DataSource {
 
 /** To be asked at `prepare` and again at start. Without a name it means the only one. */
 export async function lookUp(site: Site, name: string | undefined): Promise<() => unknown> {
+  const found = await find(site, name);
+  // A bean is made only at start.
+  const isKnown = site.running || name === undefined || !site.hasBean(name.replace(/^#(?:bean:)?/, ""));
+  const { url } = ((isKnown && found()) || {}) as Partial<DataSource>;
+  if (url?.startsWith("pglite:"))
+    site.requireMainProcess(
+      `The embedded database ${url}`,
+      "only one process can open it. A PostgreSQL server serves all.",
+    );
+  return found;
+}
+
+async function find(site: Site, name: string | undefined): Promise<() => unknown> {
   if (name === undefined) return site.need({ service: DataSource, optional: true });
   return site.bean(name).catch((error: Problem) => {
     if (error.code !== "REFERENCE_MISSING") throw error;

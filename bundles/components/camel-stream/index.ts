@@ -42,6 +42,7 @@ const stream = component({
     if (path === "file" && options.fileName === undefined)
       throw new Problem("OPTION_MISSING", { message: 'stream:file needs "fileName".' });
   },
+  staysInMain: ({ path }) => (path === "in" ? "only the main process has the standard input." : undefined),
   consume({ path, options }, inlet) {
     if (path === "in") {
       const prompt =

@@ -1,5 +1,6 @@
 import { Extender, MetricSource, Workload, type Bound, type BundleContext } from "caravanserai";
 import { ParkedSource, RouteReplay } from "caravanserai/delivery";
+import { thisWorker } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
 import { createAdmin } from "./admin/admin.ts";
 import { Gateway } from "./admin/gateway.ts";
@@ -11,13 +12,13 @@ import { routesExtender } from "./extender.ts";
 import { LANGUAGES } from "./languages/built-in.ts";
 import { parkedCopies } from "./sources/parked-copies.ts";
 import { PARKED_IN_PLACE, parkedInPlace } from "./sources/parked-in-place.ts";
-import { routeReplay } from "./sources/replay.ts";
 import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
 import { registerComponent } from "./spi/component.ts";
 import { Language, registerNamed } from "./spi/extensions.ts";
 import { Tracer, tracing } from "./spi/tracing.ts";
 import { ParkedHandOvers } from "./state/parked-hand-overs.ts";
 import { engineState, RouteStoreService } from "./state/store.ts";
+import { joinNeighbours } from "./workers/membership.ts";
 
 export const needs = { journal: Journal } as const;
 
@@ -62,14 +63,15 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   services.register(MetricSource, routeMetrics(engine));
   services.register(CamelAdmin, createAdmin(engine, gateway));
   services.register(CamelTesting, createTesting(engine, gateway));
-  services.register(
-    ParkedSource,
-    parkedInPlace(() => engineState(ctx, PARKED_IN_PLACE)),
-  );
-  const replay = routeReplay(engine.deployments);
+  const replay = joinNeighbours(ctx, engine);
   services.register(RouteReplay, replay);
-  services.register(ParkedSource, parkedCopies(ctx, replay));
-  const handOvers = new ParkedHandOvers(engine.store, engine.handOvers, () => ctx.container.bundles.list());
-  for (const source of [engine.groups, handOvers, engine.stranded]) services.register(ParkedSource, source);
+  const stored = [
+    parkedInPlace(() => engineState(ctx, PARKED_IN_PLACE)),
+    parkedCopies(ctx, replay),
+    new ParkedHandOvers(engine.store, engine.handOvers, () => ctx.container.bundles.list()),
+  ];
+  // What is in the journal is listed by the main process.
+  for (const source of [...(thisWorker ? [] : stored), engine.groups, engine.stranded])
+    services.register(ParkedSource, source);
   services.register(Extender, routesExtender);
 }

@@ -12,6 +12,8 @@ import { AllGroups } from "./state/all-groups.ts";
 import { HandOverQueues } from "./state/hand-over-queues.ts";
 import { RouteStore } from "./state/store.ts";
 import { StrandedState } from "./state/stranded.ts";
+import { Caller } from "./workers/caller.ts";
+import { Neighbours } from "./workers/neighbours.ts";
 
 /** All that the routes of a container share, and that outlasts a redeploy. */
 export class Engine implements DeploymentHost {
@@ -27,6 +29,8 @@ export class Engine implements DeploymentHost {
   readonly mocks = new Mocks();
   readonly seda = new SedaQueues();
   readonly groups = new AllGroups();
+  readonly neighbours = new Neighbours();
+  readonly caller = new Caller(this.neighbours);
   readonly store: RouteStore;
   readonly handOvers: HandOverQueues;
   readonly stranded: StrandedState;
@@ -34,7 +38,7 @@ export class Engine implements DeploymentHost {
 
   /** Routes that are only checked need no journal. */
   constructor(journal?: Journal) {
-    this.store = new RouteStore(journal);
+    this.store = new RouteStore(journal, this.neighbours);
     this.handOvers = new HandOverQueues(this.store);
     this.stranded = new StrandedState(this.store, this.deployments, {
       forget: (kind, name) => {

@@ -40,7 +40,7 @@ export { builtInClass } from "./beans/built-in-classes.ts";
 export type { AggregationRepository, StoredInput } from "./state/aggregations.ts";
 export type { IdempotentRepository } from "./state/keys.ts";
 export { currentExchange } from "./runtime/current-exchange.ts";
-export { engineState, stepState, type StepState } from "./state/store.ts";
+export { claimStored, engineState, stepState, type StepState } from "./state/store.ts";
 // The kit for sources.
 export { parkCopy, type ParkedCopy } from "./sources/parked-copies.ts";
 export { PolledMessages, type PolledMessage, type PolledOptions } from "./sources/polled-messages.ts";

@@ -7,6 +7,7 @@ import type { OwnServices } from "./compile/own-services.ts";
 import { CamelAdmin } from "./spi/admin.ts";
 import type { Environment } from "./spi/front-end.ts";
 import { SharedState } from "./spi/shared-inputs.ts";
+import { problemOf } from "./workers/bonds.ts";
 
 const IN_PROCESS = /^(direct|direct-vm|seda|vm):/;
 
@@ -19,6 +20,7 @@ export async function prepareContexts(
   const check = new Build(ctx, environment, BUILT_INS);
   check.need(CamelAdmin);
   for (const context of contexts) await compileContext(check, context);
+  declareBonds(check, contexts);
   const own = check.own!;
   return {
     ...runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks, own),
@@ -27,6 +29,13 @@ export async function prepareContexts(
     calls: [...check.deployment.calls],
     requires: [...check.deployment.calls].filter((address) => IN_PROCESS.test(address)),
   };
+}
+
+function declareBonds(build: Build, contexts: readonly ContextDefinition[]): void {
+  const { bundle, bonds } = build.deployment;
+  const declared = { serves: [...bonds.serves], calls: [...bonds.calls] };
+  const broken = build.engine.neighbours.line?.callSync("declare", bundle.name, declared);
+  if (broken) build.report(problemOf(broken), contexts[0]?.at);
 }
 
 function whenOutdated(own: OwnServices, asked: Build["sharedState"], { services }: PrepareContext): () => boolean {
@@ -54,6 +63,8 @@ function runner(
         BUILT_INS,
       );
       for (const context of contexts) await compileContext(build, context);
+      // At boot the engine may not have been there when they were checked.
+      declareBonds(build, contexts);
       build.engine.takeOver(build.deployment);
       await build.deployment.start(ctx);
       ctx.afterChange(() => build.engine.stranded.inspect(ctx));

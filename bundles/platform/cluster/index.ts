@@ -13,6 +13,7 @@ import {
   type BundleContext,
   type Container,
 } from "caravanserai";
+import { thisWorker } from "caravanserai/internal";
 import { dataSource } from "caravanserai/jdbc";
 import { Cluster } from "./api.ts";
 import { Member } from "./member.ts";
@@ -76,7 +77,9 @@ export async function start(ctx: BundleContext, { database }: Bound<typeof needs
       hint: "Give it a url such as postgres://HOST/DATABASE.",
     });
   }
-  const identity = { id: randomUUID(), cluster: name, name: node, lease };
+  // A worker holds its own locks, which must pass on when it dies.
+  const own = thisWorker ? `${node} ${thisWorker.group}-${thisWorker.index}` : node;
+  const identity = { id: randomUUID(), cluster: name, name: own, lease };
   const member = new Member(ctx, database, identity, () => detailsOf(ctx.container));
   ctx.scope.own("cluster membership", () => member.close());
   ctx.setCondition("database", "This container has yet to join the cluster.");

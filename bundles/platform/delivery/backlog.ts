@@ -195,6 +195,13 @@ export class Backlog<Message> {
     this.#schedule();
   }
 
+  /** Takes out those that wait for their turn, for the caller to give back. */
+  takeWaiting(): Prefetched<Message>[] {
+    const waiting = this.#waiting.toArray();
+    this.#waiting.clear();
+    return waiting.map(({ prefetched }) => prefetched);
+  }
+
   close(): Promise<void> | void {
     this.closed = true;
     this.#waiting.clear();

@@ -1,6 +1,6 @@
 // Finds the message that keeps taking the process down. It costs nothing per message until a crash has happened.
 import { Problem } from "caravanserai";
-import { clock, Mutex, permanent } from "caravanserai/internal";
+import { clock, hasSiblings, Mutex, permanent, runsSingletons, thisWorker } from "caravanserai/internal";
 
 /** After a crash, so many messages are noted on disk before they start. Those that were under way come again first. */
 const WATCHED_MESSAGES = 256;
@@ -8,8 +8,8 @@ const WATCHED_MESSAGES = 256;
 const NOTED_CRASHES = 3;
 /** A suspect that waits for another would otherwise hold it up for ever. */
 const LONGEST_TURN_MS = 30_000;
-/** Present while the source is open. No message has an empty key. */
-const OPEN = "";
+/** Present while the source is open. No message has such a key. The workers of a group share the counts, and not this. */
+const OPEN = runsSingletons ? "" : `\0${thisWorker!.index}`;
 
 /** Suspects of all sources run one at a time, so that the next crash blames only the one that causes it. */
 const suspects = new Mutex();
@@ -46,15 +46,20 @@ export class CrashCounts {
   }
 
   async open(): Promise<void> {
-    this.#crashed = this.#store.map.size > 0;
-    if (this.#crashed) this.#toWatch = WATCHED_MESSAGES;
+    this.#crashed = hasSiblings ? this.#store.map.has(OPEN) : this.#store.map.size > 0;
+    if (this.#crashed) this.watch();
     this.#store.map.set(OPEN, 0);
     await this.#flush();
   }
 
+  /** There has been a crash, here or in a process whose messages now come here. */
+  watch(): void {
+    this.#toWatch = WATCHED_MESSAGES;
+  }
+
   /** Suspects that have not come again yet stay known, for the next revision. */
   close(): void {
-    if (this.#crashed && !this.watching) this.#store.map.clear();
+    if (this.#crashed && !this.watching && !hasSiblings) this.#store.map.clear();
     else this.#store.map.delete(OPEN);
   }
 
@@ -64,8 +69,10 @@ export class CrashCounts {
     if (crashes < NOTED_CRASHES) return undefined;
     return permanent(
       new Problem("MESSAGE_CRASHES", {
-        message: `The process ended ${crashes + 1} times in a row while ${name} was being routed.`,
-        hint: "It may need more memory than the heap has. Stream it or raise --max-old-space-size, then replay it.",
+        message: `${thisWorker ? "A worker" : "The process"} ended ${crashes + 1} times in a row while ${name} was being routed.`,
+        hint: thisWorker
+          ? "bundle:diag says whether it blocked or ran out of memory, and where. Mend that, then replay it."
+          : "It may need more memory than the heap has. Stream it or raise --max-old-space-size, then replay it.",
       }),
     );
   }

@@ -1,6 +1,8 @@
 // What every source shares, below the route engine: the failure policy, the parts of a source, and the parked list.
 import { Command, type BundleContext } from "caravanserai";
+import { thisWorker } from "caravanserai/internal";
 import { parkedCommands } from "./parked-commands.ts";
+import { gatherParked, offerParked } from "./parked-in-workers.ts";
 
 export * from "./backlog.ts";
 export * from "./checkpoints.ts";
@@ -14,5 +16,7 @@ export * from "./send-queue.ts";
 export * from "./sessions.ts";
 
 export function start(ctx: BundleContext): void {
+  if (thisWorker) return offerParked(ctx);
+  gatherParked(ctx);
   for (const described of parkedCommands(ctx.services)) ctx.services.register(Command, described);
 }

@@ -30,6 +30,8 @@ export interface ParkedContent {
 export interface ParkedSource {
   /** One word, such as `file` or `row`. Absent if each item says its own. */
   readonly kind?: string;
+  /** What it lists is in this process's memory. Otherwise the sources of its kind in all processes read one store. */
+  readonly ofThisProcess?: boolean;
   list(): Awaitable<Iterable<ParkedItem> | AsyncIterable<ParkedItem>>;
   content?(id: string): Awaitable<ParkedContent | undefined>;
   /** Gives them a fresh count of tries, in this order. What cannot be replayed stays, and the error says why. */
@@ -38,6 +40,13 @@ export interface ParkedSource {
 }
 
 export const ParkedSource: ServiceKey<ParkedSource> = serviceKey("serai.ParkedSource");
+
+export interface ParkedElsewhere {
+  /** The sources of the whole container, given those of the main process. */
+  join(own: readonly ParkedSource[]): Promise<ParkedSource[]>;
+}
+
+export const ParkedElsewhere: ServiceKey<ParkedElsewhere> = serviceKey("serai.ParkedElsewhere");
 
 export interface Parked {
   readonly source: ParkedSource;
@@ -51,7 +60,9 @@ export async function* everyParked(
   kind?: string,
   except: readonly string[] = [],
 ): AsyncIterable<Parked> {
-  for (const { service: source } of services.references(ParkedSource)) {
+  const own = services.references(ParkedSource).map(({ service }) => service);
+  const [elsewhere] = services.references(ParkedElsewhere);
+  for (const source of elsewhere ? await elsewhere.service.join(own) : own) {
     if (kind !== undefined && (source.kind ?? kind) !== kind) continue;
     if (except.includes(source.kind ?? "")) continue;
     for await (const item of await source.list()) {

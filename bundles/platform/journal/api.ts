@@ -65,8 +65,16 @@ export interface DurableMap<T = unknown> {
   get(key: string): T | undefined;
   set(key: string, value: T): void;
   delete(key: string): boolean;
+  /** In a worker: `delete` without its answer, which costs a call to the main process. */
+  discard?(key: string): void;
   /** The least recently set first. The map may change meanwhile; what is set after the first step is left out. */
   keys(): IterableIterator<string>;
   entries(): IterableIterator<[string, T]>;
   clear(): void;
+}
+
+/** Deletes a key by the quickest means that the map has. */
+export function dropKey(map: DurableMap, key: string): void {
+  if (map.discard) map.discard(key);
+  else map.delete(key);
 }

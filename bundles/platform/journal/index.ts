@@ -1,13 +1,26 @@
 import { join } from "node:path";
 import { BackupSource, type BundleContext } from "caravanserai";
-import { explain } from "caravanserai/internal";
+import { Crossing, explain, thisWorker } from "caravanserai/internal";
 import { Journal } from "./api.ts";
 import { Disk } from "./disk.ts";
 import { FileJournal } from "./store.ts";
+import { hostJournal, LaneTable } from "./workers/host.ts";
+import { Lanes } from "./workers/lanes.ts";
+import { TOPIC, type JournalNews } from "./workers/protocol.ts";
 
 export * from "./api.ts";
+export { Lanes, TurnBatch, type Lane, type OpenLane } from "./workers/lanes.ts";
+
+function serveWorkers(ctx: BundleContext, journal: Journal): void {
+  const lanes = new LaneTable();
+  const crossing = ctx.services.get(Crossing);
+  const stop = crossing?.serve<JournalNews>(TOPIC, (connection) => hostJournal(connection, journal, lanes, ctx.log));
+  if (stop) ctx.scope.own("journal for workers", stop);
+  ctx.services.register(Lanes, lanes);
+}
 
 export async function start(ctx: BundleContext): Promise<void> {
+  if (thisWorker) return (await import("./workers/guest.ts")).startInWorker(ctx);
   const showDamage = (): void => {
     const files = journal.damagedFiles();
     ctx.setCondition(
@@ -32,6 +45,7 @@ export async function start(ctx: BundleContext): Promise<void> {
   ctx.scope.own("journal", () => journal.close());
   await journal.migrate();
   showDamage();
+  serveWorkers(ctx, journal);
   ctx.services.register(Journal, journal);
   ctx.services.register(BackupSource, { folder, copy: (into) => journal.snapshot(into) });
 }

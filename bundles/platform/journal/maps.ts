@@ -24,7 +24,7 @@ function joinRecord(heading: string, text: string, bytes: Buffer): Buffer {
   return record;
 }
 
-function encodeRecord(map: string, key: string, value: unknown): Buffer {
+export function encodeRecord(map: string, key: string, value: unknown): Buffer {
   const heading = JSON.stringify([map, key]);
   if (Buffer.isBuffer(value)) return joinRecord(heading, String.fromCharCode(BYTES), value);
   if (isJsonScalar(value)) return joinRecord(heading, String.fromCharCode(JSON_TEXT) + JSON.stringify(value), NO_BYTES);
@@ -35,14 +35,18 @@ function headingOf(record: Buffer): [map: string, key: string] {
   return JSON.parse(record.toString("utf8", HEADING_AT, HEADING_AT + record.readUInt32LE(0))) as [string, string];
 }
 
-function valueOf(record: Buffer): unknown {
+export function keyOf(record: Buffer): string {
+  return headingOf(record)[1];
+}
+
+export function valueOf(record: Buffer): unknown {
   const at = HEADING_AT + record.readUInt32LE(0);
   if (record[at] === BYTES) return Buffer.from(record.subarray(at + 1));
   if (record[at] === JSON_TEXT) return JSON.parse(record.toString("utf8", at + 1));
   return process.getBuiltinModule("node:v8").deserialize(Buffer.from(record.subarray(at)));
 }
 
-class StoredMap<T> implements DurableMap<T> {
+export class StoredMap<T> implements DurableMap<T> {
   readonly #index = new KeyIndex();
   readonly #log: Log;
   readonly #name: string;
@@ -61,13 +65,20 @@ class StoredMap<T> implements DurableMap<T> {
   }
 
   get(key: string): T | undefined {
-    const id = this.#index.get(key);
-    const record = id === 0 ? undefined : this.#read(id);
+    const record = this.record(key);
     return record && (valueOf(record) as T);
   }
 
+  record(key: string): Buffer | undefined {
+    const id = this.#index.get(key);
+    return id === 0 ? undefined : this.#read(id);
+  }
+
   set(key: string, value: T): void {
-    const record = encodeRecord(this.#name, key, value);
+    this.setRecord(key, encodeRecord(this.#name, key, value));
+  }
+
+  setRecord(key: string, record: Buffer): void {
     this.adopt(key, this.#log.add(this.#log.contents.nextId, MAP_TAG, record, 0));
   }
 
@@ -84,11 +95,11 @@ class StoredMap<T> implements DurableMap<T> {
   }
 
   *keys(): IterableIterator<string> {
-    for (const record of this.#records()) yield headingOf(record)[1];
+    for (const [, record] of this.records()) yield keyOf(record);
   }
 
   *entries(): IterableIterator<[string, T]> {
-    for (const record of this.#records()) yield [headingOf(record)[1], valueOf(record) as T];
+    for (const [, record] of this.records()) yield [keyOf(record), valueOf(record) as T];
   }
 
   clear(): void {
@@ -98,15 +109,19 @@ class StoredMap<T> implements DurableMap<T> {
     }
   }
 
-  *#ids(): Generator<number> {
-    const end = this.#log.contents.nextId;
-    for (let id = this.#index.recordAfter(0); id !== 0 && id < end; id = this.#index.recordAfter(id)) yield id;
+  /** Every record that is set from now on has this id or a higher one. */
+  get end(): number {
+    return this.#log.contents.nextId;
   }
 
-  *#records(): Generator<Buffer> {
-    for (const id of this.#ids()) {
+  *#ids(after = 0, end = this.end): Generator<number> {
+    for (let id = this.#index.recordAfter(after); id !== 0 && id < end; id = this.#index.recordAfter(id)) yield id;
+  }
+
+  *records(after?: number, end?: number): Generator<[id: number, record: Buffer]> {
+    for (const id of this.#ids(after, end)) {
       const record = this.#read(id);
-      if (record) yield record;
+      if (record) yield [id, record];
     }
   }
 

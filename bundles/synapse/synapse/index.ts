@@ -3,11 +3,15 @@ import { type Bound, type BundleContext, type PrepareContext } from "caravansera
 import { Broker } from "caravanserai/activemq-broker";
 import { SignIn } from "caravanserai/broker-connectors";
 import { HttpServer, loadServerTls, loadTls } from "caravanserai/http-server";
+import { thisWorker } from "caravanserai/internal";
 import { SynapseTransport } from "caravanserai/synapse-xml";
 import { synapseConfig } from "./config.ts";
 import { serveEventing } from "./eventing/service.ts";
 
-export const needs = { server: HttpServer, broker: Broker, signIn: SignIn } as const;
+const EVENTING_NEEDS = { server: HttpServer, broker: Broker, signIn: SignIn } as const;
+
+/** Subscriptions to events are served where the broker is, in the main process. */
+export const needs = thisWorker ? { server: HttpServer } : EVENTING_NEEDS;
 
 async function transportOf(ctx: BundleContext | PrepareContext): Promise<SynapseTransport> {
   const values = ctx.config.get(synapseConfig);
@@ -32,8 +36,8 @@ export async function prepare(ctx: PrepareContext): Promise<void> {
   await transportOf(ctx);
 }
 
-export async function start(ctx: BundleContext, services: Bound<typeof needs>): Promise<void> {
+export async function start(ctx: BundleContext, services: Bound<typeof EVENTING_NEEDS>): Promise<void> {
   const transport = await transportOf(ctx);
-  await serveEventing(ctx, services, transport, ctx.config.get(synapseConfig));
+  if (!thisWorker) await serveEventing(ctx, services, transport, ctx.config.get(synapseConfig));
   ctx.services.register(SynapseTransport, transport);
 }

@@ -116,6 +116,15 @@ export interface Connection {
    * run as the message is written, so that what it writes to `Broker.state` is atomic with it.
    */
   send(message: Message, done?: Confirm, admitted?: () => void): boolean;
+  /**
+   * For a sender in another process, which cannot wait for an answer to each send: whether messages like this one, of so
+   * many bytes in all, would be taken at once. Never for a queue that refuses messages at a limit of its own.
+   */
+  hasRoomFor(sample: Message, bytes: number): boolean;
+  /** Waits, and calls back, as a commit of these sends and this ack would, but writes nothing. */
+  rehearse(messages: readonly Message[], acked: Delivery | undefined, done: Confirm): void;
+  /** Takes messages that one of those two has cleared, at once and whatever the limits have become. Throws a refusal. */
+  sendCleared(messages: readonly Message[]): void;
   /** `onMessage` is never called from inside a call to the broker. */
   consume(options: ConsumerOptions): Consumer;
   /** The messages of a queue in order, read lazily. It changes nothing. */

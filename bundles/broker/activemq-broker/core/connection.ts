@@ -1,10 +1,19 @@
 import { Problem } from "caravanserai";
-import { compileSelector, formatDestination, type Destination, type Message } from "caravanserai/messages";
-import type { Confirm, Connection, ConnectionOptions, Consumer, ConsumerOptions, Transaction } from "../api/session.ts";
+import { compileSelector, formatDestination, isTemporary, type Destination, type Message } from "caravanserai/messages";
+import type {
+  Confirm,
+  Connection,
+  ConnectionOptions,
+  Consumer,
+  ConsumerOptions,
+  Delivery,
+  Transaction,
+} from "../api/session.ts";
 import { browse } from "./browse.ts";
 import { Client } from "./client.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Context } from "./context.ts";
+import type { QueueDelivery } from "./delivery.ts";
 import { asRefusal } from "./refusals.ts";
 import { checkName } from "./router.ts";
 import { SendQueue, type SendNeeds } from "./send-queue.ts";
@@ -41,6 +50,49 @@ export class BrokerConnection extends Client implements Connection {
     }
     const messages = refusal ? [] : [message];
     return this.sends.submit({ messages, acks: undefined, keepsAcks: false, done, admitted, refusal });
+  }
+
+  hasRoomFor(sample: Message, bytes: number): boolean {
+    const plan = this.#needs.router.plan();
+    try {
+      this.prepare(sample);
+      this.#needs.router.route(plan, sample, this);
+      return this.sends.blocked === undefined && plan.hasRoomFor(bytes);
+    } catch {
+      // The send itself is told why.
+      return false;
+    } finally {
+      plan.abandon();
+    }
+  }
+
+  rehearse(messages: readonly Message[], acked: Delivery | undefined, done: Confirm): void {
+    let refusal: Problem | undefined;
+    try {
+      for (const message of messages) this.prepare(message);
+    } catch (error) {
+      refusal = asRefusal(error);
+    }
+    const rehearsal = { frees: (acked as QueueDelivery | undefined)?.entry };
+    this.sends.submit({ messages, acks: undefined, keepsAcks: false, done, admitted: undefined, refusal, rehearsal });
+  }
+
+  sendCleared(messages: readonly Message[]): void {
+    const { router, scheduler, temporaries } = this.#needs;
+    const plan = router.plan();
+    try {
+      for (const message of messages) {
+        const { destination } = message;
+        this.prepare(message);
+        // Had it been sent when it was cleared, it would have gone with its destination.
+        if (isTemporary(destination) && !temporaries.all.has(formatDestination(destination))) continue;
+        if (!scheduler.defer(plan, message)) router.route(plan, message, this);
+      }
+    } catch (error) {
+      plan.abandon();
+      throw asRefusal(error);
+    }
+    plan.commit();
   }
 
   consume(options: ConsumerOptions): Consumer {

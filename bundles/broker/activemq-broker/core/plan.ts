@@ -108,6 +108,27 @@ export class Plan {
     return this.#sizeObstacle() ?? this.#queueLimitObstacle() ?? this.#storeObstacle() ?? this.#memoryObstacle();
   }
 
+  /** Whether any number of messages that go the same way would pass, up to so many bytes. */
+  hasRoomFor(bytes: number): boolean {
+    const { storage, settings } = this.#context;
+    for (const { queue, bytes: stored } of this.#placements) {
+      const { maxLength, maxBytes, overflow } = queue.settings;
+      if ((maxLength ?? maxBytes) !== undefined && overflow !== "drop-oldest") return false;
+      if (stored) {
+        this.#storeBytes += bytes;
+      } else if (!queue.subscription) {
+        this.#memoryBytes += bytes;
+        if (queue.memoryBytes + bytes > queue.policy.memoryLimit) return false;
+      }
+    }
+    // A single send may pass a limit to a queue that is keeping up. Many may not.
+    const { store, memory } = settings.limits;
+    if (this.#storeBytes > 0 && storage.storedBytes + this.#storeBytes > store) return false;
+    if (this.#memoryBytes > 0 && storage.queueBytes + storage.transactionBytes + this.#memoryBytes > memory)
+      return false;
+    return this.obstacle() === undefined;
+  }
+
   write(): void {
     const { storage } = this.#context;
     const placements = this.#placements;
@@ -146,7 +167,7 @@ export class Plan {
     }
   }
 
-  /** For the broker's own moves, which no limit holds up. */
+  /** For the broker's own moves, and sends that were cleared beforehand, which no limit holds up. */
   commit(): void {
     this.write();
     this.#context.storage.store.flush((error) => this.release(!error));

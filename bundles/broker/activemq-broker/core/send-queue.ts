@@ -5,6 +5,7 @@ import type { Confirm } from "../api/session.ts";
 import type { Client } from "./client.ts";
 import type { Context } from "./context.ts";
 import type { QueueDelivery } from "./delivery.ts";
+import type { Entry } from "./entry.ts";
 import type { Plan } from "./plan.ts";
 import { asRefusal, refusalFor, type Obstacle } from "./refusals.ts";
 import type { Router } from "./router.ts";
@@ -30,6 +31,8 @@ export interface Work {
   readonly admitted: (() => void) | undefined;
   /** Known before it was submitted. */
   readonly refusal: Problem | undefined;
+  /** It is only to find out whether the work would be admitted, along with the removal of this entry. */
+  readonly rehearsal?: { readonly frees: Entry | undefined };
 }
 
 interface Waiting {
@@ -111,7 +114,7 @@ export class SendQueue {
     return this.#unconfirmed > 0 && storage.store.unflushedBytes > HIGH_WATER_BYTES;
   }
 
-  #fill(plan: Plan, { refusal, messages, acks }: Work): Obstacle | undefined {
+  #fill(plan: Plan, { refusal, messages, acks, rehearsal }: Work): Obstacle | undefined {
     const { scheduler, router } = this.#needs;
     if (refusal) throw refusal;
     for (const message of messages) {
@@ -119,6 +122,7 @@ export class SendQueue {
       if (!scheduler.defer(plan, message)) router.route(plan, message, this.#client);
     }
     if (acks) for (const delivery of acks) plan.frees(delivery.entry);
+    if (rehearsal?.frees) plan.frees(rehearsal.frees);
     return plan.obstacle();
   }
 
@@ -141,6 +145,11 @@ export class SendQueue {
     } catch (error) {
       plan.abandon();
       this.#refuse(work, asRefusal(error));
+      return undefined;
+    }
+    if (work.rehearsal) {
+      plan.abandon();
+      this.#confirm(work, undefined, plan.routed);
       return undefined;
     }
     plan.write();

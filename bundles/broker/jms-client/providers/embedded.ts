@@ -15,7 +15,7 @@ import type { JournalWrites, Outgoing, Received, ReceiveOptions } from "../api.t
 import type { Receiver, Session, SessionEvents } from "../provider.ts";
 
 /** One consumer, and how many messages it may have out. */
-class EmbeddedConsumer {
+export class EmbeddedConsumer {
   readonly consumer: Consumer;
   #width: number;
 
@@ -38,25 +38,25 @@ class EmbeddedConsumer {
   }
 }
 
-class Delivered implements Received, Prefetched<Message> {
+export class Delivered implements Received, Prefetched<Message> {
   readonly message: Message;
   readonly count: number;
   readonly redelivered: boolean;
   readonly #consumer: EmbeddedConsumer;
-  readonly #delivery: Delivery;
+  readonly delivery: Delivery;
   #held = false;
   #narrowed = false;
 
   constructor(consumer: EmbeddedConsumer, delivery: Delivery) {
     this.#consumer = consumer;
-    this.#delivery = delivery;
+    this.delivery = delivery;
     this.message = delivery.message;
     this.count = delivery.count;
     this.redelivered = delivery.redelivered;
   }
 
   get key(): string {
-    return String(this.#delivery.key);
+    return String(this.delivery.key);
   }
 
   get group(): string | undefined {
@@ -71,11 +71,11 @@ class Delivered implements Received, Prefetched<Message> {
       this.#narrowed = true;
       this.#consumer.widen(-1);
     }
-    return this.#delivery.ack(transaction);
+    return this.delivery.ack(transaction);
   }
 
   ack(): void {
-    this.#delivery.ack();
+    this.delivery.ack();
     this.#vacate();
   }
 
@@ -85,28 +85,33 @@ class Delivered implements Received, Prefetched<Message> {
     if (status !== "failed") return this.giveBack();
     if (isPermanent(error)) return this.park(messageOf(error));
     for (let counted = 0; counted < uncountedTries; counted++) this.countFailure();
-    this.#delivery.release({ failed: true, cause: messageOf(error) });
+    this.delivery.release({ failed: true, cause: messageOf(error) });
     this.#vacate();
   }
 
   giveBack(): void {
-    this.#delivery.release();
+    this.delivery.release();
     this.#vacate();
   }
 
+  /** It was sent ahead, and never started. */
+  returnUnseen(): void {
+    this.delivery.release({ unseen: true });
+  }
+
   park(cause: string): void {
-    this.#delivery.reject(cause);
+    this.delivery.reject(cause);
     this.#vacate();
   }
 
   hold(): void {
     this.#held = true;
-    this.#delivery.hold();
+    this.delivery.hold();
     this.#vacate();
   }
 
   countFailure(): void {
-    this.#delivery.countFailure();
+    this.delivery.countFailure();
   }
 
   #vacate(): void {

@@ -44,6 +44,7 @@ export function restComponent(defaults: HttpDefaults): Component {
       await xmlFormatOf(operation, site);
       await prepareService(operation.service, site);
     },
+    sharedOut: () => true,
     async consume(endpoint, inlet) {
       const operation = operationAt(endpoint);
       return serve(operation.service, inlet, await bindingOf(operation, inlet));

@@ -140,6 +140,8 @@ export async function resolveEndpoint(
   if (!component) throw unknownScheme(site, scheme);
   if (!component[role]) throw routeInvalid(`A ${scheme}: endpoint cannot ${VERBS[role]}.`);
   const resolved = describe(site, component, uri, { dynamic: how.dynamic === true, data: how.data });
+  const reason = component.staysInMain?.(resolved.endpoint, role);
+  if (reason !== undefined) site.requireMainProcess(resolved.endpoint.label, reason);
   if (!site.running && component.omittedHeaders) reportOmittedHeaders(site, component.omittedHeaders, scheme);
   // The engine's own components also use this hook, at start, to make themselves known before any route runs.
   const isBuiltIn = site.build.builtIns.has(`scheme:${scheme}`);

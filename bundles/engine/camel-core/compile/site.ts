@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import {
+  Problem,
   Unmet,
   type BundleContext,
   type Home,
@@ -8,12 +9,12 @@ import {
   type Need,
   type Options,
   type Place,
-  type Problem,
   type ProblemDetails,
   type Scope,
   type ServiceKey,
   type Values,
 } from "caravanserai";
+import { Crossing } from "caravanserai/internal";
 import type { Configured, ContextDefinition, Exchange, Expression, Step } from "caravanserai/routes";
 import { beanCall } from "../beans/invoke.ts";
 import { findBean } from "../beans/lookup.ts";
@@ -122,6 +123,17 @@ export class RouteSite implements CompilerSite {
       laterExpression: (language, text, resultType) =>
         laterRead(this.expression({ language, text, options: { resultType } })),
     };
+  }
+
+  requireMainProcess(subject: string, reason: string): void {
+    const { services, bundle } = this.build.ctx;
+    const placement = services.get(Crossing)?.placementOf(bundle.name);
+    if (!placement) return;
+    throw new Problem("WORKER_CANNOT_CROSS", {
+      at: this.at,
+      message: `${subject} cannot be used in a worker: ${reason}`,
+      hint: `Move this route to a bundle that the group "${placement.group}" of etc/workers.cfg does not name.`,
+    });
   }
 
   mask(text: string): string {

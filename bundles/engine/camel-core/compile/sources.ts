@@ -1,4 +1,5 @@
 import { CrashCounts, type RouteAddress } from "caravanserai/delivery";
+import { runsSingletons } from "caravanserai/internal";
 import type { Exchange, FromDefinition } from "caravanserai/routes";
 import { admit, type Settle } from "../runtime/admission.ts";
 import { after, type Wait } from "../runtime/flow.ts";
@@ -86,7 +87,9 @@ export async function compileSource(
     if (outer.running) outer.engine.mocks.addSource(uri, new RouteInlet(frame, enter));
     return;
   }
-  route.sources.push(clustered(await resolveSource(frame, enter, uri, from.data), frame, enter));
+  const source = await resolveSource(frame, enter, uri, from.data);
+  const open = clustered(source, frame, enter);
+  if (runsSingletons || source.component.sharedOut?.(source.endpoint)) route.sources.push(open);
 }
 
 interface ResolvedSource {

@@ -1,6 +1,7 @@
 import { didYouMean } from "caravanserai/internal";
 import { javaError } from "caravanserai/values";
 import type { Entrance } from "../runtime/entrance.ts";
+import type { Offer } from "../workers/protocol.ts";
 
 /** The routes that consume `direct:` endpoints, by name. */
 export class DirectEndpoints {
@@ -11,6 +12,13 @@ export class DirectEndpoints {
   /** What the files under `serai check` consume. */
   readonly checkedNames = new Set<string>();
   readonly #consumers = new Map<string, Entrance[]>();
+  changed: (() => void) | undefined;
+
+  /** Those that other processes can call. */
+  offers(): Offer[] {
+    const named = [...this.#consumers].filter(([name]) => name.startsWith("direct-vm:"));
+    return named.flatMap(([name, all]) => all.map(({ deployment }) => ({ name, bundle: deployment.bundle.name })));
+  }
 
   register(name: string, entrance: Entrance): void {
     this.#set(name, [...this.#named(name), entrance]);
@@ -47,5 +55,6 @@ export class DirectEndpoints {
     this.version++;
     if (consumers.length > 0) this.#consumers.set(name, consumers);
     else this.#consumers.delete(name);
+    this.changed?.();
   }
 }

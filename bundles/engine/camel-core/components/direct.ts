@@ -1,11 +1,12 @@
 import { duration, flag, Problem } from "caravanserai";
-import { didYouMean } from "caravanserai/internal";
+import { didYouMean, flowClock } from "caravanserai/internal";
 import { routeInvalid } from "../spi/problems.ts";
 import type { RouteSite } from "../compile/site.ts";
 import type { RouteInlet } from "../compile/sources.ts";
 import type { Entrance } from "../runtime/entrance.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { component } from "../spi/component.ts";
+import { workerOutage } from "../workers/caller.ts";
 import { javaError } from "caravanserai/values";
 
 const CALLS_PER_STACK = 100;
@@ -45,6 +46,7 @@ export const direct = component({
   pathParameters: "name",
   keepsPattern: true,
   staysInside: true,
+  sharedOut: () => true,
   options: {
     block: flag({ doc: "Waits for a consumer that is not there.", default: true }),
     timeout: duration({ doc: "How long to wait for it.", default: "30s" }),
@@ -54,6 +56,7 @@ export const direct = component({
     if (path === "") throw routeInvalid(`${scheme}: needs a name.`);
     const inlet = site as RouteInlet;
     const name = `${scheme}:${path}`;
+    if (scheme === "direct") inlet.deployment.bonds[role === "consume" ? "serves" : "calls"].add(name);
     if (role !== "consume") return inlet.build.checking ? checkLater(inlet, name) : undefined;
     if (inlet.build.checking) inlet.engine.direct.checkedNames.add(name);
     if (inlet.deployment.claimed.has(`${inlet.contextId} ${name}`))
@@ -68,7 +71,7 @@ export const direct = component({
   produce({ scheme, path, options }, outer) {
     const site = outer as RouteSite;
     const name = `${scheme}:${path}`;
-    const { direct: endpoints, routeChanges } = site.engine;
+    const { direct: endpoints, routeChanges, neighbours, caller } = site.engine;
     let target: Entrance | undefined;
     let seen = -1;
     const ready = (x: RouteExchange): Entrance | undefined => {
@@ -89,18 +92,29 @@ export const direct = component({
           routeChanges.wake();
         });
       }
+      const isElsewhere = (): boolean => target === undefined && neighbours.consume(name);
       const over = (): boolean => {
         try {
-          return ready(x) !== undefined || (!patient && target?.deployment.paused !== true);
+          return ready(x) !== undefined || isElsewhere() || (!patient && target?.deployment.paused !== true);
         } catch {
           return true;
         }
       };
-      await routeChanges.until(over, options.timeout, x.signal);
-      x.unit.throwIfAborted();
-      const inlet = ready(x);
-      if (inlet) await inlet.enter(x);
-      else if (options.failIfNoConsumers) throw endpoints.missing(name, target);
+      const deadline = flowClock.monotonic() + options.timeout;
+      let left = options.timeout;
+      do {
+        if (!over()) await routeChanges.until(over, left, x.signal);
+        x.unit.throwIfAborted();
+        const inlet = ready(x);
+        if (inlet) return inlet.enter(x);
+        if (!isElsewhere()) break;
+        const answer = await caller.call(x, name);
+        if (answer === "routed") return;
+        if (answer === "closed" && !patient) break;
+        left = deadline - flowClock.monotonic();
+      } while (left > 0);
+      if (neighbours.offersOf(name).some(({ down }) => down)) throw workerOutage(name);
+      if (options.failIfNoConsumers) throw endpoints.missing(name, target);
     };
     return (exchange) => {
       const x = exchange as RouteExchange;

@@ -5,6 +5,7 @@ import { DetachedWork } from "../runtime/detached.ts";
 import type { Entrance } from "../runtime/entrance.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, Waiters, type Wait } from "../runtime/flow.ts";
+import type { Offer } from "../workers/protocol.ts";
 
 const ENTRIES_BETWEEN_YIELDS = 256;
 
@@ -39,6 +40,8 @@ export class SedaQueue {
   /** Oldest first. */
   readonly entries = new Set<Entry>();
   readonly takers = new Set<Taker>();
+  /** The routes and the polling steps that take from it. */
+  readonly consumers = new Set<{ readonly bundle: string }>();
   /** Woken when an entry comes or goes. */
   readonly changes = new Waiters();
   readonly account = budget.account("seda");
@@ -146,6 +149,19 @@ export class SedaQueue {
 /** The container's `seda:` and `vm:` queues, by name. */
 export class SedaQueues {
   readonly #queues = new Map<string, SedaQueue[]>();
+  /** To be called when a queue's consumers have changed. */
+  changed: (() => void) | undefined;
+
+  /** Those that other processes can send to. */
+  offers(): Offer[] {
+    const shared = this.all().filter(({ name }) => name.startsWith("vm:"));
+    return shared.flatMap(({ name, consumers }) => Array.from(consumers, ({ bundle }) => ({ name, bundle })));
+  }
+
+  /** Lets go of what waits here for a consumer that has turned up in another process. */
+  passOn(isElsewhere: (name: string) => boolean): void {
+    for (const queue of this.all()) if (queue.consumers.size === 0 && isElsewhere(queue.name)) queue.letGo(() => true);
+  }
 
   all(): SedaQueue[] {
     return [...this.#queues.values()].flat();

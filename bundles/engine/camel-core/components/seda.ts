@@ -10,6 +10,9 @@ import type { Wait } from "../runtime/flow.ts";
 import { component, type Endpoint, type Inlet } from "../spi/component.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { StepSite } from "../spi/step.ts";
+import { workerOutage } from "../workers/caller.ts";
+import { packMessage } from "../workers/plain-data.ts";
+import { postNow } from "../workers/posts.ts";
 import type { Entry, SedaQueue } from "./seda-queue.ts";
 import { noEffect, refused, NO_THREADS } from "../spi/options.ts";
 
@@ -50,6 +53,13 @@ function claim(endpoint: SedaEndpoint, site: StepSite, ready: () => boolean): { 
   const resume = (work: DetachedWork): void =>
     queue.add({ x: work.x, work, senderId: deployment.bundle.id, bytes: weigh(work.x.body) });
   for (const handOvers of stored) handOvers.attach({ route, scope, ready, resume });
+  const consumer = { bundle: deployment.bundle.name };
+  queue.consumers.add(consumer);
+  engine.seda.changed?.();
+  scope.own("consumer", () => {
+    queue.consumers.delete(consumer);
+    engine.seda.changed?.();
+  });
   return { queue, wake: () => stored.forEach((handOvers) => handOvers.wake()) };
 }
 
@@ -93,9 +103,46 @@ function ask(queue: SedaQueue, x: RouteExchange, site: StepSite, endpoint: SedaE
   });
 }
 
+function waitsForResult(x: RouteExchange, { options: { waitForTaskToComplete: waits } }: SedaEndpoint): boolean {
+  return waits === "Always" || (waits === "IfReplyExpected" && x.pattern === "InOut");
+}
+
+/** No route of this process consumes the queue. One may, or one of another process, by the time that this is over. */
+async function askElsewhere(queue: SedaQueue, x: RouteExchange, site: StepSite, endpoint: SedaEndpoint): Promise<void> {
+  const { neighbours, caller, routeChanges } = site.engine;
+  const { timeout } = endpoint.options;
+  const copy = x.copy();
+  copy.enclosing = undefined;
+  copy.suspended = true;
+  const hasConsumer = (): boolean => queue.consumers.size > 0 || neighbours.consume(queue.name);
+  const over = new AbortController();
+  const call = async (): Promise<void> => {
+    const signal = AbortSignal.any([over.signal, x.signal]);
+    while (await routeChanges.until(() => !signal.aborted && hasConsumer(), -1, signal)) {
+      if (queue.consumers.size > 0) return send(copy, endpoint, site);
+      if ((await caller.call(copy, queue.name)) === "routed") return;
+    }
+  };
+  const timeOut = async (): Promise<never> => {
+    await flowClock.sleep(timeout, over.signal);
+    if (neighbours.offersOf(queue.name).some(({ down }) => down)) throw workerOutage(queue.name);
+    throw javaError("ExchangeTimedOutException", `${endpoint.label} gave no reply within ${timeout} ms.`);
+  };
+  await Promise.race(timeout > 0 ? [call(), timeOut()] : [call()]).finally(() => over.abort());
+  x.unit.throwIfAborted();
+  x.adopt(copy);
+}
+
 function send(x: RouteExchange, endpoint: SedaEndpoint, site: StepSite): Wait {
   const { options, written, label } = endpoint;
-  const queue = site.engine.seda.find(nameOf(endpoint), site.deployment.bundle.id);
+  const { seda: queues, neighbours, handOvers, store } = site.engine;
+  const queue = queues.find(nameOf(endpoint), site.deployment.bundle.id);
+  if (neighbours.exist && queue.consumers.size === 0 && endpoint.scheme === "vm") {
+    const isElsewhere = neighbours.consume(queue.name);
+    const mayWait = isElsewhere || !(options.failIfNoConsumers || options.discardIfNoConsumers);
+    if (mayWait && waitsForResult(x, endpoint)) return askElsewhere(queue, x, site, endpoint);
+    if (isElsewhere) return postNow(x, packMessage(x, queue.name), handOvers.named(queue.storedName), store);
+  }
   if (queue.takers.size === 0 && options.failIfNoConsumers)
     throw javaError("SedaConsumerNotAvailableException", `No consumers available on endpoint ${label}.`);
   if (queue.takers.size === 0 && options.discardIfNoConsumers) return undefined;
@@ -104,9 +151,7 @@ function send(x: RouteExchange, endpoint: SedaEndpoint, site: StepSite): Wait {
   const isFull = (): boolean => queue.entries.size >= (chosenSize ?? options.size);
   const hasRoom = (): boolean => !isFull() && queue.account.hasRoom(bytes);
   const enqueue = (): Wait => {
-    const { waitForTaskToComplete: waits } = options;
-    if (waits === "Always" || (waits === "IfReplyExpected" && x.pattern === "InOut"))
-      return ask(queue, x, site, endpoint, bytes);
+    if (waitsForResult(x, endpoint)) return ask(queue, x, site, endpoint, bytes);
     handOver(queue, x, site, options.durable, bytes);
     return undefined;
   };
@@ -153,6 +198,11 @@ export const seda = component({
   pathParameters: "name",
   keepsBody: true,
   staysInside: true,
+  sharedOut: () => true,
+  staysInMain: ({ scheme, options }) =>
+    scheme === "vm" && options.multipleConsumers
+      ? "consumers in other processes would get no copy. Use a topic."
+      : undefined,
   options: OPTIONS,
   omitted: [
     noEffect(NO_THREADS, "virtualThreadPerTask limitConcurrentConsumers pollTimeout"),
@@ -162,8 +212,9 @@ export const seda = component({
   prepare(endpoint, outer, role) {
     const site = outer as StepSite;
     if (endpoint.path === "") throw routeInvalid(`${endpoint.scheme}: needs a name.`);
-    if (!site.running) return;
     const { deployment } = site;
+    if (endpoint.scheme === "seda") deployment.bonds[role === "produce" ? "calls" : "serves"].add(nameOf(endpoint));
+    if (!site.running) return;
     if (role !== "produce") {
       const queue = site.engine.seda.claim(nameOf(endpoint), deployment.bundle);
       if (endpoint.written.has("size")) queue.size = endpoint.options.size;
@@ -183,6 +234,7 @@ export const seda = component({
     return {
       resume() {
         queue.dispatch();
+        inlet.engine.routeChanges.wake();
         wake();
       },
       pause: () => undefined,

@@ -35,6 +35,7 @@ export function memoryGroups(site: StepSite, { name }: StateName): Groups {
 export async function journalGroups(site: StepSite, stateName: StateName): Promise<Groups> {
   const { store, groups: all } = site.engine;
   const name = claimState(site, "aggregate", stateName);
+  store.neighbours.announce({ kind: "groups", name });
   const known = inherited(site, name);
   if (known) return known;
   const journal = new JournalInputs(store, name);

@@ -1,9 +1,10 @@
-import { parseDuration } from "caravanserai/internal";
+import { parseDuration, runsSingletons } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
 import { javaError, toText } from "caravanserai/values";
 import { groupedExchanges, strategyOf } from "../beans/strategies.ts";
+import type { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import { andThen } from "../runtime/flow.ts";
+import { andThen, attempt } from "../runtime/flow.ts";
 import { toCount } from "../spi/conversion.ts";
 import { NO_THREADS, noEffect } from "../spi/options.ts";
 import { routeInvalid } from "../spi/problems.ts";
@@ -12,9 +13,13 @@ import type { Evaluator } from "../spi/site.ts";
 import { namedPredicate, stepKind, type StepSite } from "../spi/step.ts";
 import type { AggregationRepository, IN_JOURNAL, IN_MEMORY } from "../state/aggregations.ts";
 import { expressionIdentity, repositoryName, stateName, type StateName } from "../state/placement.ts";
+import type { HandOverQueue } from "../state/hand-overs.ts";
+import { captureMessage } from "../state/stored-message.ts";
+import { postAtCommit } from "../workers/posts.ts";
 import { AGGREGATE_OPTIONS, type AggregateOptions } from "./aggregate-options.ts";
 import { journalGroups, memoryGroups, outsideGroups } from "./aggregate-state.ts";
-import { Aggregator, takeSignal, type AggregatorSettings } from "./aggregator.ts";
+import { Aggregator, inputOf, takeSignal, type AggregatorSettings } from "./aggregator.ts";
+import { stepHandOvers } from "./detach.ts";
 import type { Completion } from "./group-merger.ts";
 import { SharedAggregator } from "./shared-aggregator.ts";
 import { poolSize } from "./threads.ts";
@@ -73,11 +78,12 @@ async function completionOf(site: StepSite, step: Step, options: AggregateOption
   };
 }
 
-/** None at `prepare`. */
+/** None at `prepare`. The first worker of a group has the groups, and the others store their messages in `inputs`. */
 async function aggregatorOf(
   site: StepSite,
   settings: AggregatorSettings,
   name: StateName,
+  inputs: HandOverQueue | undefined,
 ): Promise<{ add(x: RouteExchange, key: string): unknown } | undefined> {
   const { aggregationRepository, completionFromBatchConsumer } = settings.options;
   // A batch is one container's, so its groups are complete there.
@@ -103,6 +109,7 @@ async function aggregatorOf(
     ? await site.bean<AggregationRepository | typeof IN_MEMORY | typeof IN_JOURNAL>(written)
     : undefined;
   if (!site.running) return undefined;
+  if (!runsSingletons) return { add: (x) => postAtCommit(x, captureMessage(inputOf(x))(), inputs!, site.engine.store) };
   const repository = named?.();
   let aggregator: Aggregator;
   site.onStart(async () => {
@@ -157,14 +164,17 @@ export const aggregate = stepKind({
     const parallel = options.parallelProcessing ? PARALLEL_GROUPS : 1;
     const concurrency = (await poolSize(site, options.executorService)) ?? parallel;
     const name = stateName(site, step, expressionIdentity(correlation));
-    const aggregator = await aggregatorOf(site, { options, strategy, completion, flow, concurrency }, name);
-    if (!aggregator) return () => undefined;
-    return (x) =>
+    const take = (x: RouteExchange): unknown =>
       andThen(keyOf(x), (value) => {
         const key = toText(value);
-        if (key.trim() !== "") return aggregator.add(x, key);
+        if (key.trim() !== "") return aggregator?.add(x, key);
         if (options.ignoreInvalidCorrelationKeys) return undefined;
         throw javaError("CamelExchangeException", "Invalid correlation key: the message has none.");
       });
+    const resume = (work: DetachedWork): unknown => work.run(site.route, (x) => attempt(take, x));
+    const identity = `inputs of ${expressionIdentity(correlation)}`;
+    const inputs = stepHandOvers(site, step, identity, runsSingletons ? resume : undefined);
+    const aggregator = await aggregatorOf(site, { options, strategy, completion, flow, concurrency }, name, inputs);
+    return take;
   },
 });

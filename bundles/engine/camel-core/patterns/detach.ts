@@ -151,8 +151,7 @@ export function detach(x: RouteExchange, copy: RouteExchange, how: Detaching): D
   const id = site.engine.store.stamp(clock.now());
   if (queue.paused) {
     site.engine.store.requireRoom(encode().length);
-    queue.write(id, encode());
-    queue.enqueue(id);
+    queue.post(id, encode());
     parent.wrote();
     return undefined;
   }
@@ -161,18 +160,23 @@ export function detach(x: RouteExchange, copy: RouteExchange, how: Detaching): D
   return work;
 }
 
-/** The stored hand-overs of a step that works them off itself. None at `prepare`. */
+/**
+ * The stored hand-overs of a step that works them off itself. None at `prepare`. Without `resume`, another worker's copy of
+ * the step does.
+ */
 export function stepHandOvers(
   site: StepSite,
   step: Step,
   whatItDoes: string,
-  resume: (work: DetachedWork) => void,
+  resume: ((work: DetachedWork) => void) | undefined,
+  needs?: number,
 ): HandOverQueue | undefined {
   if (!site.running) return undefined;
   const { name } = stateName(site, step, whatItDoes);
   const queue = site.engine.handOvers.named(claimState(site, "hand-over", { name, formerName: undefined }));
+  if (!resume) return queue;
   const { route, scope, deployment } = site;
-  queue.attach({ route, scope, resume, ready: () => !deployment.paused });
+  queue.attach({ route, scope, resume, needs, ready: () => !deployment.paused });
   deployment.resumers.push(() => queue.wake());
   return queue;
 }

@@ -1,4 +1,5 @@
 import { flag, text } from "caravanserai";
+import { hasSiblings } from "caravanserai/internal";
 import { isNothing, isOutage, javaError, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, attempt, ignore } from "../runtime/flow.ts";
@@ -9,6 +10,20 @@ import { JournalKeys, MemoryKeys, withEarlierKeys, type IdempotentRepository } f
 import { claimState, expressionIdentity, repositoryName, stateName, type StateName } from "../state/placement.ts";
 import { KeyReservation } from "./key-reservation.ts";
 
+/** Each worker would have its own memory, and let through what another has seen. So they share the journal instead. */
+async function beanOf(site: StepSite, reference: string): Promise<() => IdempotentRepository> {
+  const bean = await site.bean<IdempotentRepository>(reference);
+  if (!hasSiblings || !site.running) return bean;
+  const name = `memory ${site.deployment.bundle.name}/${reference.replace(/^#(?:bean:)?/, "")}`;
+  let shared: JournalKeys | undefined;
+  return () => {
+    const keys = bean();
+    if (!(keys instanceof MemoryKeys)) return keys;
+    shared ??= new JournalKeys(site.engine.store, name, keys.capacity);
+    return shared;
+  };
+}
+
 async function repositoryOf(
   site: StepSite,
   named: string | undefined,
@@ -17,7 +32,7 @@ async function repositoryOf(
   const written = repositoryName(site, named);
   const [, scheme, where = ""] = /^(\w+):(.*)/.exec(written ?? "") ?? [];
   const kind = scheme === undefined ? undefined : await site.extension(RepositoryKind, "repository", scheme);
-  if (written && !kind) return site.bean<IdempotentRepository>(written);
+  if (written && !kind) return beanOf(site, written);
   if (!site.running) {
     await kind?.prepare(where, site);
     return () => new MemoryKeys(0);

@@ -1,5 +1,5 @@
 import { duration, flag, integer, type Values } from "caravanserai";
-import { budget, flowClock, Mutex, weigh, type Timer } from "caravanserai/internal";
+import { budget, flowClock, Mutex, runsSingletons, weigh, type Timer } from "caravanserai/internal";
 import { compare, isNothing, javaError, toText } from "caravanserai/values";
 import type { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
@@ -9,6 +9,8 @@ import { toCount } from "../spi/conversion.ts";
 import { refused, noEffect } from "../spi/options.ts";
 import { expressionOf, partOf, stepKind, type StepSite } from "../spi/step.ts";
 import { expressionIdentity } from "../state/placement.ts";
+import { captureMessage } from "../state/stored-message.ts";
+import { postAtCommit } from "../workers/posts.ts";
 import { detach, detachedCopy, DURABLE, stepHandOvers } from "./detach.ts";
 
 const INVALID = { ignoreInvalidExchanges: flag({ doc: "Drops a message that has no place in the order." }) };
@@ -205,10 +207,13 @@ export const resequence = stepKind({
         if (work.x.exception !== undefined) work.end({ status: "failed", error: work.x.exception });
       });
     };
-    const stored = stepHandOvers(site, step, expressionIdentity(expressionOf(step)), resume);
+    const identity = expressionIdentity(expressionOf(step));
+    const capacity = stream?.capacity ?? batch.batchSize;
+    const stored = stepHandOvers(site, step, identity, runsSingletons ? resume : undefined, capacity);
     const how = { site, queue: options.durable ? stored : undefined, failsSource: true };
     const account = budget.account("resequence");
     const take = (x: RouteExchange, key: unknown): unknown => {
+      if (!runsSingletons) return postAtCommit(x, captureMessage(x)(), stored!, site.engine.store);
       const bytes = weigh(x.body);
       if (!account.hasRoom(bytes)) {
         // Nothing more can come, so what is held need not wait for it.

@@ -19,6 +19,18 @@ export class AwaitedReplies {
   readonly #answered = new WeakMap<RoutePlace, Set<string>>();
   /** The routes whose own messages have led to a request. */
   readonly #requesters = new WeakSet<RoutePlace>();
+  /** The addresses at which work that is being drained in other processes waits. */
+  #elsewhere: readonly string[] = [];
+
+  learn(elsewhere: readonly string[]): void {
+    if (elsewhere.length + this.#elsewhere.length === 0) return;
+    this.#elsewhere = elsewhere;
+    this.notify();
+  }
+
+  ofDrainedWork(): string[] {
+    return [...new Set([...this.#waits].filter(({ x }) => isBeingDrained(x)).map(({ address }) => address))];
+  }
 
   addAnswerer(route: RoutePlace, address: string): void {
     this.#answered.set(route, new Set([...(this.#answered.get(route) ?? []), address]));
@@ -43,8 +55,8 @@ export class AwaitedReplies {
   needsOpen(route: RoutePlace): boolean {
     const addresses = this.#answered.get(route);
     if (!addresses) return false;
-    const waits = [...this.#waits].filter(({ x }) => isBeingDrained(x));
-    return this.#requesters.has(route) ? waits.some(({ address }) => addresses.has(address)) : waits.length > 0;
+    const awaited = [...this.ofDrainedWork(), ...this.#elsewhere];
+    return this.#requesters.has(route) ? awaited.some((address) => addresses.has(address)) : awaited.length > 0;
   }
 
   notify(): void {

@@ -60,6 +60,8 @@ export class Deployment implements RouteHost {
   /** The addresses of the endpoints that its routes consume, and of those that they send to or poll. */
   readonly serves = new Set<string>();
   readonly calls = new Set<string>();
+  /** Those of them that are `direct:` or `seda:`, and so reach no other process. */
+  readonly bonds = { serves: new Set<string>(), calls: new Set<string>() };
   /** The deadline of the drain that it is paused for. The bundles of one change share it. */
   #drainedBy: AbortSignal | undefined;
   /** The async context in which the bundle started. */

@@ -33,6 +33,8 @@ export class Unit implements UnitOfWork {
   acknowledgesInJournal = false;
   transacted = false;
   source: unknown;
+  /** Which message it is a try of, if its source can tell. */
+  identity: { readonly key: string } | undefined;
   /** Set when it is admitted. */
   journal: Flusher | undefined;
   /** The unit of the source's message, for a detached copy. */

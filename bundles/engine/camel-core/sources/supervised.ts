@@ -1,6 +1,6 @@
 // Puts a source that can deliver again under the failure policy and the budget of bytes.
 import { Outages, type CrashCounts, type InterruptedTry, type Outcome } from "caravanserai/delivery";
-import { budget, isOutage, weigh, type Outage } from "caravanserai/internal";
+import { budget, isOutage, thisWorker, weigh, type Outage } from "caravanserai/internal";
 import { admit, type Settle } from "../runtime/admission.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
@@ -77,7 +77,9 @@ export class SupervisedSource implements Consumer {
 
   run(x: RouteExchange, settle: Settle | undefined, message: MessageIdentity | undefined): Wait {
     x.unit.redelivers = true;
-    if (message && this.#crashes?.watching) return this.#runWatched(x, settle, message, this.#crashes);
+    x.unit.identity = message;
+    const isWatched = this.#crashes?.watching === true || (thisWorker !== undefined && message?.redelivered === true);
+    if (message && this.#crashes && isWatched) return this.#runWatched(x, settle, message, this.#crashes);
     return this.#admit(x, settle, message);
   }
 

@@ -35,6 +35,8 @@ export interface MessageIdentity {
   readonly key: string;
   /** For people; the key by default. */
   readonly name?: string;
+  /** It has been tried before, perhaps by another worker that it killed. */
+  readonly redelivered?: boolean;
   /** The message waits, unsettled, for a target that others may not need: let the next one come. */
   hold?(): void;
 }
@@ -109,6 +111,13 @@ export interface Component<O extends Options = Options> {
   optionsStart?(uri: string): number;
   /** Checks what the options' description cannot, and asks for beans and services. Acquire nothing. */
   prepare?(endpoint: Endpoint<O>, site: PreparingSite, role: "consume" | "produce" | "poll"): unknown;
+  /**
+   * Every worker of a group may consume from this endpoint, since each message goes to one of them. Otherwise only the
+   * first worker does.
+   */
+  sharedOut?(endpoint: Endpoint<O>): boolean;
+  /** Why a route in a worker cannot use this endpoint, if it cannot. */
+  staysInMain?(endpoint: Endpoint<O>, role: "consume" | "produce" | "poll"): string | undefined;
   /** In a cluster, only one container at a time consumes from this endpoint, as after `master:`. */
   oneAtATime?(endpoint: Endpoint<O>, site: Site): boolean;
   /** Overrules `oneAtATime` once the bundle starts: each container has such a source of its own. */

@@ -1,4 +1,4 @@
-import type { DurableMap } from "caravanserai/journal";
+import { dropKey, type DurableMap } from "caravanserai/journal";
 import type { Awaitable } from "../spi/site.ts";
 import type { RouteStore } from "./store.ts";
 
@@ -61,6 +61,7 @@ export class JournalInputs {
   readonly store: RouteStore;
   readonly #name: string;
   readonly #inputs: DurableMap<StoredInput | Buffer>;
+  #registered = false;
 
   constructor(store: RouteStore, name: string) {
     this.store = store;
@@ -82,11 +83,12 @@ export class JournalInputs {
   }
 
   add(inputs: readonly StoredInput[]): void {
-    if (this.#inputs.size === 0) this.store.register("aggregate", this.#name);
+    if (!this.#registered) this.store.register("aggregate", this.#name);
+    this.#registered = true;
     for (const input of inputs) this.#inputs.set(`${input.group}/${input.index}`, recordOf(input));
   }
 
   remove(group: number, nextIndex: number): void {
-    for (let index = 0; index < nextIndex; index++) this.#inputs.delete(`${group}/${index}`);
+    for (let index = 0; index < nextIndex; index++) dropKey(this.#inputs, `${group}/${index}`);
   }
 }

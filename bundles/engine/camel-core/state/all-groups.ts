@@ -11,6 +11,7 @@ const MOST_LISTED = 10_000;
 /** The groups of every `aggregate`, by the name of its state, and the parked ones' part in the parked list. */
 export class AllGroups implements ParkedSource {
   readonly kind = "group";
+  readonly ofThisProcess = true;
   readonly byName = new Map<string, Groups>();
 
   /** Those of running steps. */

@@ -29,6 +29,15 @@ export class HandOverQueues {
     return queue;
   }
 
+  hear(name: string, id: number | undefined): void {
+    this.#queues.get(name)?.hear(id);
+  }
+
+  /** What a worker that has gone had under way is free for any taker. */
+  takeOverFromWorker(died: boolean): void {
+    for (const queue of this.#queues.values()) queue.hear(undefined, died);
+  }
+
   /** The queue of the same step in another bundle. None where that would be a guess between several. */
   successorOf(queue: HandOverQueue): HandOverQueue | undefined {
     const found = [...this.#queues.values()].filter((other) => other !== queue && other.succeeds(queue));

@@ -2,7 +2,7 @@
 import type { Scope } from "caravanserai";
 import { CrashCounts, DEFAULT_RETRY, fateOf, Outages, type Outcome } from "caravanserai/delivery";
 import { clock, Fifo, isOutage, messageOf } from "caravanserai/internal";
-import type { DurableMap } from "caravanserai/journal";
+import { dropKey, type DurableMap } from "caravanserai/journal";
 import { DetachedWork } from "../runtime/detached.ts";
 import type { Route } from "../runtime/route.ts";
 import { describeTry } from "../sources/supervised.ts";
@@ -25,6 +25,8 @@ export interface ParkedHandOver {
 export interface HandOverTaker {
   readonly route: Route;
   readonly scope: Scope;
+  /** How many it must be able to have at once, if that is more than usual. */
+  readonly needs?: number;
   ready(): boolean;
   resume(work: DetachedWork): void;
 }
@@ -46,6 +48,9 @@ export class HandOverQueue {
   #crashes: CrashCounts | undefined;
   /** The tries that messages have used by meeting an outage alone. */
   readonly #tries = new Map<number, number>();
+  /** Where there are workers: the messages that this process has under way, each with the end of its claim. */
+  readonly #claims = new Map<number, () => void>();
+  #registered = false;
   #resumed = 0;
   /** After an outage one message tests the target before the rest follow. */
   #probes = false;
@@ -55,14 +60,30 @@ export class HandOverQueue {
     this.name = name;
     this.#store = store;
     this.#messages = store.stateOf("hand-over", name);
-    for (const id of this.#messages.keys()) {
-      this.#waiting.push(Number(id));
-      store.seen(Number(id));
+    // Among several processes only one with a taker keeps the list, and learns when it changes.
+    if (!store.neighbours.exist) this.#readWaiting();
+  }
+
+  #readWaiting(): void {
+    this.#waiting.clear();
+    for (const key of this.#messages.keys()) {
+      const id = Number(key);
+      if (!this.#claims.has(id)) this.#waiting.push(id);
+      this.#store.seen(id);
     }
-    if (this.#waiting.isEmpty()) return;
-    const map = store.map<number>(`hand-over-crashes/1 ${name}`);
-    this.#crashes = new CrashCounts({ map, flushed: () => store.flushed() });
+    if (this.#waiting.isEmpty() || this.#crashes) return;
+    const map = this.#store.map<number>(`hand-over-crashes/1 ${this.name}`);
+    this.#crashes = new CrashCounts({ map, flushed: () => this.#store.flushed() });
     void this.#crashes.open();
+  }
+
+  /** Another process has left a message, or any number, to whoever takes from this queue. */
+  hear(id: number | undefined, afterCrash = false): void {
+    if (!this.hasTaker) return;
+    if (id === undefined) this.#readWaiting();
+    else this.#waiting.push(id);
+    if (afterCrash) this.#crashes?.watch();
+    this.wake();
   }
 
   get size(): number {
@@ -84,6 +105,7 @@ export class HandOverQueue {
 
   /** The ids of the messages that wait while no running step takes from it. */
   untaken(): number[] {
+    if (this.#store.neighbours.exist && !this.hasTaker) return Array.from(this.#messages.keys(), Number);
     return this.hasTaker ? [] : this.#waiting.toArray().filter((id) => this.#messages.has(String(id)));
   }
 
@@ -100,16 +122,18 @@ export class HandOverQueue {
   }
 
   delete(id: number): void {
-    this.#messages.delete(String(id));
+    dropKey(this.#messages, String(id));
+    this.#release(id);
   }
 
   move(id: number, to: HandOverQueue): void {
-    to.write(id, this.read(id)!);
+    to.post(id, this.read(id)!);
     this.delete(id);
-    to.enqueue(id);
   }
 
   attach(taker: HandOverTaker): void {
+    const { neighbours } = this.#store;
+    if (neighbours.exist && !this.hasTaker) this.#readWaiting();
     this.#takers.add(taker);
     taker.scope.own("hand-overs", () => {
       this.#takers.delete(taker);
@@ -119,33 +143,66 @@ export class HandOverQueue {
       this.#probes = false;
       this.#crashes?.close();
       this.#crashes = undefined;
+      neighbours.announce({ kind: "hand-over", queue: this.name });
     });
     this.wake();
   }
 
+  /** Stores a message that is under way in this process. */
   write(id: number, message: Buffer): void {
-    if (this.#messages.size === 0) this.#store.register("hand-over", this.name);
+    const { neighbours } = this.#store;
+    this.#put(id, message);
+    if (neighbours.exist) this.#claims.set(id, neighbours.hold(`${this.name} ${id}`));
+  }
+
+  /** Stores a message, and puts it in line for a try. */
+  post(id: number, message: Buffer): void {
+    this.#put(id, message);
+    this.#enqueue(id);
+  }
+
+  #put(id: number, message: Buffer): void {
+    if (!this.#registered) this.#store.register("hand-over", this.name);
+    this.#registered = true;
     this.#messages.set(String(id), message);
   }
 
-  /** Puts a stored message in line for a try. */
-  enqueue(id: number): void {
-    this.#waiting.push(id);
+  #enqueue(id: number): void {
+    const { neighbours } = this.#store;
+    this.#release(id);
+    neighbours.announce({ kind: "hand-over", queue: this.name, id });
+    if (this.hasTaker || !neighbours.exist) this.#waiting.push(id);
     this.wake();
+  }
+
+  /** False if it is under way, here or in another process. */
+  #claim(id: number): boolean {
+    const { neighbours } = this.#store;
+    if (!neighbours.exist) return true;
+    const release = this.#claims.has(id) ? undefined : neighbours.claim(`${this.name} ${id}`);
+    if (release) this.#claims.set(id, release);
+    return release !== undefined;
+  }
+
+  #release(id: number): void {
+    if (this.#claims.size === 0) return;
+    this.#claims.get(id)?.();
+    this.#claims.delete(id);
   }
 
   /** Removes, parks or tries again a message whose try has ended. Unless it is done, it must have been written. */
   settle(id: number, work: DetachedWork, outcome: Outcome): void {
     const key = String(id);
-    if (outcome.status === "aborted") return this.enqueue(id);
+    if (outcome.status === "aborted") return this.#enqueue(id);
     if (outcome.status !== "outage" || !isOutage(outcome.error)) {
       if (this.#outages.any) this.#outages.ended(key, outcome);
       this.#probes = false;
       this.#tries.delete(id);
-      if (outcome.status === "done") this.#messages.delete(key);
+      if (outcome.status === "done") this.delete(id);
       else this.#parkStored(id, work, outcome.error);
       return;
     }
+    this.#release(id);
     const tried = describeTry(work.x, outcome.error);
     this.#probes = !tried.computed;
     this.#outages.interrupted(outcome.error, {
@@ -216,12 +273,14 @@ export class HandOverQueue {
   #resumeWaiting(): void {
     const taker = this.#taker();
     if (!taker) return;
-    while (!this.#waiting.isEmpty() && !this.paused && this.#resumed < (this.#probes ? 1 : MOST_RESUMED)) {
+    const most = Math.max(MOST_RESUMED, taker.needs ?? 0);
+    while (!this.#waiting.isEmpty() && !this.paused && this.#resumed < (this.#probes ? 1 : most)) {
       const id = this.#waiting.shift()!;
       try {
         this.#resume(id, taker);
       } catch (error) {
         // The journal could not be read, as when no file descriptor is left.
+        this.#release(id);
         this.#waiting.unshift(id);
         taker.route.log.warn("A stored message of %s cannot be read: %s", this.name, messageOf(error));
         clock.after(1000, () => this.wake(), { background: true });
@@ -232,8 +291,9 @@ export class HandOverQueue {
 
   #resume(id: number, taker: HandOverTaker): void {
     const key = String(id);
+    if (!this.#claim(id)) return;
     const message = this.#messages.get(key);
-    if (!message) return;
+    if (!message) return this.#release(id);
     const { route } = taker;
     const x = decodeMessage(message);
     x.route = route;
@@ -271,9 +331,9 @@ export class HandOverQueue {
 
   #parkStored(id: number, work: DetachedWork, error: unknown): void {
     const message = this.#messages.get(String(id));
-    if (!message) return;
+    if (!message) return this.#release(id);
     this.park(id, message, work, error);
-    this.#messages.delete(String(id));
+    this.delete(id);
     work.route.deployment.engine.traffic.failedUnits++;
   }
 }

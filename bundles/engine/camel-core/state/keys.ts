@@ -1,10 +1,18 @@
-import { clock, forgetOldest } from "caravanserai/internal";
-import type { DurableMap } from "caravanserai/journal";
+import { clock, forgetOldest, hasSiblings, thisWorker } from "caravanserai/internal";
+import { dropKey, type DurableMap } from "caravanserai/journal";
 import type { Exchange } from "caravanserai/routes";
+import { javaError } from "caravanserai/values";
 import type { Awaitable } from "../spi/site.ts";
 import type { RouteStore } from "./store.ts";
 
 const MAX_STORED_KEYS = 1_000_000;
+/** In a worker it costs a call to count the keys. */
+const WRITES_BETWEEN_COUNTS = thisWorker ? 256 : 1;
+/** Two messages in different workers may each hold a key that the other needs. */
+const LONGEST_MUTUAL_WAIT_MS = 10_000;
+
+/** The units of work that hold a key which other workers could want. */
+const keyHolders = new WeakSet<object>();
 
 /** Remembers which messages have been seen. A database's can write through the exchange's transaction. */
 export interface IdempotentRepository {
@@ -24,16 +32,16 @@ export interface IdempotentRepository {
 /** Keeps the most recently seen keys. */
 export class MemoryKeys implements IdempotentRepository {
   readonly #keys = new Set<string>();
-  readonly #capacity: number;
+  readonly capacity: number;
 
   constructor(capacity: number) {
-    this.#capacity = capacity;
+    this.capacity = capacity;
   }
 
   add(key: string): boolean {
     const known = this.#keys.delete(key);
     this.#keys.add(key);
-    forgetOldest(this.#keys, this.#capacity);
+    forgetOldest(this.#keys, this.capacity);
     return !known;
   }
 
@@ -51,21 +59,24 @@ export class JournalKeys implements IdempotentRepository {
   readonly #store: RouteStore;
   readonly #name: string;
   readonly #stored: DurableMap<number>;
-  #registered = false;
+  readonly #capacity: number;
+  #writes = 0;
 
-  constructor(store: RouteStore, name: string) {
+  constructor(store: RouteStore, name: string, capacity = MAX_STORED_KEYS) {
     this.#store = store;
     this.#name = name;
     this.#stored = store.stateOf("idempotent", name);
+    this.#capacity = capacity;
   }
 
   contains(key: string): boolean {
     return this.#store.reservedKeys.has(`${this.#name}\n${key}`) || this.#stored.has(key);
   }
 
-  add(key: string): boolean {
+  add(key: string, x?: Exchange): Awaitable<boolean> {
+    if (hasSiblings) return this.#addAmongWorkers(key, x);
     if (this.contains(key)) return false;
-    this.#store.reservedKeys.add(`${this.#name}\n${key}`);
+    this.#store.reservedKeys.set(`${this.#name}\n${key}`, undefined);
     return true;
   }
 
@@ -76,17 +87,49 @@ export class JournalKeys implements IdempotentRepository {
 
   /** Confirms a key without waiting for the disk. */
   write(key: string): void {
-    const stored = this.#stored;
-    this.#store.reservedKeys.delete(`${this.#name}\n${key}`);
-    if (!this.#registered) this.#store.register("idempotent", this.#name);
-    this.#registered = true;
-    stored.set(key, clock.now());
-    forgetOldest(stored, MAX_STORED_KEYS);
+    if (this.#writes === 0) this.#store.register("idempotent", this.#name);
+    this.#stored.set(key, clock.now());
+    this.#unreserve(key);
+    if (++this.#writes % WRITES_BETWEEN_COUNTS === 0) forgetOldest(this.#stored, this.#capacity);
   }
 
   remove(key: string): void {
-    this.#store.reservedKeys.delete(`${this.#name}\n${key}`);
-    this.#stored.delete(key);
+    dropKey(this.#stored, key);
+    this.#unreserve(key);
+  }
+
+  #unreserve(key: string): void {
+    const reservation = `${this.#name}\n${key}`;
+    if (hasSiblings) this.#store.reservedKeys.get(reservation)?.();
+    this.#store.reservedKeys.delete(reservation);
+  }
+
+  /** A duplicate waits for the outcome of a first try in another worker, as it does for one here. */
+  #addAmongWorkers(key: string, x: Exchange | undefined): Awaitable<boolean> {
+    const { reservedKeys, neighbours } = this.#store;
+    const reservation = `${this.#name}\n${key}`;
+    if (reservedKeys.has(reservation)) return false;
+    const release = neighbours.claim(reservation);
+    if (!release) return this.#awaitOtherWorker(reservation, x).then(() => this.#addAmongWorkers(key, x));
+    if (this.#stored.has(key)) {
+      release();
+      return false;
+    }
+    reservedKeys.set(reservation, release);
+    if (x) keyHolders.add(x.unit);
+    return true;
+  }
+
+  #awaitOtherWorker(reservation: string, x: Exchange | undefined): Promise<void> {
+    const free = this.#store.neighbours.whenFree(reservation);
+    if (!x || !keyHolders.has(x.unit)) return free;
+    return new Promise((resolve, reject) => {
+      const message = "Two messages may each hold an idempotent key that the other needs.";
+      // Not the same time for both, so that the second gets the key that the first gives up.
+      const patience = LONGEST_MUTUAL_WAIT_MS * (1 + Math.random());
+      const timer = clock.after(patience, () => reject(javaError("CamelExchangeException", message)));
+      void free.then(resolve, reject).finally(() => timer.cancel());
+    });
   }
 }
 

@@ -48,9 +48,8 @@ export class ParkedHandOvers implements ParkedSource {
       if (record) {
         const own = this.#queues.named(record.queue);
         const queue = (this.#isOwnerless(own) && this.#queues.successorOf(own)) || own;
-        queue.write(Number(id), record.message);
+        queue.post(Number(id), record.message);
         parked.delete(id);
-        queue.enqueue(Number(id));
       } else {
         const holder = holderOf(id, ownerless);
         holder?.move(Number(id), this.#requireSuccessor(holder));
@@ -70,6 +69,7 @@ export class ParkedHandOvers implements ParkedSource {
 
   /** Those of a bundle that is only stopped are not parked: they go on when it starts. */
   #isOwnerless(queue: HandOverQueue): boolean {
+    if (this.#store.neighbours.consume(originOf(queue.name))) return false;
     return !queue.hasTaker && !this.#installed().some(({ name }) => queue.name.startsWith(`${name}/`));
   }
 

@@ -1,10 +1,14 @@
 import { serviceKey, type BundleContext, type ServiceKey } from "caravanserai";
-import { Outage } from "caravanserai/internal";
+import { Outage, thisWorker } from "caravanserai/internal";
 import type { DurableMap, Journal, Store } from "caravanserai/journal";
 import type { RunningSite } from "../spi/site.ts";
+import type { Neighbours } from "../workers/neighbours.ts";
 
 /** Past this, sources that do not wait for the disk are made to. */
 const MOST_UNFLUSHED_BYTES = 8 << 20;
+/** A worker gets so many ids at a time from the main process, and uses them for so long, since they tell the time too. */
+const RESERVED_STAMPS = 1000;
+const RESERVED_MS = 100;
 
 /** The kinds of state that a step keeps under its name. */
 export const STATE_KINDS = ["aggregate", "idempotent", "hand-over"] as const;
@@ -14,14 +18,18 @@ export type StateKind = (typeof STATE_KINDS)[number];
 export class RouteStore {
   /**
    * Idempotent keys of work in flight. They outlive a redeploy but not a crash, after which that work is done again.
+   * Among several workers each has the function that ends its claim.
    */
-  readonly reservedKeys = new Set<string>();
+  readonly reservedKeys = new Map<string, (() => void) | undefined>();
+  readonly neighbours: Neighbours;
   readonly #journal: Journal | undefined;
   #store: Store | undefined;
   #lastStamp = 0;
+  #reserved = { end: 0, until: 0 };
 
   /** Routes that are only checked have no journal. */
-  constructor(journal: Journal | undefined) {
+  constructor(journal: Journal | undefined, neighbours: Neighbours) {
+    this.neighbours = neighbours;
     this.#journal = journal;
   }
 
@@ -55,8 +63,21 @@ export class RouteStore {
 
   /** A new id for something stored: the time in microseconds, and higher than the one before. */
   stamp(now: number): number {
-    this.#lastStamp = Math.max(this.#lastStamp + 1, now * 1000);
+    if (!thisWorker) return this.reserveStamps(now * 1000, 1);
+    this.#lastStamp++;
+    if (this.#lastStamp >= this.#reserved.end || now > this.#reserved.until) {
+      const least = Math.max(this.#lastStamp, now * 1000);
+      this.#lastStamp = this.neighbours.line!.callSync("reserveIds", least, RESERVED_STAMPS);
+      this.#reserved = { end: this.#lastStamp + RESERVED_STAMPS, until: now + RESERVED_MS };
+    }
     return this.#lastStamp;
+  }
+
+  /** Gives the first of them. */
+  reserveStamps(least: number, count: number): number {
+    const first = Math.max(this.#lastStamp + 1, least);
+    this.#lastStamp = first + count - 1;
+    return first;
   }
 
   /** Ids go on from a stored one, even if the clock has been set back since. */
@@ -100,6 +121,14 @@ export interface StepState<T> {
 export function engineState<T>(ctx: BundleContext, format: string): StepState<T> {
   const store = routeStoreOf(ctx);
   return { map: store.map<T>(format), flushed: () => store.flushed() };
+}
+
+/**
+ * For stored work that every process could take up. Gives the function that ends this process's claim on it, or nothing
+ * if another has it. Read the work again once it is claimed.
+ */
+export function claimStored(ctx: BundleContext, key: string): (() => void) | undefined {
+  return routeStoreOf(ctx).neighbours.claim(key);
 }
 
 /**

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { Problem, type BundleContext } from "caravanserai";
 import type { ParkedItem, ParkedSource } from "caravanserai/delivery";
-import { clock } from "caravanserai/internal";
+import { clock, runsSingletons } from "caravanserai/internal";
 import type { Deployment } from "../runtime/deployment.ts";
 import { STATE_KINDS, type RouteStore, type StateKind } from "./store.ts";
 
@@ -29,6 +29,7 @@ interface StateKeepers {
 
 export class StrandedState implements ParkedSource {
   readonly kind = "state";
+  readonly ofThisProcess = true;
   readonly #store: RouteStore;
   readonly #deployments: ReadonlySet<Deployment>;
   readonly #keepers: StateKeepers;
@@ -42,7 +43,7 @@ export class StrandedState implements ParkedSource {
 
   /** Looks at a bundle that has started, and says in its diagnosis what it has left behind. */
   inspect(ctx: BundleContext): void {
-    if (ctx.scope.closed) return;
+    if (ctx.scope.closed || !runsSingletons) return;
     const own = [...this.#deployments].filter(({ bundle }) => bundle.id === ctx.bundle.id);
     for (const kind of STATE_KINDS) {
       for (const name of this.#store.names(kind).keys()) {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { Duplex } from "node:stream";
 import { Worker } from "node:worker_threads";
-import { claimFolder } from "caravanserai/internal";
+import { claimFolder, thisWorker } from "caravanserai/internal";
 import type { Connection, ConnectionSettings, Database, Dialect } from "../api.ts";
 import { Maintenance } from "./pglite-maintenance.ts";
 import { PostgresContext } from "./postgres-connection.ts";
@@ -50,6 +50,7 @@ class Embedded implements Database {
   }
 
   async connect(lost: (cause: unknown) => void): Promise<Connection> {
+    if (thisWorker) throw new Error("an embedded database is open only to the main process, and this is a worker");
     await this.#ended;
     const folder = this.#settings.url.slice("pglite:".length);
     const lock = await claimFolder(join(folder, "lock"));

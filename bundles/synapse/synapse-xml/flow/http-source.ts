@@ -68,6 +68,7 @@ export const httpSource: Component = component({
     if (!endpoint.data) throw new Error("synapse: endpoints are made from Synapse files only.");
     site.need(HttpServer);
   },
+  sharedOut: () => true,
   async consume(endpoint, inlet) {
     const source = endpoint.data as HttpSource;
     const transport = inlet.ctx.services.get(SynapseTransport)!;

@@ -11,15 +11,13 @@ import {
   expectedTokens,
   generateScenario,
   messageOf,
-  scenarioXml,
+  scenarioFiles,
   seeded,
   SOURCES,
   tokensOf,
 } from "./routes.ts";
 import { World } from "./world.ts";
 
-const SCENARIOS = 15;
-const CRASHES = 3;
 const MESSAGES_A_LIFE = 3;
 /** Far more than its tries, times its targets and parts. */
 const MOST_ATTEMPTS = 3000;
@@ -28,13 +26,24 @@ const QUICK_RETRIES = `<plugins><redeliveryPlugin><redeliveryPolicyMap><redelive
   <redeliveryPolicy maximumRedeliveries="6" initialRedeliveryDelay="10" redeliveryDelay="10"/>
   </defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin></plugins>`;
 
-function newHome(scenarios) {
+/** Each scenario runs in the main process, in one worker or in two, and its far routes in the next of these places. */
+function workersCfg(scenarios) {
+  const inPlace = (place) =>
+    scenarios.flatMap(({ name }, index) =>
+      [index % 3 === place ? `${name}.xml` : [], (index + 1) % 3 === place ? `${name}-far.xml` : []].flat(),
+    );
+  return `two.bundles = ${inPlace(0)}\ntwo.count = 2\none.bundles = ${inPlace(1)}\n`;
+}
+
+function newHome(scenarios, withWorkers) {
+  const files = scenarios.flatMap((scenario) => Object.entries(scenarioFiles(scenario)));
   return temporaryFolder({
     "etc/features.cfg": "featuresBoot = camel-core, camel-xml, camel-jms, activemq-broker\n",
     "etc/serai.cfg": "drainTimeout = 60ms\n",
     "etc/activemq-broker.xml": brokerXml({}, QUICK_RETRIES),
     "deploy/0-rig.ts": RIG,
-    ...Object.fromEntries(scenarios.map((scenario) => [`deploy/${scenario.name}.xml`, scenarioXml(scenario)])),
+    ...(withWorkers && { "etc/workers.cfg": workersCfg(scenarios) }),
+    ...Object.fromEntries(files.map(([name, xml]) => [`deploy/${name}`, xml])),
   });
 }
 
@@ -93,8 +102,19 @@ function crashAt(events, world, home, changing) {
   });
 }
 
+/** Kills a worker at the chosen event. */
+async function killAt(events, world, box, random) {
+  const { life } = world;
+  const first = world.events;
+  await until(() => world.life !== life || world.events - first >= events, "events", 2000).catch(() => undefined);
+  const running = box.container.workers.list().filter(({ state }) => state === "Running");
+  if (world.life !== life || running.length === 0) return;
+  process.kill(random.pick(running).pid, "SIGKILL");
+  world.counts.kills++;
+}
+
 /** What the container holds: the messages in its queues, and what it has parked. */
-function inspect(box, scenarios) {
+async function inspect(box, scenarios) {
   const connection = box.container.services.get("serai.Broker").connect({ protocol: "test" });
   const browse = (name) => [...connection.browse({ kind: "queue", name })];
   const tokens = (name) => browse(name).flatMap(({ body }) => tokensOf(body.data));
@@ -106,9 +126,10 @@ function inspect(box, scenarios) {
     parked: [...tokens("dead"), ...tokens("ActiveMQ.DLQ")],
   };
   connection.close();
-  for (const { service } of box.container.services.references("serai.ParkedSource")) {
+  const own = box.container.services.references("serai.ParkedSource").map(({ service }) => service);
+  for (const service of await box.container.services.get("serai.ParkedElsewhere").join(own)) {
     if (service.kind !== "hand-over" && service.kind !== "group") continue;
-    for (const { id } of service.list()) held.parked.push(...tokensOf(service.content(id).body));
+    for (const { id } of await service.list()) held.parked.push(...tokensOf((await service.content(id))?.body));
   }
   return held;
 }
@@ -131,13 +152,13 @@ function unfinished(world, held) {
 }
 
 /** The invariants that hold at any time. */
-function broken(world, held, scenarios) {
+function broken(world, held, scenarios, lastLife) {
   const found = [...world.violations];
-  for (const [number, { leaf, body, life, made, leavesAtOnce, rolledBack, actedOn }] of world.sends.entries()) {
+  for (const [number, { leaf, body, visitor, made, leavesAtOnce, rolledBack, actedOn }] of world.sends.entries()) {
     const arrived = held.sends.has(number);
     if (rolledBack && arrived) found.push(`1: ${body} reached ${leaf} from a transaction that was rolled back`);
     if (actedOn && !arrived) found.push(`1: ${actedOn} acted on a send of ${body} to ${leaf} that was lost`);
-    if (made && leavesAtOnce && life === CRASHES && !arrived)
+    if (made && leavesAtOnce && visitor.life === lastLife && !visitor.gone && !arrived)
       found.push(`1: ${body} was sent to ${leaf} outside any transaction, and is not there`);
   }
   for (const [message, { attempts }] of world.messages)
@@ -151,15 +172,15 @@ function broken(world, held, scenarios) {
 }
 
 /** Gives the violations, each with the number of its invariant, and what the round has injected. */
-export async function runRound(seed) {
+export async function runRound(seed, { size = 15, crashCount = 3, withWorkers = false } = {}) {
   const random = seeded(seed);
-  const scenarios = Array.from({ length: SCENARIOS }, (_, index) =>
-    generateScenario(random, `s${index}`, SOURCES[index % SOURCES.length]),
+  const scenarios = Array.from({ length: size }, (_, index) =>
+    generateScenario(random, `s${index}`, SOURCES[index % SOURCES.length], withWorkers),
   );
-  scenarios.push(exactlyOnceScenario("once"));
+  scenarios.unshift(exactlyOnceScenario("once"));
   const world = new World(random, scenarios);
   globalThis.modelWorld = world;
-  let home = newHome(scenarios);
+  let home = newHome(scenarios, withWorkers);
   let revision = 0;
   for (let crashes = 0; ; crashes++) {
     world.onHang = undefined;
@@ -168,35 +189,44 @@ export async function runRound(seed) {
     const changes = new Set();
     const redeploy = (scenario) => {
       if (world.life !== life) return;
-      const xml = `${scenarioXml(scenario)}<!-- ${revision++} -->`;
-      const change = Promise.allSettled(changes).then(() => box.deploy(`${scenario.name}.xml`, xml));
+      const change = Promise.allSettled(changes).then(async () => {
+        for (const [name, xml] of Object.entries(scenarioFiles(scenario)))
+          await box.deploy(name, `${xml}<!-- ${revision++} -->`);
+      });
       changes.add(change);
       change
-        .catch((error) => world.violations.push(`A redeploy failed: ${error.message}`))
+        // A change fails, and is rolled back, if a worker that it needs is killed.
+        .catch((error) => {
+          if (!/worker .* has ended/.test(error.message)) world.violations.push(`A redeploy failed: ${error.message}`);
+        })
         .finally(() => changes.delete(change));
     };
     world.onHang = redeploy;
     try {
       const crashing =
-        crashes < CRASHES ? crashAt(20 + random.below(300), world, home, () => changes.size > 0) : undefined;
+        crashes < crashCount ? crashAt(20 + random.below(300), world, home, () => changes.size > 0) : undefined;
+      const killing = withWorkers ? killAt(5 + random.below(60), world, box, random) : undefined;
       await stir(box, world, scenarios, random, redeploy);
+      await killing;
       if (crashing) {
         home = await crashing;
         continue;
       }
-      const atRest = () => changes.size === 0 && unfinished(world, inspect(box, scenarios)).length === 0;
+      const atRest = async () => changes.size === 0 && unfinished(world, await inspect(box, scenarios)).length === 0;
       await until(() => sleep(50).then(atRest), "rest", PATIENCE_MS).catch(() => undefined);
       world.life++;
+      // A worker's last writes are on their way.
+      if (withWorkers) await box.exec("camel:route-list");
       // Browsing shows only what is on disk.
       await new Promise((resolve) => box.container.services.get("serai.Broker").flush(resolve));
-      const held = inspect(box, scenarios);
-      const violations = [...broken(world, held, scenarios), ...unfinished(world, held)];
+      const held = await inspect(box, scenarios);
+      const violations = [...broken(world, held, scenarios, life), ...unfinished(world, held)];
       const involved = scenarios.filter(({ name }) =>
         violations.some((text) => new RegExp(`\\b${name}(t|\\b)`).test(text)),
       );
       return {
         violations,
-        routes: involved.map(scenarioXml),
+        routes: involved.flatMap((scenario) => Object.values(scenarioFiles(scenario))),
         counts: { ...world.counts, messages: world.messages.size },
       };
     } finally {

@@ -3,6 +3,8 @@
 export const SOURCES = ["queue", "transactedQueue", "outside", "table", "caller"];
 const PROPAGATIONS = ["REQUIRED", "REQUIRED", "REQUIRES_NEW", "NOT_SUPPORTED"];
 const BLOCKS = ["transacted", "tap", "seda", "split", "aggregate", "idempotent", "throttle", "resequence"];
+/** Their routes are in a bundle of their own, which runs in another process. */
+const FAR_BLOCKS = ["directVm", "vm"];
 const TARGETS = ["queue", "store", "call"];
 const DEPTH = 3;
 
@@ -29,11 +31,12 @@ function generate(random, scenario, depth, within) {
   };
   return Array.from({ length: 1 + random.below(depth === 0 ? 3 : 2) }, () => {
     if (depth === DEPTH || random.chance(0.3)) return leaf(within);
-    const kind = random.pick(BLOCKS);
+    const kind = random.pick(scenario.reachesFar && !within.isFar ? [...BLOCKS, ...FAR_BLOCKS] : BLOCKS);
     const id = `b${scenario.blocks++}`;
     if (kind === "aggregate") return { kind, id, steps: [leaf({ ...within, mayFail: false, inGroup: true })] };
     const inner = {
       ...within,
+      isFar: within.isFar || FAR_BLOCKS.includes(kind),
       mayFail: within.mayFail && kind !== "tap",
       parts: within.parts + Number(kind === "split"),
     };
@@ -42,10 +45,11 @@ function generate(random, scenario, depth, within) {
   });
 }
 
-export function generateScenario(random, name, source) {
+export function generateScenario(random, name, source, reachesFar) {
   const scenario = {
     name,
     source,
+    reachesFar,
     handler: random.pick(["none", "none", "retries", "deadLetter"]),
     leaves: [],
     blocks: 0,
@@ -68,8 +72,9 @@ export function expectedTokens(leaf, message) {
   return tokens;
 }
 
-function stepXml(step, name, routes) {
-  const inner = () => step.steps.map((child) => stepXml(child, name, routes)).join("");
+function stepXml(step, name, nearRoutes, farRoutes) {
+  const routes = FAR_BLOCKS.includes(step.kind) ? farRoutes : nearRoutes;
+  const inner = () => step.steps.map((child) => stepXml(child, name, routes, farRoutes)).join("");
   const route = (uri, before = "") => {
     const steps = inner();
     routes.push(`<route id="${name}${step.id}"><from uri="${uri}"/>${before}${steps}</route>`);
@@ -85,6 +90,13 @@ function stepXml(step, name, routes) {
       const begin = `<transacted ref="PROPAGATION_${step.propagation}"/>`;
       return `<to uri="${route(`direct:${name}${step.id}`, begin)}"/>`;
     }
+    case "directVm": {
+      // The caller's transaction cannot reach it.
+      const begin = `<transacted ref="PROPAGATION_${step.parallel ? "REQUIRES_NEW" : "NOT_SUPPORTED"}"/>`;
+      return `<to uri="${route(`direct-vm:${name}${step.id}`, begin)}"/>`;
+    }
+    case "vm":
+      return `<to uri="${route(`vm:${name}${step.id}`)}" pattern="InOnly"/>`;
     case "tap":
       return `<wireTap id="${step.id}" uri="${route(`direct:${name}${step.id}`)}"/>`;
     case "seda":
@@ -103,7 +115,8 @@ function stepXml(step, name, routes) {
   }
 }
 
-export function scenarioXml({ name, source, handler, steps, exactlyOnce }) {
+/** By file name. */
+export function scenarioFiles({ name, source, handler, steps, exactlyOnce }) {
   const from = {
     queue: `jms:queue:${name}in`,
     transactedQueue: `jms:queue:${name}in?transacted=true&amp;concurrentConsumers=2`,
@@ -115,9 +128,14 @@ export function scenarioXml({ name, source, handler, steps, exactlyOnce }) {
     deadLetter: `<errorHandler><deadLetterChannel deadLetterUri="jms:queue:dead">${retries}</deadLetterChannel></errorHandler>`,
   };
   const routes = [];
-  const body = steps.map((step) => stepXml(step, name, routes)).join("");
+  const farRoutes = [];
+  const body = steps.map((step) => stepXml(step, name, routes, farRoutes)).join("");
   // A transaction that is the whole route commits its sends with the source.
   const whole = !exactlyOnce && steps.length === 2 ? "<transacted/>" : "";
   const main = `<route id="${name}"><from uri="${from[source] ?? `${source}:${name}`}"/>${handlers[handler]}${whole}${body}</route>`;
-  return `<routes xmlns="http://camel.apache.org/schema/spring">\n${[main, ...routes].join("\n")}\n</routes>`;
+  const file = (all) => `<routes xmlns="http://camel.apache.org/schema/spring">\n${all.join("\n")}\n</routes>`;
+  return {
+    [`${name}.xml`]: file([main, ...routes]),
+    ...(farRoutes.length > 0 && { [`${name}-far.xml`]: file(farRoutes) }),
+  };
 }

@@ -1,5 +1,4 @@
 // What lies outside the container and outlives its crashes: sources, targets, and the faults that they inject.
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, tokensOf } from "./routes.ts";
 
 const TRIES = 6;
@@ -16,12 +15,14 @@ export class World {
   /** Messages that an outside source or a caller has given up on. */
   givenUp = new Set();
   violations = [];
-  counts = { failures: 0, outages: 0, cutOffs: 0 };
+  counts = { failures: 0, outages: 0, cutOffs: 0, kills: 0 };
+  events = 0;
   /** Called at every stage of every message. */
   onEvent = () => undefined;
   /** Asked to cut off a scenario's work, by a redeploy. Unset while a container boots. */
   onHang;
-  #deliveries = new Set();
+  #deliveries = new Map();
+  #offered = 0;
   #random;
   #leaves = new Map();
 
@@ -32,7 +33,7 @@ export class World {
   }
 
   get unsettled() {
-    return [...this.#deliveries].map(({ message }) => message);
+    return [...this.#deliveries.values()].map(({ message }) => message);
   }
 
   newMessage(scenario) {
@@ -49,87 +50,128 @@ export class World {
   offer(message) {
     const state = this.messages.get(message);
     state.accepted = true;
-    this.#deliveries.add({ message, source: state.scenario.name, failures: 0, takenIn: -1, due: 0 });
+    const number = this.#offered++;
+    this.#deliveries.set(number, { number, message, source: state.scenario.name, failures: 0, due: 0 });
   }
 
-  take(life, source) {
+  /** What one process can ask of the world. Once the container's life is over, it gets these answers and has no effect. */
+  visitor(life) {
+    const visitor = { life, gone: false };
+    const unlessDead =
+      (otherwise, action) =>
+      (...values) =>
+        life === this.life ? action(...values) : otherwise;
+    return {
+      isAlive: () => life === this.life,
+      leave: () => {
+        visitor.gone = true;
+      },
+      take: unlessDead(undefined, (source) => this.#take(visitor, source)),
+      settle: unlessDead(undefined, (number, status) => this.#settle(number, status)),
+      reach: unlessDead(0, (id, view) => this.#reach(id, view)),
+      attempt: unlessDead(undefined, (id, view) => this.#attempt(id, view)),
+      cutOff: unlessDead(true, (id) => this.#cutOff(id)),
+      effect: unlessDead(undefined, (id, body) => this.#effect(id, body)),
+      commitRow: unlessDead(undefined, (id, body) => this.#commitRow(id, body)),
+      commitMark: unlessDead(undefined, (message) => this.#commitMark(message)),
+      sending: unlessDead(-1, (id, view, inTransaction) => this.#sending(visitor, id, view, inTransaction)),
+      rolledBack: unlessDead(undefined, (number, inStep) => this.#rolledBack(number, inStep)),
+      sent: unlessDead(false, (number) => this.#sent(number)),
+    };
+  }
+
+  #take(visitor, source) {
     const now = Date.now();
-    const isDue = (delivery) => delivery.source === source && delivery.takenIn < life && delivery.due <= now;
-    const delivery = life === this.life ? [...this.#deliveries].find(isDue) : undefined;
+    const isFree = ({ taker }) => !taker || taker.gone || taker.life < this.life;
+    const isDue = (delivery) => delivery.source === source && isFree(delivery) && delivery.due <= now;
+    const delivery = [...this.#deliveries.values()].find(isDue);
     if (!delivery) return undefined;
-    delivery.takenIn = life;
-    return { message: delivery.message, settle: (outcome) => this.#settle(life, delivery, outcome) };
+    delivery.taker = visitor;
+    return { message: delivery.message, number: delivery.number };
   }
 
-  /** A step reaches a target, which may be down, slow or unwilling. */
-  async attempt(life, id, x, outage) {
-    if (life !== this.life) return;
+  #statesOf(body) {
+    return tokensOf(body).map((token) => this.messages.get(messageOf(token)));
+  }
+
+  /** A step reaches a target. Gives how long that takes to answer. */
+  #reach(id, view) {
+    this.#enter(id, view);
+    if (!this.#leaves.get(id).inGroup) for (const number of view.sent) this.sends[number].actedOn = id;
+    for (const state of this.#statesOf(view.body)) state.attempts++;
+    return this.#random.below(3);
+  }
+
+  /** The target may be down, slow or unwilling. */
+  #attempt(id, { body, redelivers }) {
     const leaf = this.#leaves.get(id);
-    const states = tokensOf(x.text()).map((token) => this.messages.get(messageOf(token)));
-    this.#enter(id, x);
-    if (!leaf.inGroup) for (const number of x.properties.get("sent") ?? []) this.sends[number].actedOn = id;
-    for (const state of states) state.attempts++;
-    await sleep(this.#random.below(3));
-    if (life !== this.life) return;
+    const states = this.#statesOf(body);
     if (Date.now() < leaf.scenario.downUntil) {
       this.counts.outages++;
       // Only a caller is told of an outage as a failure, which its route may then handle.
-      if (!x.unit.redelivers) for (const state of states) state.failed = true;
-      throw outage();
+      if (!redelivers) for (const state of states) state.failed = true;
+      return "outage";
     }
     const [state] = states;
-    if (state.fault.leaf !== id || leaf.inGroup) return;
-    if (state.fault.kind === "hang") await this.#hang(life, state, x);
-    else if (state.fault.kind !== "atCommit") this.#fail(state);
+    if (state.fault.leaf !== id || leaf.inGroup || state.fault.kind === "atCommit") return undefined;
+    if (state.fault.kind !== "hang") this.#fail(state);
+    state.fault = {};
+    this.counts.cutOffs++;
+    return "hang";
   }
 
-  effect(life, id, body) {
-    if (life !== this.life) return;
+  #cutOff(id) {
+    this.onHang?.(this.#leaves.get(id).scenario);
+    return this.onHang !== undefined;
+  }
+
+  #effect(id, body) {
     for (const token of tokensOf(body)) this.effects.add(`${id} ${token}`);
-    this.onEvent();
+    this.#note();
   }
 
-  async commitRow(life, id, body) {
-    await sleep(1);
-    if (life !== this.life) return;
-    const state = this.messages.get(messageOf(tokensOf(body)[0]));
+  #commitRow(id, body) {
+    const [state] = this.#statesOf(body);
     if (state.fault.kind === "atCommit" && state.fault.leaf === id) this.#fail(state);
-    this.effect(life, id, body);
+    this.#effect(id, body);
   }
 
   /** A table poller's mark is in its route's transaction. */
-  commitMark(life, { message }) {
-    if (life !== this.life) return;
+  #commitMark(message) {
     const state = this.messages.get(message);
     if (state.fault.kind === "atCommit") this.#fail(state);
   }
 
-  /** A send to the embedded broker follows. */
-  sending(life, id, x) {
-    if (life !== this.life) return;
-    const { transaction } = x;
+  /** A send to the embedded broker follows. Gives its number. */
+  #sending(visitor, id, view, inTransaction) {
     const { source } = this.#leaves.get(id).scenario;
-    const send = { leaf: id, body: x.text(), life, leavesAtOnce: !transaction && source !== "transactedQueue" };
-    x.headers.set("send", this.sends.push(send) - 1);
-    const rollback = (error) => {
-      // A poller's transaction commits after its sends, so it can be refused when they have left.
-      send.rolledBack = source !== "table" || error?.inStep === true;
-    };
-    transaction?.add({ rollback }, "journal");
-    this.#enter(id, x);
+    const leavesAtOnce = !inTransaction && source !== "transactedQueue";
+    const number = this.sends.push({ leaf: id, body: view.body, visitor, leavesAtOnce }) - 1;
+    this.#enter(id, view);
+    return number;
   }
 
-  sent(life, x) {
-    if (life !== this.life) return;
-    const number = x.headers.get("send");
+  #rolledBack(number, inStep) {
+    const send = this.sends[number];
+    // A poller's transaction commits after its sends, so it can be refused when they have left.
+    send.rolledBack = this.#leaves.get(send.leaf).scenario.source !== "table" || inStep;
+  }
+
+  /** Gives whether it has left. */
+  #sent(number) {
     this.sends[number].made = true;
-    if (this.sends[number].leavesAtOnce) x.properties.set("sent", [...(x.properties.get("sent") ?? []), number]);
+    this.#note();
+    return this.sends[number].leavesAtOnce;
+  }
+
+  #note() {
+    this.events++;
     this.onEvent();
   }
 
-  #enter(id, x) {
-    if (x.unit.aborted) this.violations.push(`3: ${id} ran for ${x.text()} after its abort`);
-    this.onEvent();
+  #enter(id, { aborted, body }) {
+    if (aborted) this.violations.push(`3: ${id} ran for ${body} after its abort`);
+    this.#note();
   }
 
   #fail(state) {
@@ -140,24 +182,15 @@ export class World {
     throw Object.assign(new Error("An injected failure"), { inStep });
   }
 
-  /** It ignores the signal, as a careless component would, and returns once its work has been cut off. */
-  async #hang(life, state, x) {
-    state.fault = {};
-    this.counts.cutOffs++;
-    while (life === this.life && !this.onHang) await sleep(5);
-    if (life === this.life) this.onHang(state.scenario);
-    while (life === this.life && !x.unit.aborted) await sleep(5);
-  }
-
-  #settle(life, delivery, { status }) {
-    if (life !== this.life) return;
+  #settle(number, status) {
+    const delivery = this.#deliveries.get(number);
     const state = this.messages.get(delivery.message);
     const counts = status === "failed" && (state.scenario.source !== "caller" || state.fault.kind === "always");
     if (counts) delivery.failures++;
     if (delivery.failures === TRIES) this.givenUp.add(delivery.message);
-    if (status === "done" || delivery.failures === TRIES) this.#deliveries.delete(delivery);
-    delivery.takenIn = -1;
+    if (status === "done" || delivery.failures === TRIES) this.#deliveries.delete(number);
+    delivery.taker = undefined;
     delivery.due = Date.now() + 20;
-    this.onEvent();
+    this.#note();
   }
 }
