@@ -20,6 +20,7 @@ export type Message =
 /** libuv's end of a socket. As in `node:cluster`, it is what travels, since Node would read from a whole Socket. */
 export interface SocketHandle {
   reading: boolean;
+  readStart?(): number;
   readStop(): void;
   close(): void;
 }
@@ -80,10 +81,18 @@ class End {
     socket.pause();
     handle.reading = false;
     handle.readStop();
+    // Node's HTTP server resumes a socket by itself, and what it read then would be lost.
+    handle.readStart = () => 0;
     const taken = this.#ask("socket", ticket, method, values);
     if (!this.closed) this.#channel.transport.sendHandle(ticket, handle);
     this.flush();
-    await taken;
+    try {
+      await taken;
+    } catch (error) {
+      delete handle.readStart;
+      handle.reading = false;
+      throw error;
+    }
     socket.destroy();
   }
 

@@ -2,6 +2,7 @@
 import type { WorkerInfo } from "../api/index.ts";
 import { Backoff, clock, type Timer } from "../internal/index.ts";
 import type { Activation } from "../lifecycle/activation.ts";
+import { finishesWithin } from "../lifecycle/deadline.ts";
 import { asProblem } from "../loader/stacks.ts";
 import type { Death } from "./process.ts";
 import type { GroupSettings } from "./settings.ts";
@@ -11,6 +12,7 @@ import { Worker, type WorkerEnvironment } from "./worker.ts";
 const REPLACEMENT = { firstMs: 100, longestMs: 5000 };
 /** A worker that has lived this long has not failed in a row with the one before. */
 const HEALTHY_MS = 30_000;
+const LAST_WORK_MS = 4000;
 
 /** One place in the group, which a worker and then its replacements fill. */
 class Seat {
@@ -55,6 +57,8 @@ export class Group {
   async stop(): Promise<void> {
     this.#stopped = true;
     for (const { timer } of this.#seats) timer?.cancel();
+    // They may still be handing back connections, or writing last replies.
+    await finishesWithin(LAST_WORK_MS, Promise.all(this.workers.map(({ link }) => link.changeEnded)));
     await Promise.all(this.#seats.flatMap(({ worker }) => worker?.link.process.stop() ?? []));
   }
 

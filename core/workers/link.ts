@@ -24,6 +24,8 @@ export class WorkerLink {
   readonly invocations = new Map<Key, Invocation>();
   isUp = false;
   hasEnded = false;
+  /** Resolves when it has done what the last change left for its end. */
+  changeEnded: Promise<unknown> = Promise.resolve();
   readonly #runtime: Runtime;
   readonly #kernel: Promise<Connection<WorkerMethods> | undefined>;
   #installedSent = "";
@@ -134,7 +136,8 @@ export class WorkerLink {
     this.catchUp();
     this.#inChange = false;
     const ending = this.tell("endChange", this.#runtime.bundles.installations().map(keyOf));
-    await finishesWithin(BYSTANDER_PATIENCE_MS, this.#logged(ending));
+    this.changeEnded = this.#logged(ending);
+    await finishesWithin(BYSTANDER_PATIENCE_MS, this.changeEnded);
   }
 
   #inBackground(call: Promise<unknown>): void {

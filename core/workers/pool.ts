@@ -63,7 +63,6 @@ export class WorkerPool {
     for (const worker of this.#workers().filter(({ link }) => link.isUp)) await worker.copyCommon();
     for (const group of [...this.#groups].filter((candidate) => !used.has(candidate))) {
       this.#groups.delete(group);
-      // Its workers first hand back the connections that they still hold.
       queue.afterChange(() => group.stop());
     }
   }

@@ -60,6 +60,7 @@ export function groupCommands(admin: CamelAdmin): Command[] {
           // Purges share a flush; replays keep their order.
           if (action === "purge") await Promise.all(groups.map(({ id }) => admin.resolveGroup(action, id)));
           else for (const { id } of groups) await admin.resolveGroup(action, id);
+          await admin.refresh("groups");
           const errors = new Map(admin.groups().map(({ id, error }) => [id, error]));
           return groups.map(({ id, key, size }) => ({ id, key, size, error: errors.get(id) }));
         },

@@ -1,11 +1,30 @@
 import { Command, type Bound, type BundleContext } from "caravanserai";
-import { CamelAdmin } from "caravanserai/camel-core";
+import { CamelAdmin, type Depth } from "caravanserai/camel-core";
 import { contextCommands } from "./contexts.ts";
 import { exchangeCommands } from "./exchanges.ts";
 import { groupCommands } from "./groups.ts";
 import { routeCommands } from "./routes.ts";
 
 export const needs = { admin: CamelAdmin } as const;
+
+/** The commands that show more of the routes than their states and counts. */
+const DEPTHS: readonly [RegExp, Depth][] = [
+  [/^camel:(route-info|route-show)$/, "steps"],
+  [/^camel:(context-inflight|failures)$/, "exchanges"],
+  [/^camel:group-/, "groups"],
+];
+
+/** Has the command first learn how the routes in workers are. */
+function refreshing(admin: CamelAdmin, described: Command): Command {
+  const depth = DEPTHS.find(([names]) => names.test(described.name))?.[1];
+  return {
+    ...described,
+    async run(values, call) {
+      await admin.refresh(depth);
+      return described.run(values, call);
+    },
+  };
+}
 
 export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void {
   const commands = [
@@ -14,5 +33,5 @@ export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void 
     ...exchangeCommands(admin, ctx),
     ...groupCommands(admin),
   ];
-  for (const described of commands) ctx.services.register(Command, described);
+  for (const described of commands) ctx.services.register(Command, refreshing(admin, described));
 }

@@ -68,6 +68,7 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
         const stopTiming = admin.time();
         try {
           await clock.sleep(values.for, AbortSignal.any([call.signal, ctx.signal])).catch(() => undefined);
+          await admin.refresh("steps");
           return describe(selectRoutes(admin, values));
         } finally {
           stopTiming();

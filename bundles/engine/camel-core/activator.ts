@@ -2,6 +2,7 @@ import { Extender, MetricSource, Workload, type Bound, type BundleContext } from
 import { ParkedSource, RouteReplay } from "caravanserai/delivery";
 import { thisWorker } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
+import { acrossWorkers } from "./admin/across-workers.ts";
 import { createAdmin } from "./admin/admin.ts";
 import { Gateway } from "./admin/gateway.ts";
 import { routeMetrics } from "./admin/metrics.ts";
@@ -61,7 +62,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   const gateway = new Gateway(engine, ctx);
   services.register(Workload, workloadOf(engine));
   services.register(MetricSource, routeMetrics(engine));
-  services.register(CamelAdmin, createAdmin(engine, gateway));
+  services.register(CamelAdmin, acrossWorkers(ctx, createAdmin(engine, gateway), engine.mocks));
   services.register(CamelTesting, createTesting(engine, gateway));
   const replay = joinNeighbours(ctx, engine);
   services.register(RouteReplay, replay);

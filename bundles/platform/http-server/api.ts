@@ -33,6 +33,8 @@ export interface MountSpec {
   readonly maxBody?: number | ((request: IncomingMessage) => number);
   /** In overload, or while memory is short, a caller gets 503 within so many ms. 1,000 by default; 0 lets all wait. */
   readonly maxWait?: number;
+  /** A compressed body is given as it was sent. */
+  readonly keepsEncoding?: boolean;
   /** Several mounts may ask for the same requests; the oldest serves them. */
   readonly shared?: boolean;
   /** Requests wait until the first `resume`. */
@@ -76,6 +78,9 @@ export interface HttpServer {
   list(): MountInfo[];
 }
 
-export type MountOwner = Pick<BundleContext, "bundle" | "log" | "scope" | "afterChange">;
+export type MountOwner = Pick<BundleContext, "bundle" | "log" | "scope" | "afterChange"> & {
+  /** The group of workers that serves the mount, if this process does not. */
+  readonly group?: string;
+};
 
 export const HttpServer: ServiceKey<HttpServer> = serviceKey("serai.HttpServer");

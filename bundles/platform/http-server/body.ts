@@ -17,6 +17,7 @@ export interface BodyRules {
   readonly limit: number;
   readonly memory: Reservation;
   readonly maxWaitMs: number;
+  readonly keepsEncoding: boolean;
 }
 
 function tooLarge(size: number, limit: number): HttpRefusal | undefined {
@@ -97,7 +98,7 @@ async function decompress(bytes: Buffer, encoding: string, rules: BodyRules): Pr
 
 /** The uncompressed body, or nothing for an empty one. Afterwards the reservation holds just its size. */
 export async function readBody(request: IncomingMessage, rules: BodyRules): Promise<Buffer | undefined> {
-  const encoding = encodingOf(request.headers["content-encoding"]);
+  const encoding = rules.keepsEncoding ? undefined : encodingOf(request.headers["content-encoding"]);
   const sent = await gather(request, rules);
   const body = encoding !== undefined && sent.length > 0 ? await decompress(sent, encoding, rules) : sent;
   rules.memory.resize(CALL_BYTES + body.length);

@@ -8,7 +8,7 @@ import { replyText } from "./reply.ts";
 
 const MAX_HELD = 10_000;
 /** A drain and a start may each take 30 s. */
-const MAX_HOLD_MS = 65_000;
+export const MAX_HOLD_MS = 65_000;
 
 interface Candidate {
   readonly mount: Mount;
@@ -37,6 +37,8 @@ function matching(mounts: readonly Mount[], path: string): Candidate[] {
 
 /** Finds the mount for each request of one listener, and holds the request while that mount is away. */
 export class Dispatcher {
+  /** In a worker: may put another mount in place of the one that was found. */
+  detour: ((call: Call, mount: Mount | undefined) => Mount | undefined) | undefined;
   #mounts: readonly Mount[] = [];
   /** Made at the first request, since a deploy changes the mounts one by one. */
   #index: Index | undefined;
@@ -77,11 +79,19 @@ export class Dispatcher {
     for (const call of [...this.#held.keys()]) this.#unavailable(call);
   }
 
+  /** For a call that its handler has left unanswered. */
+  dispatchAgain(call: Call): void {
+    call.served = false;
+    call.memory = undefined;
+    if (!call.request.socket.destroyed) this.dispatch(call);
+  }
+
   dispatch(call: Call): void {
     const method = call.request.method!;
     let mount: Mount | undefined;
     try {
       mount = this.#find(call, method) ?? (method === "HEAD" ? this.#find(call, "GET") : undefined);
+      if (this.detour) mount = this.detour(call, mount);
       if (!mount) return this.#refuse(call);
     } catch {
       return replyText(call.response, 400, "The request's path has a broken percent escape.");

@@ -41,6 +41,14 @@ export class IdleConnections {
     use.response = response;
   }
 
+  list(): [Socket, ServerResponse | undefined][] {
+    return [...this.#uses].map(([socket, { response }]) => [socket, response]);
+  }
+
+  newestReplyOn(socket: Socket): ServerResponse | undefined {
+    return this.#uses.get(socket)?.response;
+  }
+
   /** Closes one that has been quiet since it was last looked at, the oldest first. False if it finds none. */
   closeOne(): boolean {
     let examined = 0;

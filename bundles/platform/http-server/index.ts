@@ -1,4 +1,7 @@
 import { Command, command, MetricSource, metricsOf, type BundleContext } from "caravanserai";
+import { Crossing, thisWorker } from "caravanserai/internal";
+import { BorrowedPorts } from "./borrowed.ts";
+import { Dealer } from "./dealer.ts";
 import { HttpServer } from "./api.ts";
 import { Listeners } from "./listeners.ts";
 
@@ -14,6 +17,9 @@ export { TurnQueue } from "./turn.ts";
 
 export function start(ctx: BundleContext): void {
   const listeners = new Listeners(ctx.log);
+  const crossing = ctx.services.get(Crossing)!;
+  if (thisWorker) listeners.borrowing = new BorrowedPorts(ctx, listeners, crossing);
+  else listeners.dealing = new Dealer(ctx, listeners, crossing);
   ctx.onStop(() => listeners.close());
   ctx.services.register(HttpServer, listeners);
   ctx.services.register(MetricSource, {

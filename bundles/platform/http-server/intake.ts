@@ -112,7 +112,8 @@ export class Intake {
     try {
       if (memory.bytes === 0) await memory.growTo(bytes, this.#maxWaitMs);
       if (call.expectsContinue) response.writeContinue();
-      if (call.unread) call.body = await readBody(request, { limit, memory, maxWaitMs: this.#maxWaitMs });
+      const rules = { limit, memory, maxWaitMs: this.#maxWaitMs, keepsEncoding: this.#spec.keepsEncoding === true };
+      if (call.unread) call.body = await readBody(request, rules);
       call.unread = false;
       if (response.destroyed) memory.release();
       this.#server.dispatch(call);

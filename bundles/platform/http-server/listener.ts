@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { Server as SecureServer } from "node:https";
-import type { AddressInfo, Socket } from "node:net";
+import { createServer as createAcceptor, type AddressInfo, type Server as Acceptor, type Socket } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import { Problem, type Logger } from "caravanserai";
 import { clock, connectionCap, messageOf } from "caravanserai/internal";
-import type { MountSpec } from "./api.ts";
-import type { Dispatcher } from "./dispatcher.ts";
+import type { HttpCall, MountSpec } from "./api.ts";
+import { Dispatcher } from "./dispatcher.ts";
 import { IdleConnections } from "./idle.ts";
 import type { TlsMaterial } from "./tls.ts";
 import { noteAcceptedConnection } from "./turn.ts";
@@ -25,64 +25,112 @@ export function bindAddress(host: string): string {
   return host.toLowerCase() === "localhost" ? "127.0.0.1" : host.replaceAll(/^\[|\]$/g, "");
 }
 
-/** One listening socket. */
+async function serverFor(tls: TlsMaterial | undefined): Promise<Server | SecureServer> {
+  if (!tls) return createServer();
+  const settings = { ...tls, requestCert: tls.ca !== undefined, handshakeTimeout: HANDSHAKE_MS };
+  return (await import("node:https")).createServer(settings);
+}
+
+/** Connections are accepted unread, since one may be meant for a worker. */
+async function acceptorFor({ host, port, at }: MountSpec, log: Logger): Promise<Acceptor> {
+  const acceptor = createAcceptor({ pauseOnConnect: true, noDelay: true });
+  try {
+    await once(acceptor.listen({ host: bindAddress(host), port, backlog: BACKLOG }), "listening");
+  } catch (error) {
+    const hint =
+      LISTEN_HINTS[(error as NodeJS.ErrnoException).code ?? ""] ??
+      "Name an address of this machine, or 0.0.0.0 for all of them.";
+    const message = `Cannot listen on ${host}:${port}: ${messageOf(error)}.`;
+    throw new Problem("HTTP_LISTEN", { at, message, hint, cause: error });
+  }
+  return acceptor.on("error", (error) =>
+    log.error(error, "The listener on %s:%d failed to accept a connection", host, port),
+  );
+}
+
+/** One port: it speaks HTTP on the connections that it accepts, or in a worker, on those that it is given. */
 export class Listener {
   readonly address: string;
   readonly wantedPort: number;
   readonly port: number;
-  readonly dispatcher: Dispatcher;
+  readonly dispatcher = new Dispatcher();
+  /** Returns true for a new connection that it takes elsewhere. */
+  divert: ((socket: Socket) => boolean) | undefined;
   readonly #server: Server | SecureServer;
+  readonly #acceptor: Acceptor | undefined;
+  readonly #adopted = new Set<Socket>();
   readonly #idle = new IdleConnections();
   readonly #stopMakingRoom = connectionCap.makeRoomBy(() => this.#idle.closeOne());
   #tls: TlsMaterial | undefined;
+  #closing = false;
 
-  private constructor(spec: MountSpec, server: Server | SecureServer, dispatcher: Dispatcher) {
+  private constructor(spec: MountSpec, server: Server | SecureServer, port: number, acceptor?: Acceptor) {
     this.address = bindAddress(spec.host);
     this.wantedPort = spec.port;
-    this.port = (server.address() as AddressInfo).port;
-    this.dispatcher = dispatcher;
+    this.port = port;
     this.#server = server;
+    this.#acceptor = acceptor;
     this.#tls = spec.tls;
     const receiver = (expectsContinue: boolean) => (request: IncomingMessage, response: ServerResponse) => {
       this.#idle.used(request, response);
-      dispatcher.receive(request, response, expectsContinue);
+      this.dispatcher.receive(request, response, expectsContinue);
     };
-    connectionCap.guard(server);
-    server.on("connection", noteAcceptedConnection);
+    server.keepAliveTimeout = 0;
     server.on(spec.tls ? "secureConnection" : "connection", (socket: Socket) => this.#idle.opened(socket));
     server.on("request", receiver(false));
     server.on("checkContinue", receiver(true));
+    // Node begins to time slow senders, and to keep its list of connections, at this event.
+    server.emit("listening");
+    acceptor?.on("connection", (socket) => {
+      noteAcceptedConnection();
+      if (!this.divert?.(socket)) this.adopt(socket);
+    });
   }
 
-  static async open(spec: MountSpec, dispatcher: Dispatcher, log: Logger): Promise<Listener> {
-    const { host, port, tls, at } = spec;
-    const server = tls
-      ? (await import("node:https")).createServer({
-          ...tls,
-          requestCert: tls.ca !== undefined,
-          handshakeTimeout: HANDSHAKE_MS,
-        })
-      : createServer();
-    server.keepAliveTimeout = 0;
-    try {
-      await once(server.listen({ host: bindAddress(host), port, backlog: BACKLOG }), "listening");
-    } catch (error) {
-      const hint =
-        LISTEN_HINTS[(error as NodeJS.ErrnoException).code ?? ""] ??
-        "Name an address of this machine, or 0.0.0.0 for all of them.";
-      throw new Problem("HTTP_LISTEN", {
-        at,
-        message: `Cannot listen on ${host}:${port}: ${messageOf(error)}.`,
-        hint,
-        cause: error,
-      });
-    }
-    server.on("error", (error) => log.error(error, "The listener on %s:%d failed to accept a connection", host, port));
-    return new Listener(spec, server, dispatcher);
+  static async open(spec: MountSpec, log: Logger): Promise<Listener> {
+    const server = await serverFor(spec.tls);
+    const acceptor = await acceptorFor(spec, log);
+    return new Listener(spec, server, (acceptor.address() as AddressInfo).port, acceptor);
+  }
+
+  /** For a port that the main process listens on. */
+  static async borrow(spec: MountSpec, port: number): Promise<Listener> {
+    return new Listener(spec, await serverFor(spec.tls), port);
   }
 
   get origin(): string {
     return `${this.#tls ? "https" : "http"}://${this.address.includes(":") ? `[${this.address}]` : this.address}:${this.port}`;
+  }
+
+  get isSecure(): boolean {
+    return this.#tls !== undefined;
+  }
+
+  /** Serves a paused connection. `read` is what another process has read from it. */
+  adopt(socket: Socket, read?: Buffer): void {
+    if (this.#closing || !connectionCap.admit(socket)) {
+      socket.destroy();
+      return;
+    }
+    this.#adopted.add(socket.once("close", () => this.#adopted.delete(socket)));
+    socket.allowHalfOpen = !this.isSecure;
+    this.#server.emit("connection", socket);
+    if (read) socket.emit("data", read);
+    socket.resume();
+  }
+
+  /** Each with its newest reply, unless that was sent a while ago. */
+  connections(): [Socket, ServerResponse | undefined][] {
+    return this.#idle.list();
+  }
+
+  isIdle(socket: Socket): boolean {
+    const response = this.#idle.newestReplyOn(socket);
+    return !response || (response.writableFinished && response.req.complete);
+  }
+
+  hasLaterRequest({ request, response }: HttpCall): boolean {
+    return this.#idle.newestReplyOn(request.socket) !== response;
   }
 
   hasTls(tls: TlsMaterial | undefined): boolean {
@@ -101,13 +149,19 @@ export class Listener {
 
   /** Frees the port at once, and resolves when the last replies are out. */
   async close(): Promise<void> {
+    const deadline = clock.monotonic() + CLOSE_GRACE_MS;
+    // A worker gives its connections back instead, unless TLS ties them to it.
+    const endsConnections = this.#acceptor !== undefined || this.isSecure;
+    this.#closing = true;
+    this.#acceptor?.close();
     this.#idle.stop();
     this.#stopMakingRoom();
     this.dispatcher.turnAway();
-    const sweep = clock.every(CLOSE_SWEEP_MS, () => this.#server.closeIdleConnections());
-    const cutOff = clock.after(CLOSE_GRACE_MS, () => this.#server.closeAllConnections());
-    await new Promise((resolve) => this.#server.close(resolve));
-    sweep.cancel();
-    cutOff.cancel();
+    while (this.#adopted.size > 0 && clock.monotonic() < deadline) {
+      if (endsConnections) this.#server.closeIdleConnections();
+      await clock.sleep(CLOSE_SWEEP_MS);
+    }
+    this.#server.close().closeAllConnections();
+    for (const socket of this.#adopted) socket.destroy();
   }
 }

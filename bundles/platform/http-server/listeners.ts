@@ -1,7 +1,7 @@
+import type { Socket } from "node:net";
 import { Problem, type Logger } from "caravanserai";
 import { Mutex } from "caravanserai/internal";
 import type { HttpServer, Mounted, MountInfo, MountOwner, MountSpec } from "./api.ts";
-import { Dispatcher } from "./dispatcher.ts";
 import { bindAddress, Listener } from "./listener.ts";
 import { Mount, type MountState } from "./mount.ts";
 
@@ -19,8 +19,36 @@ function conflict(spec: MountSpec, what: string, holder: Mount, hint: string): P
   });
 }
 
+/** What the listeners of the main process tell the dealer of connections. */
+export interface Dealing {
+  deal(listener: Listener, socket: Socket): boolean;
+  noteMount(listener: Listener): void;
+}
+
+export interface ReservedPort {
+  readonly port: number;
+  /** From now on connections may come for the mount. */
+  serve(): void;
+  release(): void;
+}
+
+/** How the listeners of a worker get their ports. */
+export interface Borrowing {
+  reserve(owner: MountOwner, spec: MountSpec): Promise<ReservedPort>;
+  attach(listener: Listener): void;
+  recall(listener: Listener): void;
+}
+
+interface Placed {
+  readonly listener: Listener;
+  readonly mount: Mount;
+  readonly mounted: Mounted;
+}
+
 /** Opens a listener for its first mount, and closes it once a change has ended without any. */
 export class Listeners implements HttpServer {
+  dealing: Dealing | undefined;
+  borrowing: Borrowing | undefined;
   readonly #log: Logger;
   readonly #open = new Set<Listener>();
   readonly #closing = new Set<Promise<void>>();
@@ -30,11 +58,29 @@ export class Listeners implements HttpServer {
     this.#log = log;
   }
 
-  mount(owner: MountOwner, spec: MountSpec): Promise<Mounted> {
+  async mount(owner: MountOwner, spec: MountSpec): Promise<Mounted> {
+    return (await this.place(owner, spec)).mounted;
+  }
+
+  place(owner: MountOwner, spec: MountSpec): Promise<Placed> {
     return this.#mounting.run(async () => {
-      const listener = await this.#listenerFor(spec);
-      return this.#attach(listener, new Mount(owner, spec, listener.dispatcher));
+      const reserved = await this.borrowing?.reserve(owner, spec);
+      try {
+        const listener = await this.#listenerFor(spec, reserved);
+        const mount = new Mount(owner, spec, listener.dispatcher);
+        const mounted = this.#attach(listener, mount, reserved);
+        reserved?.serve();
+        this.dealing?.noteMount(listener);
+        return { listener, mount, mounted };
+      } catch (error) {
+        reserved?.release();
+        throw error;
+      }
     });
+  }
+
+  at(origin: string): Listener | undefined {
+    return [...this.#open].find((listener) => listener.origin === origin);
   }
 
   list(): MountInfo[] {
@@ -55,10 +101,10 @@ export class Listeners implements HttpServer {
     await Promise.all(this.#closing);
   }
 
-  async #listenerFor(spec: MountSpec): Promise<Listener> {
+  async #listenerFor(spec: MountSpec, reserved: ReservedPort | undefined): Promise<Listener> {
     const address = bindAddress(spec.host);
     for (const listener of this.#open) {
-      if (listener.wantedPort !== spec.port) continue;
+      if (listener.wantedPort !== spec.port || (reserved && reserved.port !== listener.port)) continue;
       const same = listener.address === address;
       if (same && listener.hasTls(spec.tls)) return listener;
       if (!same && (spec.port === 0 || !(WILDCARDS.has(address) || WILDCARDS.has(listener.address)))) continue;
@@ -73,13 +119,15 @@ export class Listeners implements HttpServer {
       }
       this.#close(listener);
     }
-    const listener = await Listener.open(spec, new Dispatcher(), this.#log);
+    const listener = reserved ? await Listener.borrow(spec, reserved.port) : await Listener.open(spec, this.#log);
+    listener.divert = (socket) => this.dealing?.deal(listener, socket) === true;
+    this.borrowing?.attach(listener);
     this.#open.add(listener);
-    this.#log.info("Listening on %s", listener.origin);
+    if (!reserved) this.#log.info("Listening on %s", listener.origin);
     return listener;
   }
 
-  #attach(listener: Listener, mount: Mount): Mounted {
+  #attach(listener: Listener, mount: Mount, reserved: ReservedPort | undefined): Mounted {
     const { dispatcher } = listener;
     const { owner, spec } = mount;
     const holder = liveMounts(listener).find(
@@ -92,6 +140,12 @@ export class Listeners implements HttpServer {
         holder,
         "Give one of them another path, method or port.",
       );
+    const stranger = spec.tls && liveMounts(listener).find((other) => other.owner.group !== owner.group);
+    if (stranger) {
+      const hint =
+        "A TLS connection cannot move between processes. Put both in one group of etc/workers.cfg, or choose another port.";
+      throw conflict(spec, `${listener.origin} is served from another process`, stranger, hint);
+    }
     const enter = (state: MountState): void => {
       if (mount.state === "vacated") return;
       mount.enter(state);
@@ -109,6 +163,7 @@ export class Listeners implements HttpServer {
     dispatcher.mounts = [...staying, mount];
     const unmount = owner.scope.own(`HTTP path ${spec.path}`, () => {
       mount.enter("vacated");
+      reserved?.release();
       owner.afterChange(() => this.#remove(listener, mount));
     });
     return {
@@ -123,10 +178,17 @@ export class Listeners implements HttpServer {
     };
   }
 
-  #remove(listener: Listener, mount: Mount): void {
+  async #remove(listener: Listener, mount: Mount): Promise<void> {
     const remaining = listener.dispatcher.mounts.filter((other) => other !== mount);
+    // In a worker, the calls that wait may be for a path that has moved, so they go back to the main process.
+    if (this.borrowing) {
+      if (remaining.length === 0) this.borrowing.recall(listener);
+      listener.dispatcher.mounts = remaining;
+    }
     if (remaining.length === 0) this.#close(listener);
     listener.dispatcher.mounts = remaining;
+    // The worker may be ended right after the change.
+    if (this.borrowing) await Promise.all(this.#closing);
   }
 
   #close(listener: Listener): void {

@@ -142,6 +142,7 @@ function watching<T>(watch: Watch, set: Set<T>, watcher: T): () => void {
 export function createAdmin(engine: Engine, gateway: Gateway): CamelAdmin {
   const { watch } = engine;
   return {
+    refresh: async () => undefined,
     contexts: () => contexts(engine),
     inflight: (selector) => inflight(engine, selector),
     routes: (selector) => routesOf(engine, selector).map(routeInfo),

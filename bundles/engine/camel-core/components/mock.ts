@@ -4,8 +4,6 @@ import type { StepSite } from "../spi/step.ts";
 import { replyOf } from "./mocks.ts";
 import { noEffect } from "../spi/options.ts";
 
-const MAX_RECEIVED = 100_000;
-
 export const mock = component({
   schemes: ["mock"],
   summary: "Keeps what it receives, for tests to look at.",
@@ -23,15 +21,12 @@ export const mock = component({
   ],
   lenient: true,
   produce({ path }, site) {
-    const endpoint = (site as StepSite).engine.mocks.named(path);
-    const { received, senders } = endpoint;
+    const { mocks } = (site as StepSite).engine;
     const { id } = site.ctx.bundle;
     return (x) => {
       const { body, headers } = replyOf(x as RouteExchange);
       const message = { body: Array.isArray(body) ? [...(body as unknown[])] : body, headers };
-      senders.add(id);
-      if (received.push(message) > MAX_RECEIVED) received.splice(0, MAX_RECEIVED / 10);
-      return endpoint.respond?.(message)?.then((reply) => {
+      return mocks.keep(path, message, id)?.then((reply = {}) => {
         if (reply.body !== undefined) x.body = reply.body;
         for (const [name, value] of Object.entries(reply.headers ?? {})) x.headers.set(name, value);
       });

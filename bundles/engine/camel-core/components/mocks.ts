@@ -9,6 +9,8 @@ interface Mock extends MockEndpoint {
   readonly senders: Set<number>;
 }
 
+const MAX_RECEIVED = 100_000;
+
 type UriTest = (uri: string) => boolean;
 
 export function replyOf(x: RouteExchange): Reply {
@@ -20,6 +22,14 @@ export class Mocks {
   readonly #mocks = new Map<string, Mock>();
   readonly #replacements: { readonly matches: UriTest; readonly uri: string }[] = [];
   readonly #sources = new Map<Entrance, UriTest>();
+
+  /** Gives the answer that a test has arranged, if any. A worker replaces it, so that the main process has all messages. */
+  keep = (name: string, message: Reply, bundleId: number): Promise<Partial<Reply> | undefined> | undefined => {
+    const { received, senders, respond } = this.named(name);
+    senders.add(bundleId);
+    if (received.push(message) > MAX_RECEIVED) received.splice(0, MAX_RECEIVED / 10);
+    return respond?.(message);
+  };
 
   named(written: string): Mock {
     const name = written.replace(/^mock:(?:\/\/)?/, "");

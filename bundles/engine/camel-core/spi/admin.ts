@@ -137,7 +137,12 @@ export interface Reply {
   readonly headers: Record<string, unknown>;
 }
 
+/** What `refresh` fetches besides the contexts and routes: nothing more, what `inflight` and `failures` give, `detail`, or `groups`. */
+export type Depth = "routes" | "exchanges" | "steps" | "groups";
+
 export interface CamelAdmin {
+  /** Routes that run in workers are shown as they were at the last call of this. */
+  refresh(depth?: Depth): Promise<void>;
   contexts(): ContextInfo[];
   routes(selector?: RouteSelector): RouteInfo[];
   /** Of the first route that matches: its steps with their counts, and its definition with placeholders unfilled. */
