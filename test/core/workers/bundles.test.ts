@@ -102,7 +102,9 @@ describe("bundles in workers", () => {
         <to id="out" uri="mock:out"/></route></routes>`,
     );
     const tracing = box.exec("camel:trace in -n 1");
-    await until(async () => (await call(`http://127.0.0.1:${port}/in`)) && Promise.race([tracing, false]));
+    await until(
+      async () => (await call(`http://127.0.0.1:${port}/in`)) && Promise.race([tracing, Promise.resolve(false)]),
+    );
     expect(await tracing).to.contain("in/from");
     await box.exec("camel:route-reset-stats; camel:route-list");
     box.mock("out").received.length = 0;

@@ -59,9 +59,9 @@ describe("HTTP in workers", () => {
     await box.deploy("light.ts", answering(port, "light"));
     for (const body of ["é", "x".repeat(300_000)]) {
       expect((await call(`${url}/light`, { agent, body, headers: text })).text).to.equal(`v1 ${process.pid} ${body}`);
-      for (const [sent, headers] of [
-        [body, { "Transfer-Encoding": "chunked" }],
-        [gzipSync(body), { "Content-Encoding": "gzip" }],
+      for (const { sent, headers } of [
+        { sent: body, headers: { "Transfer-Encoding": "chunked" } },
+        { sent: gzipSync(body), headers: { "Content-Encoding": "gzip" } },
       ]) {
         const reply = await call(`${url}/price`, { agent, body: sent, headers: { ...text, ...headers } });
         expect(reply.text).to.equal(`v1 ${inWorker} ${body}`);

@@ -86,7 +86,9 @@ export function serveAdmin(ctx: BundleContext, crossing: Crossing, admin: CamelA
     send: (uri, request, how) => admin.send(uri, request, how),
     async enter(selector, request, pattern) {
       const steps: Snapshot[] = [];
-      const keep = (step: Snapshot): unknown => steps.length <= MOST_TOLD_A_TURN && steps.push(step);
+      const keep = (step: Snapshot): void => {
+        if (steps.length <= MOST_TOLD_A_TURN) steps.push(step);
+      };
       try {
         await admin.enter(selector, request, pattern, keep);
         return { steps, reply: { body: steps.at(-1)?.body, headers: { ...steps.at(-1)?.headers } } };
