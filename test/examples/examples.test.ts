@@ -56,6 +56,16 @@ describe("the examples", function () {
       .and.not.to.contain("<b>");
   });
 
+  it("webhook-to-paged-api reads every page for a signed call, and nothing for another", async () => {
+    const [PORT, PARTNER_PORT] = [await freePort(), await freePort()];
+    const program = run(copyOfExample("webhook-to-paged-api"), { env: { PORT, PARTNER_PORT } });
+    await program.logsAsPromised();
+    expect((await fetch(`http://127.0.0.1:${PORT}/hooks/partner`, { method: "POST", body: "{}" })).status).to.equal(
+      401,
+    );
+    expect(program.stdout.match(/Shipment S-/g)).to.have.length(7);
+  });
+
   it("performance-log loads each log once, and whole or not at all", async () => {
     const folder = copyOfExample("performance-log");
     await (await runOnce(folder)).logsAsPromised();

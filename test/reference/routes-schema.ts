@@ -1,5 +1,6 @@
 // The schema of YAML route files: the descriptions, in the forms that camel-yaml reads.
 import * as rest from "../../bundles/components/camel-jetty/rest/options.ts";
+import { DIALECTS } from "../../bundles/engine/camel-core/breaker/dialects.ts";
 import { ROUTE } from "../../bundles/engine/camel-core/compile/context.ts";
 import { ENDPOINT_OMITTED } from "../../bundles/engine/camel-core/compile/endpoints.ts";
 import { ERROR_HANDLER } from "../../bundles/engine/camel-core/errors/compile.ts";
@@ -134,7 +135,7 @@ function stepSchema(kind, { languages, formats }) {
 
 /** A list under `otherwise` or `doFinally` holds steps; under other clauses it repeats the clause. */
 function clauseSchema(name) {
-  return ["otherwise", "doFinally"].includes(name) ? ref(`step.${name}`) : oneOrMany(ref(`step.${name}`));
+  return ["otherwise", "doFinally", "onFallback"].includes(name) ? ref(`step.${name}`) : oneOrMany(ref(`step.${name}`));
 }
 
 /** The lists of a route configuration may repeat their own name in each item. */
@@ -264,6 +265,7 @@ export function routesSchema(described) {
       expression: element({}, expression, { forms: SCALAR, tolerated: elements.LANGUAGES }),
       endpoint: endpointSchema(components),
       ...routeSchemas(offered.formats),
+      ...byName(Object.keys(DIALECTS), (name) => element(DIALECTS[name])),
       ...errorHandlerSchema(),
       ...restSchemas(),
       ...definitionsOf("step", BUILT_IN_STEPS, (kind) => stepSchema(kind, offered)),

@@ -47,6 +47,8 @@ export interface HttpRequest {
   readonly computed?: boolean;
   /** Its credentials come from the message, so a 401 says nothing about other messages. */
   readonly ownCredentials?: boolean;
+  /** The endpoint's OAuth2 token is to be added when it is sent. */
+  readonly takesToken?: boolean;
 }
 
 export interface HttpReply {

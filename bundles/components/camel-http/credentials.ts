@@ -20,12 +20,16 @@ export function bindTo(x: Exchange, name: string, origin: Origin): void {
   x.properties.set(ORIGINS, { ...(x.properties.get(ORIGINS) as Origins), [name.toLowerCase()]: origin.name });
 }
 
+/** Stands for the token, which is fetched only when the request is sent. */
+export const TOKEN_TO_COME = "Bearer";
+
 /** Gives the endpoint's own Authorization, for its own origin and for the hosts that `authHost` names. */
 export function endpointLogin({ options }: ClientEndpoint, url: URL): (origin: Origin) => string | undefined {
   const { authBearerToken, authUsername, authPassword = "" } = options;
   let authorization = authorizationIn(url);
   if (authUsername) authorization = basicAuthorization(authUsername, authPassword);
   if (authBearerToken) authorization = `Bearer ${authBearerToken}`;
+  if (options.oauth2TokenEndpoint) authorization = TOKEN_TO_COME;
   const own = url.origin;
   const hosts = new Set(options.authHost.map((host) => host.toLowerCase()));
   return ({ name, hostname }) => (name === own || hosts.has(hostname) || hosts.has("*") ? authorization : undefined);

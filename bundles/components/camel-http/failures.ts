@@ -23,7 +23,7 @@ interface Sender {
 }
 
 /** Seconds, or a date on the server's own clock (RFC 9110, 10.2.3). */
-function retryAfterOf({ status, headers }: HttpReply): number {
+export function retryAfterOf({ status, headers }: HttpReply): number {
   const written = headers["retry-after"]?.trim() ?? "";
   const serverNow = Date.parse(headers.date ?? "") || clock.now();
   const ms = /^\d+(\.\d+)?$/.test(written) ? Number(written) * 1000 : Date.parse(written) - serverNow;
@@ -40,7 +40,7 @@ function outageAt(request: HttpRequest, cause: unknown, details: OutageDetails, 
   return new Outage(`The back end at ${origin.name}`, cause, probe, about);
 }
 
-function textOf({ body, headers }: HttpReply): string {
+export function textOf({ body, headers }: HttpReply): string {
   if (body === undefined || isLazyBody(body)) return "";
   try {
     return decodeText(body, charsetOfType(headers["content-type"]));

@@ -1,5 +1,6 @@
 import type { BundleContext } from "caravanserai";
 import { component, registerComponent } from "caravanserai/camel-core";
+import { closeTokenSources } from "./oauth2/tokens.ts";
 import { clientOptions } from "./options.ts";
 import { prepareCall, produceCall } from "./producer.ts";
 import { closeSharedConnections } from "./transport.ts";
@@ -7,6 +8,7 @@ import { CLIENT_OMITTED, CLIENT_OMITTED_HEADERS } from "./omitted.ts";
 
 export * from "./bodies.ts";
 export * from "./call.ts";
+export * from "./caller.ts";
 export type { HttpClient } from "./client.ts";
 export * from "./clients.ts";
 export { callFailure, pendingOutage, statusFailure } from "./failures.ts";
@@ -15,6 +17,7 @@ export * from "./headers.ts";
 export * from "./omitted.ts";
 export * from "./options.ts";
 export * from "./producer.ts";
+export { requestMaker } from "./request.ts";
 export * from "./serving.ts";
 export { CLIMBS, encodeLoosely, joinPaths, targetOf, type Target } from "./target.ts";
 
@@ -33,5 +36,6 @@ const http = component({
 
 export function start(ctx: BundleContext): void {
   ctx.onStop(closeSharedConnections);
+  ctx.onStop(closeTokenSources);
   registerComponent(ctx.services, http);
 }

@@ -29,12 +29,6 @@ export const CLIENT_OMITTED: readonly Omitted[] = [
     "hostnameVerificationPolicy x509HostnameVerifier",
   ),
   refused(
-    "Fetch the token in a route, and set the Authorization header.",
-    `oauth2BodyAuthentication oauth2CachedTokensDefaultExpirySeconds oauth2CachedTokensExpirationMarginSeconds
-    oauth2CacheTokens oauth2ClientId oauth2ClientSecret oauth2ResourceIndicator oauth2Scope
-    oauth2TokenEndpoint`,
-  ),
-  refused(
     "Use the endpoint's own options for time limits, proxies and TLS.",
     `clientBuilder clientConnectionManager httpClient httpClientConfigurer httpClientOptions
     httpConnectionOptions httpContext`,

@@ -4,6 +4,7 @@ import { didYouMean } from "caravanserai/internal";
 import type { Endpoint, Site } from "caravanserai/camel-core";
 import { loadTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server";
 import { basicAuthorization, originOf } from "./call.ts";
+import { oauth2Options } from "./oauth2/options.ts";
 import type { TransportSettings } from "./transport.ts";
 
 export const secureOptions = {
@@ -67,6 +68,8 @@ export const clientOptions = {
   authMethod: text({
     doc: "Basic or Bearer. It follows from the credentials, which always go with the first request.",
   }),
+  ...oauth2Options,
+  rateLimit: text({ doc: "Each request waits for its turn under the limit that ratelimit-NAME.cfg sets." }),
   connectionClose: flag({ doc: "Closes the connection after each call." }),
   skipRequestHeaders: flag({ doc: "Sends none of the message's headers but Content-Type." }),
   skipResponseHeaders: flag({ doc: "Takes none of the reply's headers but Content-Type." }),

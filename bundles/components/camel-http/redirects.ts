@@ -40,5 +40,6 @@ export function redirected(
     body: fetchesResult ? undefined : request.body,
     // The endpoint's login was not shown there, so it was not refused there either.
     ownCredentials: request.ownCredentials === true || !sameOrigin,
+    takesToken: request.takesToken === true && sameOrigin,
   };
 }

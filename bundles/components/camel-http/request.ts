@@ -4,7 +4,7 @@ import type { Exchange } from "caravanserai/routes";
 import { isNothing, toText } from "caravanserai/values";
 import { wireBody } from "./bodies.ts";
 import type { HttpRequest, Origin } from "./call.ts";
-import { belongsTo, bindTo, endpointLogin } from "./credentials.ts";
+import { belongsTo, bindTo, endpointLogin, TOKEN_TO_COME } from "./credentials.ts";
 import { contentTypeOf, kindOf, outgoingHeaders, Source } from "./headers.ts";
 import type { ClientEndpoint } from "./options.ts";
 import { addressOf, steer, steering, targetOf } from "./target.ts";
@@ -55,6 +55,7 @@ export function requestMaker(endpoint: ClientEndpoint): (x: Exchange) => HttpReq
       body,
       streamsReply: options.streamResponse,
       computed: endpoint.dynamic || origin !== fixed.origin,
+      takesToken: login === TOKEN_TO_COME,
       ownCredentials: login === undefined ? carriesCredentials : target.authorization !== undefined,
     };
   };

@@ -2,6 +2,7 @@ import { configuration, duration, flag, integer, list, size, text, type Values }
 import { secureOptions } from "caravanserai/camel-http";
 import { tlsOptions } from "caravanserai/http-server";
 import { authOptions } from "./auth.ts";
+import { webhookOptions } from "./webhooks/options.ts";
 
 export const httpConfig = configuration({
   pid: "http",
@@ -40,6 +41,7 @@ export const serverOptions = {
     default: true,
   }),
   ...authOptions,
+  ...webhookOptions,
   ...secureOptions,
 };
 

@@ -33,6 +33,8 @@ import { firstFitting, producedFor } from "./media-types.ts";
 import type { HttpDefaults, ServerValues } from "./options.ts";
 import { takeRequest } from "./request.ts";
 import { sendFailure, sendMessage } from "./response.ts";
+import { formOf } from "./webhooks/forms.ts";
+import { webhookCheck } from "./webhooks/verify.ts";
 
 /** What a route serves, whichever way it was written. */
 export interface HttpService {
@@ -59,6 +61,7 @@ export interface Binding {
 export async function prepareService({ secure, options, defaults }: HttpService, site: PreparingSite): Promise<void> {
   site.need(HttpServer);
   await guardOf(options, site.home.base, site.log, site.at);
+  formOf(options);
   await checkTls(options, site);
   const hasOwn = Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore);
   if (!secure && (hasOwn || options.trust))
@@ -142,13 +145,14 @@ async function handlerOf(
   const { consumes } = service.options;
   const guard = service.guard ?? (await guardOf(service.options, inlet.home.base, inlet.log, inlet.at));
   const exchange = exchanger(service, inlet, binding);
+  const isNewDelivery = webhookCheck(service.options, inlet);
   const admit = (call: HttpCall, identity?: Identity): Awaitable<void> => {
     if (guard && !identity)
       return replyText(call.response, 401, "Unauthorized", { "WWW-Authenticate": guard.challenges });
     if (call.body && consumes.length > 0 && !firstFitting(consumes, call.request.headers["content-type"] ?? "*/*")) {
       throw new HttpRefusal(415, `The content type must be ${consumes.join(" or ")}.`);
     }
-    return exchange(call, identity);
+    return isNewDelivery?.(call) === false ? undefined : exchange(call, identity);
   };
   if (!guard) return admit;
   return (call) => {

@@ -4,6 +4,7 @@ import { contextCommands } from "./contexts.ts";
 import { exchangeCommands } from "./exchanges.ts";
 import { groupCommands } from "./groups.ts";
 import { routeCommands } from "./routes.ts";
+import { sagaCommands } from "./sagas.ts";
 
 export const needs = { admin: CamelAdmin } as const;
 
@@ -32,6 +33,7 @@ export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void 
     ...routeCommands(admin, ctx),
     ...exchangeCommands(admin, ctx),
     ...groupCommands(admin),
+    ...sagaCommands(admin),
   ];
   for (const described of commands) ctx.services.register(Command, refreshing(admin, described));
 }

@@ -12,6 +12,7 @@ import { Engine, EngineService } from "./engine.ts";
 import { routesExtender } from "./extender.ts";
 import { LANGUAGES } from "./languages/built-in.ts";
 import { parkedCopies } from "./sources/parked-copies.ts";
+import { offerRateLimits } from "./runtime/rate-limits.ts";
 import { PARKED_IN_PLACE, parkedInPlace } from "./sources/parked-in-place.ts";
 import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
 import { registerComponent } from "./spi/component.ts";
@@ -37,7 +38,7 @@ function workloadOf({ deployments, traffic, handOvers }: Engine): Workload {
   };
 }
 
-export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): void {
+export async function start(ctx: BundleContext, { journal }: Bound<typeof needs>): Promise<void> {
   const {
     services,
     container: { log },
@@ -45,6 +46,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   const engine = new Engine(journal);
   const { watch } = engine;
   ctx.scope.own("route state", () => engine.store.close());
+  ctx.scope.own("sagas", () => engine.sagas.close());
   watch.stepLog = ctx.logger("org.apache.camel.Tracing");
   watch.mask = (text) => log.mask(text);
   watch.stackOf = (error) => (error instanceof Error ? log.stackOf(error) : undefined);
@@ -75,4 +77,5 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   for (const source of [...(thisWorker ? [] : stored), engine.groups, engine.stranded])
     services.register(ParkedSource, source);
   services.register(Extender, routesExtender);
+  await offerRateLimits(ctx);
 }

@@ -8,6 +8,7 @@ import type { Deployment, DeploymentHost } from "./runtime/deployment.ts";
 import { Waiters } from "./runtime/flow.ts";
 import { KeysInFlight } from "./runtime/keys-in-flight.ts";
 import { Watch } from "./runtime/watch.ts";
+import { Sagas } from "./saga/sagas.ts";
 import { AllGroups } from "./state/all-groups.ts";
 import { HandOverQueues } from "./state/hand-over-queues.ts";
 import { RouteStore } from "./state/store.ts";
@@ -33,6 +34,7 @@ export class Engine implements DeploymentHost {
   readonly caller = new Caller(this.neighbours);
   readonly store: RouteStore;
   readonly handOvers: HandOverQueues;
+  readonly sagas: Sagas;
   readonly stranded: StrandedState;
   readonly #routeNumbers = new Map<string, number>();
 
@@ -40,6 +42,7 @@ export class Engine implements DeploymentHost {
   constructor(journal?: Journal) {
     this.store = new RouteStore(journal, this.neighbours);
     this.handOvers = new HandOverQueues(this.store);
+    this.sagas = new Sagas(this.store, this.handOvers);
     this.stranded = new StrandedState(this.store, this.deployments, {
       forget: (kind, name) => {
         if (kind === "aggregate") this.groups.byName.delete(name);

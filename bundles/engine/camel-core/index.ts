@@ -31,6 +31,8 @@ export { beanProcessor, beanStep, setBody } from "./beans/invoke.ts";
 export { STRATEGY_OPTIONS, strategyOf, type Strategy } from "./beans/strategies.ts";
 export { admit, holdFor, runDetached } from "./runtime/admission.ts";
 export { Circuit, type CircuitRules } from "./patterns/circuit.ts";
+export { DIALECTS as BREAKER_DIALECTS } from "./breaker/dialects.ts";
+export { needRateLimit, type RateLimit } from "./runtime/rate-limits.ts";
 export type { RouteExchange } from "./runtime/exchange.ts";
 export { after, andThen, repeat, type Wait } from "./runtime/flow.ts";
 export { attempt, type Action, type Flow } from "./runtime/step-node.ts";

@@ -1,4 +1,4 @@
-import { BUILT_IN_STEPS } from "caravanserai/camel-core";
+import { BREAKER_DIALECTS, BUILT_IN_STEPS } from "caravanserai/camel-core";
 
 // The elements of route files that are no steps, for XML and YAML alike. What a step may hold is in its description.
 
@@ -96,8 +96,22 @@ export const ROUTING: readonly string[] = [
   ...HANDLERS,
 ];
 
+/** The elements that configure circuit breakers, and the kind of each. One that starts with `default` has no id. */
+export const BREAKER_CONFIGURATIONS: ReadonlyMap<string, string> = new Map(
+  Object.keys(BREAKER_DIALECTS).flatMap((kind) => [
+    [kind, kind],
+    [`default${kind[0]!.toUpperCase()}${kind.slice(1)}`, kind],
+  ]),
+);
+
 /** Definitions that routes name by id. Outside a `camelContext` every context sees them. */
-export const NAMED: readonly string[] = ["endpoint", "errorHandler", "redeliveryPolicyProfile", "dataFormats"];
+export const NAMED: readonly string[] = [
+  "endpoint",
+  "errorHandler",
+  "redeliveryPolicyProfile",
+  "dataFormats",
+  ...BREAKER_CONFIGURATIONS.keys(),
+];
 
 /** Camel's elements that define a bean. */
 export const CAMEL_BEANS: readonly string[] = [
@@ -138,9 +152,6 @@ export const UNSUPPORTED: ReadonlyMap<string, string> = new Map([
   ["validators", "Use the validate step."],
   ["defaultServiceCallConfiguration", "Call the service with an http: endpoint."],
   ["serviceCallConfiguration", "Call the service with an http: endpoint."],
-  ["defaultHystrixConfiguration", "Use an error handler, or a failover loadBalance."],
-  ["hystrixConfiguration", "Use an error handler, or a failover loadBalance."],
-  ["resilience4jConfiguration", "Use an error handler, or a failover loadBalance."],
 ]);
 
 export const CONTEXT_ELEMENTS: readonly string[] = [

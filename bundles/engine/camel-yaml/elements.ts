@@ -27,6 +27,8 @@ export const TOP_LEVEL = [
   "routeTemplate",
   "templatedRoute",
   "dataFormats",
+  "resilience4jConfiguration",
+  "faultToleranceConfiguration",
   ...HANDLERS,
 ];
 /** The option that the short form sets, for elements that are no steps. */
@@ -158,7 +160,8 @@ class Reader {
     }
     if (parent === "setHeaders" || parent === "setVariables")
       return itemsOf(value).map((item) => this.#element(parent.slice(0, -1), item, item.at));
-    if (value.kind !== "list" || key === "otherwise" || key === "doFinally") return [this.#element(key, value, at)];
+    if (value.kind !== "list" || ["otherwise", "doFinally", "onFallback"].includes(key))
+      return [this.#element(key, value, at)];
     return value.items.map((item) => {
       // The lists of a route configuration repeat their own name in each item.
       const repeated =

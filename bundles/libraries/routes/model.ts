@@ -98,6 +98,13 @@ export interface RestConfigurationDefinition extends Configured {
   readonly properties?: Readonly<Record<string, Readonly<Record<string, string>>>>;
 }
 
+/** Settings that circuit breakers share. One without an id is the default of the context's breakers. */
+export interface BreakerConfiguration extends Configured {
+  /** Its element, such as `resilience4jConfiguration`. */
+  readonly kind: string;
+  readonly id?: string | undefined;
+}
+
 export interface ContextDefinition extends Configured {
   /** Options: `autoStartup`, `errorHandlerRef` and others. The id is the bundle's name by default. */
   readonly id?: string;
@@ -110,6 +117,7 @@ export interface ContextDefinition extends Configured {
   readonly redeliveryPolicies?: Readonly<Record<string, Configured>>;
   readonly endpoints?: Readonly<Record<string, FromDefinition>>;
   readonly dataFormats?: Readonly<Record<string, DataFormatDefinition>>;
+  readonly breakerConfigurations?: readonly BreakerConfiguration[];
   readonly rests?: readonly RestDefinition[];
   readonly restConfiguration?: RestConfigurationDefinition;
 }

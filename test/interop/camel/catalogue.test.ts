@@ -15,11 +15,12 @@ import { openCatalogue } from "./catalogue.ts";
 
 /** Camel has something else under this name. */
 const NAMESAKES = ["components/event"];
+const CAMEL_2_PARTS = ["hystrixConfiguration", "circuitBreaker"];
 const REMARKS = ["id", "description", "note"];
 /** The catalogue's names for what a step's shape holds. */
 const CHILDREN = {
   expression: ["expression"],
-  steps: ["outputs", "when", "otherwise", "doCatch", "doFinally", "headers", "variables"],
+  steps: ["outputs", "when", "otherwise", "doCatch", "doFinally", "onFallback", "option", "headers", "variables"],
   exceptions: ["exception"],
   dataFormat: ["dataFormatType"],
   parts: ["resequencerConfig", "loadBalancerType"],
@@ -89,7 +90,8 @@ describe("Camel's catalogue", () => {
     expectNone(BUILT_IN_STEPS, "models", 55, (entry, kind) => {
       const { expressions = [], parts = {} } = kind.shape;
       const children = Object.keys(CHILDREN).flatMap((key) => (kind.shape[key] ? CHILDREN[key] : []));
-      const ofParts = Object.entries(parts).flatMap(([name, part]) =>
+      const current = Object.entries(parts).filter(([name]) => !CAMEL_2_PARTS.includes(name));
+      const ofParts = current.flatMap(([name, part]) =>
         unaccounted(lookUp("models", `${name}LoadBalancer`) ?? lookUp("models", name), part, [
           "id",
           ...(part.holds ?? []),

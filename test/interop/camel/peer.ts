@@ -28,12 +28,17 @@ export function camelJars() {
 }
 
 /** Runs java/Judge.java on the input, with `folder` as its current folder. */
-export async function askCamel(input, folder) {
+export function askCamel(input, folder) {
+  return askJava("Judge.java", { properties: {}, cases: [], schedules: [], ...input }, folder);
+}
+
+/** Runs a program of java/ that reads one JSON file and writes another. */
+export async function askJava(program, input, folder = undefined) {
   const exchanged = temporaryFolder();
   const files = [join(exchanged, "input.json"), join(exchanged, "output.json")];
-  writeFileSync(files[0], JSON.stringify({ properties: {}, cases: [], schedules: [], ...input }));
+  writeFileSync(files[0], JSON.stringify(input));
   const classPath = (await camelJars()).join(delimiter);
-  const judge = join(import.meta.dirname, "java", "Judge.java");
+  const judge = join(import.meta.dirname, "java", program);
   await run("java", [...QUICK_START, ...AS_IN_OUR_TESTS, "-cp", classPath, judge, ...files], {
     cwd: folder,
     maxBuffer: Infinity,

@@ -74,6 +74,14 @@ class WholeAdmin implements CamelAdmin {
     });
   }
 
+  sagas(): ReturnType<CamelAdmin["sagas"]> {
+    return this.#local.sagas();
+  }
+
+  decideSaga(...values: Parameters<CamelAdmin["decideSaga"]>): Promise<boolean> {
+    return this.#local.decideSaga(...values);
+  }
+
   contexts(): ReturnType<CamelAdmin["contexts"]> {
     return [...this.#local.contexts(), ...mergeContexts(this.#views.flatMap(({ contexts }) => contexts))];
   }

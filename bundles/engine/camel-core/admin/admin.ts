@@ -5,12 +5,14 @@ import type { Deployment } from "../runtime/deployment.ts";
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
 import { selects, type Watch } from "../runtime/watch.ts";
+import type { Saga } from "../saga/sagas.ts";
 import type {
   CamelAdmin,
   ContextInfo,
   InflightInfo,
   RouteInfo,
   RouteSelector,
+  SagaInfo,
   Statistics,
   StepInfo,
 } from "../spi/admin.ts";
@@ -124,6 +126,18 @@ function inflight({ deployments }: Engine, selector?: RouteSelector): InflightIn
   return [...byExchange.values()];
 }
 
+function sagaInfo({ id, record: { route, decision, steps, call, begunAt, deadline } }: Saga): SagaInfo {
+  return {
+    id,
+    route,
+    state:
+      decision === undefined ? "open" : ({ compensation: "compensating", completion: "completing" } as const)[decision],
+    steps: steps + (call ? 1 : 0),
+    begun: new Date(begunAt).toISOString(),
+    deadline: deadline === undefined ? undefined : new Date(deadline).toISOString(),
+  };
+}
+
 function reset(node: StepNode): void {
   Object.assign(node, { total: 0, failed: 0, stopwatch: undefined });
   node.children.forEach(reset);
@@ -186,6 +200,14 @@ export function createAdmin(engine: Engine, gateway: Gateway): CamelAdmin {
     groups: (selector) =>
       engine.groups.describe().filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
     resolveGroup: (action, id) => engine.groups.resolve(action, id),
+    sagas: () => engine.sagas.list().map(sagaInfo),
+    async decideSaga(id, decision) {
+      const saga = engine.sagas.find(id);
+      if (!saga || saga.record.decision) return false;
+      engine.sagas.decide(saga, decision);
+      await engine.store.flushed();
+      return true;
+    },
     send: (uri, request, how) => gateway.send(uri, request, how?.pattern, how?.contextId),
   };
 }

@@ -9,13 +9,7 @@ import type { CompilerSite } from "./frame.ts";
 import { isSetTo, readSettings } from "./settings.ts";
 
 /** For the steps of Camel's that are not built in. A bundle may still add them. */
-const REMEDIES = new Map([
-  ...["circuitBreaker", "hystrix", "onFallback"].map(
-    (kind) => [kind, "Use doTry with doCatch, or a failover loadBalance."] as const,
-  ),
-  ["serviceCall", "Use a loadBalance over the service's addresses."],
-  ["saga", "Use transacted, or undo the work in onException."],
-]);
+const REMEDIES = new Map([["serviceCall", "Use a loadBalance over the service's addresses."]]);
 const MAX_LABEL = 120;
 
 function expressionLabel({ language, text, options }: Expression): string {
@@ -121,7 +115,9 @@ async function compileStep(outer: CompilerSite, step: Step, kind: StepKind | und
   const action = (await site.guard(() => actionOf(site, step, kind))) ?? node.action;
   if (!site.running) await checkLeftOut(site, step);
   node.action = intercept ? (x) => after(intercept(x), () => (x.halted ? undefined : action(x))) : action;
-  if (kind?.errorHandler !== "never") node.handler = (kind?.errorHandler === "always" ? outer : site).frame.handler;
+  const isAsked = kind?.errorHandler !== "if asked" || isSetTo(step, "inheritErrorHandler", true);
+  if (kind?.errorHandler !== "never" && isAsked)
+    node.handler = (kind?.errorHandler === "always" ? outer : site).frame.handler;
   if (!kind?.staysInside) node.callsOut ||= step.data !== undefined || !site.build.builtIns.has(`step:${step.kind}`);
   node.retries = node.handler?.retries === true;
   return node;
@@ -133,8 +129,11 @@ export async function compileSteps(site: CompilerSite, steps: readonly Step[]): 
     site.frame.visited.add(step);
     if (isSetTo(step, "disabled", true)) continue;
     const kind = await site.build.guard(step.at ?? site.at, () => findKind(site, step));
-    if (kind?.shape?.steps === "following" && !step.steps?.length)
-      return [...nodes, await compileStep(site, { ...step, steps: steps.slice(index + 1) }, kind)];
+    const holds = kind?.shape?.steps;
+    if (holds === "own and following" || (holds === "following" && !step.steps?.length)) {
+      const governed = [...(step.steps ?? []), ...steps.slice(index + 1)];
+      return [...nodes, await compileStep(site, { ...step, steps: governed }, kind)];
+    }
     nodes.push(await compileStep(site, step, kind));
   }
   return nodes;

@@ -5,6 +5,7 @@ import type { Processor, Site } from "../spi/site.ts";
 import { direct } from "./direct.ts";
 import { log } from "./log.ts";
 import { mock } from "./mock.ts";
+import { sagaComponent } from "./saga.ts";
 import { seda } from "./seda.ts";
 import { noEffect, refused } from "../spi/options.ts";
 
@@ -44,4 +45,4 @@ const ref = component({
   options: {},
 });
 
-export const COMPONENTS: readonly Component[] = [direct, seda, log, mock, bean, ref];
+export const COMPONENTS: readonly Component[] = [direct, seda, log, mock, bean, ref, sagaComponent];

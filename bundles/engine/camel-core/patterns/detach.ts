@@ -7,7 +7,7 @@ import { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
 import type { StepSite } from "../spi/step.ts";
-import type { HandOverQueue } from "../state/hand-overs.ts";
+import type { HandOverQueue, HandOverTaker } from "../state/hand-overs.ts";
 import { claimState, stateName } from "../state/placement.ts";
 import type { RouteStore } from "../state/store.ts";
 import { captureMessage, encodeMessage } from "../state/stored-message.ts";
@@ -169,14 +169,14 @@ export function stepHandOvers(
   step: Step,
   whatItDoes: string,
   resume: ((work: DetachedWork) => void) | undefined,
-  needs?: number,
+  how: Pick<HandOverTaker, "needs" | "retries"> = {},
 ): HandOverQueue | undefined {
   if (!site.running) return undefined;
   const { name } = stateName(site, step, whatItDoes);
   const queue = site.engine.handOvers.named(claimState(site, "hand-over", { name, formerName: undefined }));
   if (!resume) return queue;
   const { route, scope, deployment } = site;
-  queue.attach({ route, scope, resume, needs, ready: () => !deployment.paused });
+  queue.attach({ ...how, route, scope, resume, ready: () => !deployment.paused });
   deployment.resumers.push(() => queue.wake());
   return queue;
 }

@@ -1,8 +1,10 @@
 import type { StepKind } from "../spi/step.ts";
 import { onException } from "../errors/compile.ts";
+import { SAGA_CLAUSES } from "../saga/steps.ts";
 import { aggregate } from "./aggregate.ts";
 import { bean, processStep } from "./bean.ts";
 import { choose, otherwise, when } from "./choice.ts";
+import { circuitBreaker, onFallback } from "./circuit-breaker.ts";
 import { claimCheck } from "./claim-check.ts";
 import { convertBodyTo } from "./convert.ts";
 import { delay } from "./delay.ts";
@@ -20,9 +22,11 @@ import { multicast } from "./multicast.ts";
 import { NAMED_VALUE_STEPS } from "./named-values.ts";
 import { onCompletion } from "./on-completion.ts";
 import { namedStep, pipeline, stop } from "./pipeline.ts";
+import { rateLimit } from "./rate-limit.ts";
 import { recipientList } from "./recipient-list.ts";
 import { resequence } from "./resequence.ts";
 import { dynamicRouter, routingSlip } from "./routing-slip.ts";
+import { saga } from "./saga.ts";
 import { sample } from "./sample.ts";
 import { bodySetter, script } from "./set-body.ts";
 import { sort } from "./sort.ts";
@@ -73,6 +77,7 @@ export const BUILT_IN_STEPS: readonly StepKind[] = [
   validate,
   delay,
   throttle,
+  rateLimit,
   threads,
   sample,
   split,
@@ -84,6 +89,10 @@ export const BUILT_IN_STEPS: readonly StepKind[] = [
   transacted,
   policy,
   loadBalance,
+  circuitBreaker,
+  onFallback,
+  saga,
+  ...SAGA_CLAUSES,
   intercept,
   interceptFrom,
   interceptSendToEndpoint,

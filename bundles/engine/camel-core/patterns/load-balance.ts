@@ -1,5 +1,5 @@
-import { flag, integer, text, type Options, type Values } from "caravanserai";
-import { LRUCache } from "caravanserai/internal";
+import { duration, flag, integer, text, type Options, type Values } from "caravanserai";
+import { LRUCache, Outage } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
 import { toText } from "caravanserai/values";
 import { catchesClass } from "../errors/matching.ts";
@@ -10,6 +10,7 @@ import { routeInvalid } from "../spi/problems.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { classesCaught, namedPredicate, partOf, stepKind, type StepPart, type StepSite } from "../spi/step.ts";
 import { noEffect } from "../spi/options.ts";
+import { Circuit } from "./circuit.ts";
 
 const MAX_STICKY_KEYS = 100_000;
 
@@ -187,7 +188,39 @@ const roundRobin = balancer("roundRobin", {
   },
 });
 
-const BALANCERS = Object.fromEntries([weighted, sticky, failover, topic, custom, random, roundRobin]);
+/** Camel 2's. It guards one branch, and counts failures in a row. */
+const circuitBreaker = balancer("circuitBreaker", {
+  options: {
+    threshold: integer({ doc: "How many failures in a row open the circuit.", required: true, min: 1 }),
+    halfOpenAfter: duration({ doc: "How long it stays open.", required: true }),
+  },
+  holds: ["exception"],
+  create([branch, second], { threshold, halfOpenAfter }, step, site) {
+    if (second) throw routeInvalid("A circuitBreaker balancer guards one step.", "Put several in a <pipeline>.");
+    const classes = classesCaught(step);
+    const open = { firstMs: halfOpenAfter, longestMs: halfOpenAfter };
+    const circuit = new Circuit({ tolerated: threshold - 1, pauseMs: 0, open });
+    return (x) => {
+      const retryAfterMs = circuit.openForMs;
+      if (retryAfterMs > 0) {
+        const details = { trouble: "is open", retryAfterMs };
+        const outage = new Outage(
+          `The circuit breaker of route ${site.routeId}`,
+          "its step keeps failing",
+          undefined,
+          details,
+        );
+        throw Object.assign(outage, { javaClass: "java.util.concurrent.RejectedExecutionException" });
+      }
+      return after(branch!(x), () => {
+        if (x.exception !== undefined && catchesClass(classes, x.exception)) circuit.failed();
+        else circuit.succeeded();
+      });
+    };
+  },
+});
+
+const BALANCERS = Object.fromEntries([weighted, sticky, failover, topic, custom, random, roundRobin, circuitBreaker]);
 
 export const loadBalance = stepKind({
   names: ["loadBalance"],

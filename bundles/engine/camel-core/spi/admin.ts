@@ -140,6 +140,17 @@ export interface Reply {
 /** What `refresh` fetches besides the contexts and routes: nothing more, what `inflight` and `failures` give, `detail`, or `groups`. */
 export type Depth = "routes" | "exchanges" | "steps" | "groups";
 
+export interface SagaInfo {
+  readonly id: string;
+  /** The route that began it. */
+  readonly route: string;
+  readonly state: "open" | "compensating" | "completing";
+  /** The enlisted steps whose call has not ended. */
+  readonly steps: number;
+  readonly begun: string;
+  readonly deadline: string | undefined;
+}
+
 export interface CamelAdmin {
   /** Routes that run in workers are shown as they were at the last call of this. */
   refresh(depth?: Depth): Promise<void>;
@@ -162,6 +173,9 @@ export interface CamelAdmin {
   groups(selector?: RouteSelector): GroupInfo[];
   /** Sends a parked or open group through its steps now, or drops it. Resolves when that is over. */
   resolveGroup(action: "replay" | "purge", id: string): Promise<void>;
+  sagas(): SagaInfo[];
+  /** False if no saga of this id is open. Resolves once the decision is on disk. */
+  decideSaga(id: string, decision: "compensation" | "completion"): Promise<boolean>;
   /** Sends to any endpoint, as the context would (by default one that knows the endpoint). Rejects on failure. */
   send(
     uri: string,

@@ -32,9 +32,9 @@ export interface StepShape {
   readonly expressions?: readonly string[];
   /**
    * It holds steps. Having none is an error if they are `required`, and a warning if they are `expected`.
-   * With `following` it then governs the steps that come after it.
+   * With `following` it then governs the steps that come after it, and with `own and following` it always does.
    */
-  readonly steps?: "optional" | "expected" | "required" | "following";
+  readonly steps?: "optional" | "expected" | "required" | "following" | "own and following";
   /** By element name. */
   readonly parts?: Readonly<Record<string, StepPart>>;
   /** It holds `<exception>` elements. */
@@ -110,9 +110,9 @@ export interface StepKind<O extends Options = Options> extends Described<O> {
   readonly shape?: StepShape;
   /**
    * Whether the route's error handler sees the step's own failures: `never`, or `always`, whatever
-   * `inheritErrorHandler` says.
+   * `inheritErrorHandler` says, or `if asked`, when that is set to true.
    */
-  readonly errorHandler?: "never" | "always";
+  readonly errorHandler?: "never" | "always" | "if asked";
   /**
    * Its steps do not wait for earlier sends to reach the disk. One that acts outside the exchange sets
    * `site.node.callsOut`.

@@ -27,6 +27,8 @@ export interface HandOverTaker {
   readonly scope: Scope;
   /** How many it must be able to have at once, if that is more than usual. */
   readonly needs?: number;
+  /** A message that fails has further tries before it is parked. */
+  readonly retries?: boolean;
   ready(): boolean;
   resume(work: DetachedWork): void;
 }
@@ -51,6 +53,7 @@ export class HandOverQueue {
   /** Where there are workers: the messages that this process has under way, each with the end of its claim. */
   readonly #claims = new Map<number, () => void>();
   #registered = false;
+  readonly #whenGone = new Map<number, () => void>();
   #resumed = 0;
   /** After an outage one message tests the target before the rest follow. */
   #probes = false;
@@ -124,6 +127,15 @@ export class HandOverQueue {
   delete(id: number): void {
     dropKey(this.#messages, String(id));
     this.#release(id);
+    const action = this.#whenGone.get(id);
+    this.#whenGone.delete(id);
+    action?.();
+  }
+
+  /** Runs the action once the message is done, parked, discarded or moved: within the same write to the journal. */
+  whenGone(id: number, action: () => void): void {
+    if (this.#messages.has(String(id))) this.#whenGone.set(id, action);
+    else action();
   }
 
   move(id: number, to: HandOverQueue): void {
@@ -196,6 +208,10 @@ export class HandOverQueue {
     if (outcome.status === "aborted") return this.#enqueue(id);
     if (outcome.status !== "outage" || !isOutage(outcome.error)) {
       if (this.#outages.any) this.#outages.ended(key, outcome);
+      if (outcome.status !== "done" && [...this.#takers].some(({ retries }) => retries)) {
+        this.#release(id);
+        return this.#blamed(id, work, outcome);
+      }
       this.#probes = false;
       this.#tries.delete(id);
       if (outcome.status === "done") this.delete(id);
@@ -247,7 +263,7 @@ export class HandOverQueue {
     this.wake();
   }
 
-  /** An outage has passed its error handler by, so it has had no tries yet. */
+  /** Uses one of its tries. An outage has passed its error handler by, so it has had none there. */
   #blamed(id: number, work: DetachedWork, outcome: Outcome): void {
     const tries = (this.#tries.get(id) ?? 0) + 1;
     this.#probes = false;

@@ -9,7 +9,7 @@ import { STATE_KINDS, type RouteStore, type StateKind } from "./store.ts";
 const WORDS: Readonly<Record<StateKind, { readonly content: string; readonly owner: string }>> = {
   aggregate: { content: "Stored messages", owner: "an aggregate" },
   idempotent: { content: "Stored keys", owner: "an idempotentConsumer" },
-  "hand-over": { content: "Stored messages", owner: "a seda: consumer, a wireTap or a resequence" },
+  "hand-over": { content: "Stored messages", owner: "a seda: consumer, a wireTap, a resequence or a saga" },
 };
 const REMEDY = "Give the route and the step those ids to use them again, or drop them with parked:discard.";
 

@@ -57,6 +57,8 @@ export function libraryBinding(className: string, configured: boolean): Binding 
   if (CLASSES.has(className)) return { kind: "library", create: CLASSES.get(className)! };
   if (/(Exception|Error|Throwable)$/.test(className))
     return { kind: "library", create: (bean) => javaError(className, String(first(bean) ?? simpleName(className))) };
+  // The container coordinates every saga itself, so there is nothing to make, and nothing to set.
+  if (simpleName(className) === "InMemorySagaService" && !configured) return { kind: "library", create: settings };
   // With no settings, a component's bean is only a second name for its scheme.
   const scheme = /^org\.apache\.camel\.component\.([a-z]+)\d*\.\w+Component\d*$/.exec(className)?.[1];
   return scheme === undefined || configured ? undefined : { kind: "library", scheme, create: settings };

@@ -1,7 +1,9 @@
 import { Problem } from "caravanserai";
+import { BREAKER_DIALECTS } from "caravanserai/camel-core";
 import { didYouMean } from "caravanserai/internal";
 import { mergeShares, type ContextDefinition, type FromDefinition } from "caravanserai/routes";
 import {
+  BREAKER_CONFIGURATIONS,
   CONTEXT_ELEMENTS,
   FRAGMENTS,
   GROUPS,
@@ -29,7 +31,7 @@ import { withParameters } from "../uri.ts";
 import { readDataFormat } from "./expressions.ts";
 import { readRest, readRestConfiguration } from "./rest.ts";
 import { errorHandlerReference, readErrorHandler } from "./routes.ts";
-import { readStep, type Reading } from "./steps.ts";
+import { readPart, readStep, type Reading } from "./steps.ts";
 import { expandTemplate, readConfiguredRoute } from "./templates.ts";
 
 export type Share = Partial<ContextDefinition>;
@@ -151,6 +153,11 @@ function readNamed(written: Node, properties: Properties, report: Report): Share
     return id === undefined
       ? { errorHandler: readErrorHandler(node, report) }
       : { errorHandlers: { [id]: readErrorHandler(node, report) } };
+  }
+  const kind = BREAKER_CONFIGURATIONS.get(node.name);
+  if (kind !== undefined) {
+    const configuration = readPart(node, BREAKER_DIALECTS[kind]!, report);
+    return { breakerConfigurations: [{ ...configuration, kind, id: node.name === kind ? id : undefined }] };
   }
   if (id === undefined) report(invalid(node.at, `"${node.name}" needs an id, by which routes name it.`));
   if (node.name === "endpoint") return { endpoints: { [id ?? ""]: readEndpoint(node, report) } };

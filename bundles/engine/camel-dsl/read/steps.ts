@@ -1,9 +1,10 @@
 import { splitList } from "caravanserai/internal";
-import type { StepShape } from "caravanserai/camel-core";
+import type { StepPart, StepShape } from "caravanserai/camel-core";
 import type { Configured, DataFormatDefinition, Expression, Step } from "caravanserai/routes";
 import { LANGUAGES } from "../elements.ts";
 import {
   allowChildren,
+  childrenNamed,
   descriptionOf,
   invalid,
   optionsOf,
@@ -51,6 +52,17 @@ export function readStep(written: Node, reading: Reading): Step {
   };
 }
 
+/** An option that is a list may be written as repeated elements, as `recordException` is. */
+export function readPart(node: Node, part: StepPart, report: Report): Configured {
+  const options = optionsOf(node);
+  const lists = Object.entries(part.options).flatMap(([name, { kind, aliases = [] }]) =>
+    kind === "list" ? [name, ...aliases] : [],
+  );
+  for (const { name, text } of allowChildren(node, [...(part.holds ?? []), ...lists], report))
+    if (lists.includes(name)) options[name] = [...splitList(options[name]), text.trim()].join(",");
+  return { options, at: node.at };
+}
+
 /** The children that are no steps. */
 function ownElements(shape: StepShape): string[] {
   return [
@@ -75,7 +87,9 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
   const once = (present: unknown, what: string): void => {
     if (present) report(invalid(child.at, `"${parent.name}" takes one ${what}, and "${name}" is a second.`));
   };
-  const part = partNamed(shape, name);
+  // In a loadBalance, a circuitBreaker that holds steps is a branch, and any other is Camel 2's balancer.
+  const holdsSteps = vocabulary.shape(name) && child.children.some((inner) => vocabulary.shape(inner.name));
+  const part = holdsSteps ? undefined : partNamed(shape, name);
   if (shape.dataFormat) {
     once(draft.dataFormat, "data format");
     draft.dataFormat = readDataFormat(child, report);
@@ -89,8 +103,8 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
     draft.exceptions = [...(draft.exceptions ?? []), ...splitList(child.text)];
   } else if (part) {
     once(draft.parts?.[name], name);
-    draft.parts = { ...draft.parts, [name]: { options: optionsOf(child), at: child.at } };
-    for (const inner of allowChildren(child, part.holds ?? [], report)) readChild(inner, child, shape, draft, reading);
+    draft.parts = { ...draft.parts, [name]: readPart(child, part, report) };
+    for (const inner of childrenNamed(child, ...(part.holds ?? []))) readChild(inner, child, shape, draft, reading);
   } else if (shape.steps && vocabulary.shape(name)) {
     draft.steps!.push(readStep(child, reading));
   } else {

@@ -44,7 +44,12 @@ export type AfterSending<Uri, Body> = Uri extends `${BodyKeepingScheme}:${string
  * A block that `end()` will close. `Entry` is the body that each of its branches starts with, and `Others` what the
  * body may be afterwards besides what its last step leaves. After an `apart` block it is `Others` alone.
  */
-export interface Block<Kind extends "choice" | "otherwise" | "doTry" | "plain" | "apart", Entry, Others, Outer> {
+export interface Block<
+  Kind extends "choice" | "otherwise" | "doTry" | "breaker" | "plain" | "apart",
+  Entry,
+  Others,
+  Outer,
+> {
   readonly kind: Kind;
   readonly entry: Entry;
   readonly others: Others;

@@ -12,6 +12,7 @@ export type BodyKeepingScheme =
   | "log"
   | "mock"
   | "pgevent"
+  | "saga"
   | "seda"
   | "vm"
   | "sftp"
@@ -20,7 +21,15 @@ export type BodyKeepingScheme =
   | "stream"
   | "validator";
 
-export const PATTERN_KEEPING_SCHEMES: readonly string[] = ["bean", "class", "direct", "direct-vm", "log", "mock"];
+export const PATTERN_KEEPING_SCHEMES: readonly string[] = [
+  "bean",
+  "class",
+  "direct",
+  "direct-vm",
+  "log",
+  "mock",
+  "saga",
+];
 
 export interface DescribedOptions {
   toD: {
@@ -136,6 +145,12 @@ export interface DescribedOptions {
     readonly maximumRequestsPerPeriod?: Count;
     /** Limits the rate, or the messages in flight. */
     readonly mode?: "TotalRequests" | "ConcurrentRequests";
+  };
+  rateLimit: {
+    /** The NAME of a file ratelimit-NAME.cfg. */
+    readonly name?: string;
+    /** Fails a message that would have to wait. */
+    readonly rejectExecution?: boolean;
   };
   split: {
     /** A bean that merges messages. */
@@ -300,6 +315,52 @@ export interface DescribedOptions {
     readonly turns?: string;
     /** The most further branches to try; -1 for no limit. */
     readonly maximumFailoverAttempts?: Count;
+  };
+  resilience4jConfiguration: {
+    /** The percentage of failed calls that opens it. */
+    readonly failureRateThreshold?: Count;
+    /** How many of the latest calls, or seconds, count. */
+    readonly slidingWindowSize?: Count;
+    /** Whether slidingWindowSize is calls or seconds. */
+    readonly slidingWindowType?: "COUNT_BASED" | "TIME_BASED";
+    /** Fewer calls in the window do not open it. */
+    readonly minimumNumberOfCalls?: Count;
+    /** How long it stays open. A bare number below 100 is seconds, and one above 3600 is ms. */
+    readonly waitDurationInOpenState?: Duration;
+    /** The calls that then test the target. */
+    readonly permittedNumberOfCallsInHalfOpenState?: Count;
+    /** It opens again if the test takes longer; 0 never. */
+    readonly maxWaitDurationInHalfOpenState?: Duration;
+    /** The percentage of slow calls that opens it. */
+    readonly slowCallRateThreshold?: Count;
+    /** A call that takes longer is slow. A bare number below 100 is seconds, and one above 3600 is ms. */
+    readonly slowCallDurationThreshold?: Duration;
+    /** Cuts the steps off after timeoutDuration. */
+    readonly timeoutEnabled?: boolean;
+    /** How long the steps may take. */
+    readonly timeoutDuration?: Duration;
+    /** Limits the calls that are under way at once. */
+    readonly bulkheadEnabled?: boolean;
+    /** The most calls at once. */
+    readonly bulkheadMaxConcurrentCalls?: Count;
+    /** How long a further call waits for a place. */
+    readonly bulkheadMaxWaitDuration?: Duration;
+    /** The only classes of failure that count. */
+    readonly recordException?: string | readonly string[];
+    /** Classes of failure that say nothing of the target. */
+    readonly ignoreException?: string | readonly string[];
+  };
+  saga: {
+    /** The endpoint that undoes these steps. */
+    readonly compensation?: string;
+    /** The endpoint that is told when the whole saga has succeeded. */
+    readonly completion?: string;
+    /** Whether it joins the message's saga, begins one, or runs outside any. */
+    readonly propagation?: "REQUIRED" | "REQUIRES_NEW" | "MANDATORY" | "SUPPORTS" | "NOT_SUPPORTED" | "NEVER";
+    /** MANUAL leaves a saga that it begins open, for saga:complete or saga:compensate. */
+    readonly completionMode?: "AUTO" | "MANUAL";
+    /** The saga is compensated if it is still open after this long. */
+    readonly timeout?: Duration;
   };
   onCompletion: {
     /** Runs only after a success. */

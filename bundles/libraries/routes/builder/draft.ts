@@ -63,8 +63,8 @@ export class Draft {
     this.#open.push(this.last!);
   }
 
-  /** Starts the next branch of the open `choice` or `doTry`. */
-  branch(parent: "choice" | "doTry", step: DraftStep): void {
+  /** Starts the next branch of the open `choice`, `doTry` or `circuitBreaker`. */
+  branch(parent: "choice" | "doTry" | "circuitBreaker", step: DraftStep): void {
     this.#leaveBranch();
     const inner = this.#open.at(-1)?.kind;
     if (inner !== parent)
@@ -78,6 +78,7 @@ export class Draft {
   }
 
   #leaveBranch(): void {
-    if (["when", "otherwise", "doCatch", "doFinally"].includes(this.#open.at(-1)?.kind ?? "")) this.#open.pop();
+    if (["when", "otherwise", "doCatch", "doFinally", "onFallback"].includes(this.#open.at(-1)?.kind ?? ""))
+      this.#open.pop();
   }
 }

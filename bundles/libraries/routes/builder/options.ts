@@ -62,6 +62,16 @@ export interface ThrottleOptions<Body> extends StepOptions<
   readonly per?: Computed<unknown, Body>;
 }
 
+export interface BreakerOptions extends StepOptions<"resilience4jConfiguration"> {
+  /** Lets the route's error handler see what fails here. */
+  readonly inheritErrorHandler?: boolean;
+}
+
+export interface SagaOptions<Body> extends StepOptions<"saga"> {
+  /** Values that are stored with the saga, and become headers of its compensation and completion. */
+  readonly options?: Readonly<Record<string, Source<unknown, Body>>>;
+}
+
 export type Balancer<Body> =
   | "roundRobin"
   | "random"

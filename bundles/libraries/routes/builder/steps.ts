@@ -268,6 +268,16 @@ export class Steps<Body = unknown, Open = undefined> implements ContextShare {
     return this.#add(write.throttleStep(count, options));
   }
 
+  /** Waits for its turn under the limit that `ratelimit-NAME.cfg` sets for all routes. */
+  rateLimit(name: string, options?: StepOptions<"rateLimit", "name">): Steps<Body, Open> {
+    return this.#add({ kind: "rateLimit", options: { name, ...options } });
+  }
+
+  /** The rest of the route is part of a saga, and is undone by its compensation if that fails. */
+  saga(options: Options.SagaOptions<Body> = {}): Steps<Body, Open> {
+    return this.#add(write.sagaStep(options));
+  }
+
   /** Runs the rest of the route for so many messages at once. */
   threads(poolSize: Count): Steps<Body, Open> {
     return this.#add({ kind: "threads", options: { poolSize } });
@@ -278,7 +288,7 @@ export class Steps<Body = unknown, Open = undefined> implements ContextShare {
     return this.#add({ kind: "transacted" });
   }
 
-  end<Kind extends "choice" | "otherwise" | "doTry" | "plain" | "apart", Entry, Others, Outer>(
+  end<Kind extends "choice" | "otherwise" | "doTry" | "breaker" | "plain" | "apart", Entry, Others, Outer>(
     this: Steps<Body, Block<Kind, Entry, Others, Outer>>,
   ): Steps<Others | (Kind extends "apart" ? never : Body) | (Kind extends "choice" ? Entry : never), Outer> {
     this.#draft.close();
@@ -404,6 +414,19 @@ export class Steps<Body = unknown, Open = undefined> implements ContextShare {
     this: Steps<Body, Block<"doTry", never, Others, Outer>>,
   ): Steps<unknown, Straight<never, Outer>> {
     this.#draft.branch("doTry", { kind: "doFinally" });
+    return this.#retyped();
+  }
+
+  /** Keeps messages away from the block for a while after too many have failed in it. */
+  circuitBreaker(options: Options.BreakerOptions = {}): Steps<Body, Block<"breaker", Body, never, Open>> {
+    return this.#open(write.breakerStep(options));
+  }
+
+  /** Starts from the message as it came to the circuit breaker. */
+  onFallback<Entry, Outer>(
+    this: Steps<Body, Block<"breaker", Entry, never, Outer>>,
+  ): Steps<Entry, Straight<Body, Outer>> {
+    this.#draft.branch("circuitBreaker", { kind: "onFallback" });
     return this.#retyped();
   }
 

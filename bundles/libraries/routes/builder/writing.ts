@@ -2,8 +2,16 @@
 import type { DataFormatDefinition, Expression } from "../model.ts";
 import { PATTERN_KEEPING_SCHEMES } from "./described.ts";
 import { classNames, expressions, settings, type DraftStep } from "./draft.ts";
-import { simple, toExpression } from "./expressions.ts";
-import type { AggregateOptions, Balancer, FormatOptions, StepDetails, ThrottleOptions } from "./options.ts";
+import { simple, toExpression, toValue } from "./expressions.ts";
+import type {
+  AggregateOptions,
+  Balancer,
+  BreakerOptions,
+  FormatOptions,
+  SagaOptions,
+  StepDetails,
+  ThrottleOptions,
+} from "./options.ts";
 
 const GROUPED_BODIES = "#class:org.apache.camel.processor.aggregate.GroupedBodyAggregationStrategy";
 
@@ -60,6 +68,20 @@ export function throttleStep<Body>(count: unknown, { period, per, ...options }: 
     expressions: per && { correlationExpression: toExpression(per) },
     options: { timePeriodMillis: period, ...options },
   };
+}
+
+export function breakerStep({ inheritErrorHandler, ...configuration }: BreakerOptions): DraftStep {
+  const parts = { resilience4jConfiguration: { options: settings(configuration) } };
+  return { kind: "circuitBreaker", options: { inheritErrorHandler }, parts };
+}
+
+export function sagaStep<Body>({ options = {}, ...own }: SagaOptions<Body>): DraftStep {
+  const steps = Object.entries(options).map(([key, value]) => ({
+    kind: "option",
+    options: { key },
+    expression: toValue(value),
+  }));
+  return { kind: "saga", options: own, steps };
 }
 
 export function validateStep(check: string | object): DraftStep {

@@ -125,9 +125,9 @@ describe("Java's and Camel's finer rules", () => {
   });
 
   it("tells a step of Camel's that is not built in from a misspelt one", async () => {
-    expect((await rejection(through('<circuitBreaker><log message="."/></circuitBreaker>', "a"))).message)
+    expect((await rejection(through('<serviceCall name="stock"/>', "a"))).message)
       .to.contain("ELEMENT_UNSUPPORTED")
-      .and.contain("doTry");
+      .and.contain("loadBalance");
   });
 
   it("takes what arrives into a variable", async () => {

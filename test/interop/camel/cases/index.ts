@@ -2,9 +2,17 @@ import { ENDPOINT_CASES } from "./endpoints.ts";
 import { GENERATED_CASES } from "./generated.ts";
 import { LANGUAGE_CASES } from "./languages.ts";
 import { PATTERN_CASES } from "./patterns.ts";
+import { SAGA_CASES } from "./sagas.ts";
 import { SERVER_CASES } from "./servers.ts";
 
 /** What the cases' `{{placeholders}}` are filled from. */
 export const PROPERTIES = { word: "tea", yes: "true", nested: "<{{word}}>", token: "a+b/c==", awkward: "a+b.txt" };
 
-export const CASES = [...PATTERN_CASES, ...LANGUAGE_CASES, ...ENDPOINT_CASES, ...SERVER_CASES, ...GENERATED_CASES];
+export const CASES = [
+  ...PATTERN_CASES,
+  ...LANGUAGE_CASES,
+  ...ENDPOINT_CASES,
+  ...SERVER_CASES,
+  ...SAGA_CASES,
+  ...GENERATED_CASES,
+];

@@ -79,7 +79,7 @@ public class Judge {
     }
   }
 
-  private void start(Map<String, String> properties) {
+  private void start(Map<String, String> properties) throws Exception {
     properties.forEach(camel.getPropertiesComponent()::addInitialProperty);
     camel.getRegistry().bind("tools", new Tools());
     if (properties.containsKey("database")) {
@@ -90,6 +90,7 @@ public class Judge {
       broker.setBrokerURL(properties.get("broker"));
       broker.setUsePooledConnection(false);
     }
+    camel.addService(new org.apache.camel.saga.InMemorySagaService());
     camel.setAllowUseOriginalMessage(true);
     camel.setStreamCaching(true);
     camel.start();

@@ -1,0 +1,51 @@
+// The deliveries that a webhook has accepted lately, so that one which comes again is not routed again.
+import type { ServerResponse } from "node:http";
+import { stepState, type Inlet, type StepState } from "caravanserai/camel-core";
+import { replyText } from "caravanserai/http-server";
+import { flowClock } from "caravanserai/internal";
+
+/** Old keys go as new ones come, in batches, since finding the oldest reads the disk. */
+const SWEEP_EVERY = 256;
+
+export class Deliveries {
+  /** Until when each is remembered. */
+  readonly #accepted: StepState<number>["map"];
+  readonly #underWay = new Set<string>();
+  #added = 0;
+
+  constructor(inlet: Inlet) {
+    this.#accepted = stepState<number>(inlet, "webhook-deliveries/1").map;
+  }
+
+  /**
+   * Answers a repeated delivery, and gives false. A new one is remembered only once its sender has been told of
+   * success, so that the next try of one that has failed is routed.
+   */
+  admit(key: string, until: number, response: ServerResponse): boolean {
+    if ((this.#accepted.get(key) ?? 0) > flowClock.now()) {
+      replyText(response, 200, "This delivery has been accepted before.");
+      return false;
+    }
+    if (this.#underWay.has(key)) {
+      replyText(response, 409, "This delivery is under way.", { "Retry-After": 1 });
+      return false;
+    }
+    this.#underWay.add(key);
+    const end = (): void => {
+      this.#underWay.delete(key);
+      if (response.headersSent && response.statusCode < 300) this.#remember(key, until);
+    };
+    if (response.destroyed) end();
+    else response.once("close", end);
+    return true;
+  }
+
+  #remember(key: string, until: number): void {
+    this.#accepted.set(key, until);
+    if (this.#added++ % SWEEP_EVERY !== 0) return;
+    for (const [old, expiry] of this.#accepted.entries()) {
+      if (expiry > flowClock.now()) return;
+      this.#accepted.delete(old);
+    }
+  }
+}
