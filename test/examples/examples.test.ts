@@ -57,7 +57,8 @@ describe("the examples", function () {
   });
 
   it("webhook-to-paged-api reads every page for a signed call, and nothing for another", async () => {
-    const [PORT, PARTNER_PORT] = [await freePort(), await freePort()];
+    const PORT = await freePort();
+    const PARTNER_PORT = await freePort();
     const program = run(copyOfExample("webhook-to-paged-api"), { env: { PORT, PARTNER_PORT } });
     await program.logsAsPromised();
     expect((await fetch(`http://127.0.0.1:${PORT}/hooks/partner`, { method: "POST", body: "{}" })).status).to.equal(

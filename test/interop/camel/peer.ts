@@ -33,7 +33,7 @@ export function askCamel(input, folder) {
 }
 
 /** Runs a program of java/ that reads one JSON file and writes another. */
-export async function askJava(program, input, folder = undefined) {
+export async function askJava(program, input, folder) {
   const exchanged = temporaryFolder();
   const files = [join(exchanged, "input.json"), join(exchanged, "output.json")];
   writeFileSync(files[0], JSON.stringify(input));

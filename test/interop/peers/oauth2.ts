@@ -40,7 +40,8 @@ export async function startOAuth2Server() {
     revoke: async (token) => (await find(token)).destroy(),
     /** As if a user had logged in and agreed. */
     async refreshToken() {
-      const [accountId, scope] = ["amira", "orders offline_access"];
+      const accountId = "amira";
+      const scope = "orders offline_access";
       const grant = new provider.Grant({ accountId, clientId: CLIENT.id });
       grant.addOIDCScope(scope);
       const details = { accountId, scope, grantId: await grant.save(), gty: "authorization_code" };

@@ -29,7 +29,7 @@ describe("OAuth2 on an HTTP call", () => {
   it("shares one token between calls, routes and revisions, until shortly before it expires", async () => {
     const routes = (path) =>
       ["a", "b"].map((name) => route(`direct:${name}`, to(`${api.url}/${path}?${login("&oauth2Scope=a b")}`)));
-    const burst = () => Promise.all([..."abababab"].map((name) => flows.box.request(`direct:${name}`)));
+    const burst = () => Promise.all("abababab".split("").map((name) => flows.box.request(`direct:${name}`)));
     for (const path of ["one", "two"]) {
       await flows.deploy(...routes(path));
       await burst();
@@ -45,7 +45,7 @@ describe("OAuth2 on an HTTP call", () => {
     const send = await flows.through(to(`${api.url}?${login()}`));
     await send("first");
     valid = "revoked";
-    await Promise.all([..."abcd"].map((body) => send(body)));
+    await Promise.all("abcd".split("").map((body) => send(body)));
     expect(server.requests).to.have.length(2);
     expect(
       api.requests
@@ -75,7 +75,7 @@ describe("OAuth2 on an HTTP call", () => {
     const options = (scope) =>
       login(`&oauth2RefreshToken=refresh-0&oauth2BodyAuthentication=true&oauth2Scope=${scope}`);
     await flows.deploy(...["a", "b"].map((name) => route(`direct:${name}`, to(`${api.url}?${options(name)}`))));
-    await Promise.all([..."abab"].map((name) => flows.box.request(`direct:${name}`)));
+    await Promise.all("abab".split("").map((name) => flows.box.request(`direct:${name}`)));
     expect(forms().map(({ refresh_token: token }) => token)).to.eql(["refresh-0", "refresh-1"]);
     expect(forms()[0]).to.include({ grant_type: "refresh_token", client_id: "shop", client_secret: SECRET });
   });

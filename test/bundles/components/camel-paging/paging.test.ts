@@ -40,7 +40,7 @@ describe("paged:", () => {
   const flows = useFlows();
   let api, items;
   const uri = (options) => `paged:${api.url}/items?${options}`;
-  function serve(options, list = [..."abcde"]) {
+  function serve(options, list = "abcde".split("")) {
     items = list;
     api.requests.length = 0;
     api.answer = ({ url }) => STYLES[options](items, new URL(url, api.url).searchParams);
@@ -74,7 +74,7 @@ describe("paged:", () => {
       await deploy(10);
       await flows.received("out", 5);
       await deploy(11);
-      items.push(..."fgh");
+      items.push(..."fgh".split(""));
       await flows.received("out", 8);
       const asked = api.requests.length;
       await until(() => api.requests.length > asked + 1);
@@ -83,7 +83,7 @@ describe("paged:", () => {
   }
 
   it("fetches a page only when the split needs it", async () => {
-    serve("paging=offset", [..."abcdefghij"]);
+    serve("paging=offset", "abcdefghij".split(""));
     const stop = `<split streaming="true" stopOnException="true"><simple>\${body}</simple><throwException exceptionType="java.io.IOException" message="no"/></split>`;
     await rejection((await flows.through(to(uri("paging=offset")) + stop))());
     expect(api.requests).to.have.length(1);
