@@ -209,7 +209,7 @@ export const resequence = stepKind({
     };
     const identity = expressionIdentity(expressionOf(step));
     const capacity = stream?.capacity ?? batch.batchSize;
-    const stored = stepHandOvers(site, step, identity, runsSingletons ? resume : undefined, capacity);
+    const stored = stepHandOvers(site, step, identity, runsSingletons ? resume : undefined, { needs: capacity });
     const how = { site, queue: options.durable ? stored : undefined, failsSource: true };
     const account = budget.account("resequence");
     const take = (x: RouteExchange, key: unknown): unknown => {
