@@ -11,6 +11,7 @@ const UTF8_NAME_FLAG = 0x800;
 const STORED = 0;
 const DEFLATED = 8;
 const UNIX_FILE_TYPE = 0o170000;
+const FINDER_FILES = /^__MACOSX\/|(?:^|\/)\.DS_Store$/;
 const UNIX_LINK = 0o120000;
 
 export interface ZipEntry {
@@ -26,7 +27,7 @@ export interface ZipEntry {
 }
 
 export interface ZipArchive {
-  /** In the archive's order, without the resource forks that macOS adds. */
+  /** In the archive's order, without the files that macOS adds for itself. */
   readonly entries: readonly ZipEntry[];
   /** Streams that are open run to their end. */
   close(): void;
@@ -104,7 +105,7 @@ async function listEntries(yauzl: typeof Yauzl, zip: Yauzl.ZipFile, rules: ZipRu
   let size = 0;
   for await (const entry of zip.eachEntry()) {
     const name = nameOf(yauzl, entry);
-    if (name.startsWith("__MACOSX/")) continue;
+    if (FINDER_FILES.test(name)) continue;
     checkEntry(yauzl, entry, name, rules);
     size += entry.uncompressedSize;
     if (size > rules.maxSize)

@@ -1,7 +1,7 @@
 // Recognises the delimiter of a file for which none is stated.
 import { Scanner, type Dialect } from "./scanner.ts";
 
-const USUAL_DELIMITERS = [",", ";", "\t", "|"];
+export const USUAL_DELIMITERS = [",", ";", "\t", "|"];
 const SAMPLE_LENGTH = 16_384;
 const SAMPLE_ROWS = 50;
 /** A line that an empty one sets off from the rows below. Its punctuation says nothing of them. */

@@ -4,6 +4,19 @@ import { checkOptions, csvOptions } from "./options.ts";
 import { unmarshalCsv } from "./unmarshal.ts";
 import { marshalCsv } from "./writer.ts";
 
+// What the other formats of rows are written with.
+export { rowMaker, spelling } from "./columns.ts";
+export { USUAL_DELIMITERS } from "./delimiter.ts";
+export { folded } from "./header.ts";
+export { batchesOfBody, tableLines, writtenText } from "./lines.ts";
+export { csvOptions, type CsvOptions } from "./options.ts";
+export { csvName, CsvReader } from "./reader.ts";
+export { piecesOf, rowGiver, type RowSource } from "./rows.ts";
+export { MAX_RECORD_LENGTH, type CsvRecord } from "./scanner.ts";
+export { TableReader, unreadable, type BadRow, type Reading, type Rows, type TableName } from "./table.ts";
+export { publishNames } from "./unmarshal.ts";
+export { lineWriter } from "./writer.ts";
+
 const csv = dataFormat({
   names: ["csv"],
   summary: "Rows of delimited text, as lists or as objects.",
@@ -19,11 +32,7 @@ const csv = dataFormat({
   },
   create: async (options, site) => ({
     marshal: marshalCsv(options),
-    unmarshal: unmarshalCsv(
-      options,
-      site.log,
-      options.rejectUri === undefined ? undefined : await site.producer(options.rejectUri),
-    ),
+    unmarshal: await unmarshalCsv(options, site),
   }),
 });
 

@@ -18,7 +18,7 @@ export interface CsvRecord {
   /** As it stands in the file. */
   readonly text: string;
   /** Why it cannot be read. */
-  readonly fault?: string;
+  readonly fault?: string | undefined;
 }
 
 export const MAX_RECORD_LENGTH = 4 * 1024 * 1024;

@@ -106,6 +106,17 @@ export class Batch<T = unknown> {
   }
 }
 
+/** An item that `split` makes a message of, with headers of its own. */
+export class MessagePart {
+  readonly body: unknown;
+  readonly headers: Readonly<Record<string, unknown>>;
+
+  constructor(body: unknown, headers: Readonly<Record<string, unknown>>) {
+    this.body = body;
+    this.headers = headers;
+  }
+}
+
 export function isBatch(value: unknown): value is Batch {
   return (value as Batch | undefined)?.isBatch === true;
 }

@@ -1,6 +1,6 @@
 import { entriesInOrder } from "caravanserai/json";
 import { readable } from "./compare.ts";
-import { isNothing, isPlainObject } from "./convert.ts";
+import { declaredClass, isNothing, isPlainObject } from "./convert.ts";
 import { toText } from "./text.ts";
 
 class Entry {
@@ -34,6 +34,11 @@ function splitOnCommas(text: string): string[] {
   return [...items, text.slice(start)];
 }
 
+/** An object that stands for one of the user's classes is one item, as it is in Java. */
+function isRecord(value: object): boolean {
+  return declaredClass(value)?.startsWith("java.") === false;
+}
+
 /** What Camel iterates over: a list's items, a map's entries, or text cut at a delimiter. */
 export function itemsOf(source: unknown, delimiter: string | undefined): readonly unknown[] {
   const value = readable(source);
@@ -44,6 +49,7 @@ export function itemsOf(source: unknown, delimiter: string | undefined): readonl
     const items = delimiter === "," ? splitOnCommas(value) : value.split(delimiter);
     return items.slice(items[0] === "" ? 1 : 0, items.at(-1) === "" ? -1 : undefined);
   }
+  if (isPlainObject(value) && isRecord(value)) return [value];
   if (value instanceof Map || isPlainObject(value)) return entriesOf(value);
   return typeof value === "object" && Symbol.iterator in value ? Array.from(value as Iterable<unknown>) : [value];
 }

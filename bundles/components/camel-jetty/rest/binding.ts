@@ -55,7 +55,7 @@ async function xmlCodecOf(operation: Operation, site: RunningSite): Promise<Code
     outType && "rootName" in (format?.options ?? {})
       ? [["rootName", simpleName(outType).replace("[]", "")] as const]
       : [];
-  return format?.create(readOptions(format.options, root, { subject: XML_FORMAT }), site);
+  return format?.create(readOptions(format.options, root, { subject: XML_FORMAT }), site, "marshal");
 }
 
 function isEmpty(body: unknown): boolean {

@@ -72,8 +72,8 @@ function coder(direction: "marshal" | "unmarshal", summary: string): StepKind {
           hint,
         });
       const options = site.settings(definition, format, `<${definition.name}>`);
-      if (!site.running) return andThen(format.prepare?.(options, site), () => () => undefined);
-      const codec = await format.create(options, site);
+      if (!site.running) return andThen(format.prepare?.(options, site, direction), () => () => undefined);
+      const codec = await format.create(options, site, direction);
       if (!codec[direction]) throw routeInvalid(`The data format "${definition.name}" cannot ${direction}.`);
       const convert = codec[direction].bind(codec);
       const className = direction === "unmarshal" ? options.unmarshalType : undefined;

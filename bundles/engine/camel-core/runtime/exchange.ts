@@ -4,6 +4,7 @@ import {
   isLazyBody,
   bodyName,
   malformed,
+  MessagePart,
   bodyText,
   parseWithinBudget,
   placeInPart,
@@ -259,6 +260,10 @@ export class RouteExchange implements Exchange {
   /** One part of a split. `size` is unknown before the last part of a stream. */
   part(body: unknown, index: number, size: number | undefined): RouteExchange {
     const part = this.#derive(body, this.unit);
+    if (body instanceof MessagePart) {
+      part.body = body.body;
+      for (const [name, value] of Object.entries(body.headers)) part.headers.set(name, value);
+    }
     part.#whole = this;
     part.#index = index;
     part.#size = size;

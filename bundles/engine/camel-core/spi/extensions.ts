@@ -44,8 +44,9 @@ export interface Codec {
 export interface DataFormat<O extends Options = Options> extends Described<O> {
   readonly names: readonly string[];
   readonly summary: string;
-  prepare?(options: Values<O>, site: PreparingSite): unknown;
-  create(options: Values<O>, site: RunningSite): Awaitable<Codec>;
+  /** `direction` is the one that the step will use, for a format whose two need different things. */
+  prepare?(options: Values<O>, site: PreparingSite, direction: keyof Codec): unknown;
+  create(options: Values<O>, site: RunningSite, direction: keyof Codec): Awaitable<Codec>;
 }
 
 /** The property that holds the failure, as masked text, while an exchange is sent to a dead letter channel. */

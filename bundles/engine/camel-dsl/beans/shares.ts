@@ -1,5 +1,5 @@
 import { simpleName } from "caravanserai/camel-core";
-import type { Configured, ErrorHandlerDefinition } from "caravanserai/routes";
+import type { Configured, DataFormatDefinition, ErrorHandlerDefinition } from "caravanserai/routes";
 import { invalid, type Report } from "../node.ts";
 import type { Share } from "../read/contexts.ts";
 import type { BeanDefinition, Value } from "./model.ts";
@@ -23,8 +23,15 @@ const FORMAT_CLASSES = new Map([
   ["XStreamDataFormat", "xstream"],
   ["JacksonXMLDataFormat", "jacksonxml"],
   ["Base64DataFormat", "base64"],
+  ["ZipFileDataFormat", "zipFile"],
+  ["PGPDataFormat", "pgp"],
+  ["FlatpackDataFormat", "flatpack"],
   ["GzipDataFormat", "gzip"],
   ["GzipDeflaterDataFormat", "gzipDeflater"],
+]);
+const BINDY_CLASSES = new Map([
+  ["BindyCsvDataFormat", "Csv"],
+  ["BindyFixedLengthDataFormat", "Fixed"],
 ]);
 const POLICY_CLASSES = ["RedeliveryPolicy", "RedeliveryPolicyDefinition"];
 const TRANSACTION_PROPERTIES = [
@@ -82,6 +89,10 @@ export function takeShares(
     if (bean.arguments[0]) rest.deadLetterUri = plain(bean.arguments[0]);
     return { type, options: rest, at, redeliveryPolicy: inline && configured(inline) };
   };
+  const bindyFormat = (bean: BeanDefinition, type: string): DataFormatDefinition => {
+    const classType = bean.arguments[0] && plain(bean.arguments[0]);
+    return { name: "bindy", options: { type, classType, ...configured(bean).options }, at: bean.at };
+  };
 
   for (const [id, value] of named) {
     const name = value.kind === "bean" ? camelClass(value.bean) : "";
@@ -91,6 +102,8 @@ export function takeShares(
     else if (POLICY_CLASSES.includes(name)) shares.push({ redeliveryPolicies: { [id]: configured(value.bean) } });
     else if (FORMAT_CLASSES.has(name) && isPlain(value.bean))
       shares.push({ dataFormats: { [id]: { name: FORMAT_CLASSES.get(name)!, ...configured(value.bean) } } });
+    else if (BINDY_CLASSES.has(name) && value.bean.arguments.length <= 1)
+      shares.push({ dataFormats: { [id]: bindyFormat(value.bean, BINDY_CLASSES.get(name)!) } });
     else remaining.set(id, value);
   }
   return { shares, remaining };

@@ -20,7 +20,7 @@ export interface Conversions {
 
 type Rows<Options> = Options extends { useMaps: true } | { useOrderedMaps: true } ? Record<string, string> : string[];
 
-export type Unmarshalled<Name, Options> = Name extends "csv"
+export type Unmarshalled<Name, Options> = Name extends "csv" | "xlsx"
   ? Options extends { lazyLoad: true }
     ? AsyncIterable<Rows<Options>>
     : Rows<Options>[]

@@ -106,7 +106,7 @@ export interface CompletionOptions extends StepOptions<"onCompletion"> {
   readonly onWhen?: Condition<unknown>;
 }
 
-export type FormatOptions = Readonly<Record<string, string | number | boolean | readonly string[]>>;
+export type FormatOptions = Readonly<Record<string, string | number | boolean | object>>;
 export type FormatName =
   | "json"
   | "csv"
@@ -114,6 +114,10 @@ export type FormatName =
   | "jacksonxml"
   | "base64"
   | "gzip"
+  | "zipFile"
+  | "pgp"
+  | "xlsx"
+  | "bindy"
   | (string & Record<never, never>);
 
 export interface RestOptions {

@@ -6,8 +6,12 @@ import { CsvReader } from "../../../../bundles/components/camel-csv/reader.ts";
 import { Scanner } from "../../../../bundles/components/camel-csv/scanner.ts";
 import { readOptions } from "../../../../core/internal/index.ts";
 
-const read = (text, options = {}) =>
-  new CsvReader(readOptions(csvOptions, Object.entries(options), { subject: "csv" }), "in.csv").push(text, true);
+function read(text, options = {}) {
+  const reader = new CsvReader(readOptions(csvOptions, Object.entries(options), { subject: "csv" }), "in.csv");
+  const { rows, bad } = reader.push(text, true);
+  return { rows, bad };
+}
+
 const maps = (text, options = {}) => read(text, { useMaps: "true", ...options });
 
 describe("reading CSV", () => {

@@ -1,3 +1,4 @@
+import { ARCHIVE_CASES } from "./archives.ts";
 import { ENDPOINT_CASES } from "./endpoints.ts";
 import { GENERATED_CASES } from "./generated.ts";
 import { LANGUAGE_CASES } from "./languages.ts";
@@ -14,5 +15,6 @@ export const CASES = [
   ...ENDPOINT_CASES,
   ...SERVER_CASES,
   ...SAGA_CASES,
+  ...ARCHIVE_CASES,
   ...GENERATED_CASES,
 ];

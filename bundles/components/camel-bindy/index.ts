@@ -1,0 +1,90 @@
+import { choice, flag, Problem, text, type BundleContext, type Values } from "caravanserai";
+import { DataFormat, dataFormat, refused, registerNamed } from "caravanserai/camel-core";
+import { csvOptions, rowGiver, unreadable, type Rows, type RowSource } from "caravanserai/camel-csv";
+import { csvFormat } from "./csv.ts";
+import { fixedFormat } from "./fixed.ts";
+import { flatpack } from "./flatpack.ts";
+import { csvLayout, fixedLayout } from "./layout.ts";
+import type { RecordFormat } from "./records.ts";
+
+export type { CsvRecord, DataField, FixedLengthRecord, RecordOf } from "./layout.ts";
+
+const options = {
+  type: choice(["Csv", "Fixed"], { required: true, doc: "Separated fields, or fields of fixed width." }),
+  classType: text({ required: true, doc: "The name of the exported layout; in TypeScript, the layout itself." }),
+  locale: text({ doc: "Gives the separators of numbers that have a pattern, such as `de`." }),
+  unwrapSingleInstance: flag({ default: true, doc: "A body of one record gives that record, and not a list." }),
+  allowEmptyStream: flag({ doc: "A body with no record gives an empty list, instead of being refused." }),
+  defaultValueStringAsNull: flag({ doc: "An empty text is null." }),
+  lazyLoad: csvOptions.lazyLoad,
+  rejectUri: csvOptions.rejectUri,
+};
+
+type BindyOptions = Values<typeof options>;
+
+/** The builder names an object that it is given `#object:N`. */
+const referenceTo = (classType: string): string => (classType.startsWith("#") ? classType : `#class:${classType}`);
+
+function localeOf(written: string | undefined): string | undefined {
+  if (written === undefined || written === "us") return undefined;
+  if (written === "default") return new Intl.NumberFormat().resolvedOptions().locale;
+  const tag = written.replaceAll("_", "-");
+  const [known] = /^[a-z]{2,3}(?:-[a-z]{2})?$/i.test(tag) ? Intl.NumberFormat.supportedLocalesOf(tag) : [];
+  if (known !== undefined) return known;
+  throw new Problem("OPTION_INVALID", { message: `"${written}" is no locale.`, hint: "Write it as de or de-CH." });
+}
+
+function formatOf(
+  exported: unknown,
+  { type, classType, locale, defaultValueStringAsNull }: BindyOptions,
+): RecordFormat {
+  const name = classType.startsWith("#") ? "Record" : classType;
+  const settings = { locale: localeOf(locale), emptyText: defaultValueStringAsNull ? null : ("" as const) };
+  if (type === "Csv") return csvFormat(csvLayout(exported, name), name, settings);
+  return fixedFormat(fixedLayout(exported, name), name, settings);
+}
+
+function nonEmpty(source: RowSource<object>): RowSource<object> {
+  async function* read(): AsyncIterable<Rows<object>> {
+    let count = 0;
+    for await (const batch of source.read()) {
+      count += batch.rows.length + batch.bad.length;
+      yield batch;
+    }
+    if (count === 0)
+      throw unreadable(source.name, undefined, "it has no records", 'Set "allowEmptyStream" if that may be.');
+  }
+  return { ...source, read };
+}
+
+const bindy = dataFormat({
+  names: ["bindy"],
+  summary: "Records with typed fields, in CSV or in fixed width, by a layout that is declared in TypeScript.",
+  options,
+  omitted: [refused('Name the one layout in "classType".', "packages")],
+  async prepare(settings, site) {
+    const reference = referenceTo(settings.classType);
+    await site.bean(reference);
+    const exported = site.exportOf(reference);
+    if (exported !== undefined) formatOf(exported, settings);
+    if (settings.rejectUri !== undefined) await site.checkEndpoint(settings.rejectUri);
+  },
+  async create(settings, site) {
+    const layout = await site.bean(referenceTo(settings.classType));
+    const format = formatOf(layout(), settings);
+    const give = await rowGiver(settings, site);
+    const mayBeEmpty = settings.allowEmptyStream || format.mayBeEmpty;
+    return {
+      marshal: (x) => format.write(x),
+      async unmarshal(x) {
+        const source = format.source(x);
+        const records = await give(x, mayBeEmpty ? source : nonEmpty(source));
+        return settings.unwrapSingleInstance && Array.isArray(records) && records.length === 1 ? records[0] : records;
+      },
+    };
+  },
+});
+
+export function start(ctx: BundleContext): void {
+  for (const format of [bindy, flatpack]) registerNamed(ctx.services, DataFormat, format);
+}
