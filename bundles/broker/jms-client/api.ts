@@ -37,7 +37,7 @@ export interface ReceiveOptions {
   readonly noLocal?: boolean;
   /** Without one, the embedded broker's own applies; on an outside broker, 6 more tries a second apart. */
   readonly redelivery?: RedeliveryPolicy;
-  /** Set by the link. With it a worker's replacement takes over the subscription. */
+  /** Set by the link. With it a route keeps its subscription to a topic when it moves to another process. */
   readonly owner?: { readonly bundle: string; readonly step: string | undefined };
 }
 

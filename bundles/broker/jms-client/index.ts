@@ -10,6 +10,7 @@ import { ReconnectingLink } from "./link.ts";
 import { ownConnector, refuseToGuess } from "./own-connector.ts";
 import type { Session, SessionEvents } from "./provider.ts";
 import { connectEmbedded } from "./providers/embedded.ts";
+import { Succession } from "./providers/succession.ts";
 import { serveWorkers } from "./workers/host.ts";
 import { connectFromWorker, isOwnBroker } from "./workers/remote-session.ts";
 
@@ -40,6 +41,7 @@ async function connectOutside(url: BrokerUrl, address: BrokerAddress, events: Se
 
 export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void {
   const links = new Map<string, ReconnectingLink>();
+  const succession = new Succession();
   const leaving = new Set<Promise<unknown>>();
   ctx.onStop(async () => {
     await Promise.all([...links].map(([key, link]) => close(key, link)));
@@ -78,7 +80,7 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
     if (thisWorker) return connectFromWorker(ctx, url.label, address.clientId, events);
     // With no wait where there need be none, so that the link is live as soon as it is open.
     const reached = url.kind === "embedded" && broker ? broker : await reach(url);
-    return connectEmbedded(reached, address.clientId, events);
+    return connectEmbedded(reached, succession, address.clientId, events);
   }
 
   function asServed(url: BrokerUrl): BrokerUrl {
@@ -116,7 +118,10 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
   }
 
   if (!thisWorker)
-    serveWorkers(ctx, { isOwn: (url) => isOwn(parseBrokerUrl(url)), reach: (url) => reach(parseBrokerUrl(url)) });
+    serveWorkers(ctx, succession, {
+      isOwn: (url) => isOwn(parseBrokerUrl(url)),
+      reach: (url) => reach(parseBrokerUrl(url)),
+    });
   ctx.services.register(JmsClient, {
     open,
     require: (url, ability) => requireAbility(asServed(parseBrokerUrl(url)), ability),

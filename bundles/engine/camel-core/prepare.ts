@@ -4,6 +4,7 @@ import { BUILT_INS } from "./built-ins.ts";
 import { Build } from "./compile/build.ts";
 import { compileContext } from "./compile/context.ts";
 import type { OwnServices } from "./compile/own-services.ts";
+import { EngineService } from "./engine.ts";
 import { CamelAdmin } from "./spi/admin.ts";
 import type { Environment } from "./spi/front-end.ts";
 import { SharedState } from "./spi/shared-inputs.ts";
@@ -57,6 +58,9 @@ function runner(
     crossCheck: () => crossChecks.flatMap((check) => check() ?? []),
     async start(ctx, services) {
       own.noteMissing();
+      // Its last writes must reach the main process before word of its stop, for its successor in another worker to read.
+      const { line } = ctx.services.get(EngineService)!.neighbours;
+      ctx.onStop(() => line?.flush());
       const build = new Build(
         { ctx, services, beans: await environment.start?.(ctx, services) },
         environment,

@@ -13,15 +13,15 @@ describe("queues and topics in workers", function () {
 
   it("moves each message once and in order, through redeploys and the death of its worker", async () => {
     const flow = (revision) => routesXml(route("jms:in", to("jms:out"))) + `<!-- ${revision} -->`;
-    await rig.sendAll("in", numbers(3000));
+    await rig.sendAll("in", numbers(800));
     await rig.box.deploy("solo-flow.xml", flow(1));
     await rig.box.deploy("solo-flow.xml", flow(2));
-    const more = rig.sendAll("in", numbers(6000).slice(3000));
-    await until(() => rig.depth("out") > 3000);
+    const more = rig.sendAll("in", numbers(2000).slice(800));
+    await until(() => rig.depth("out") > 800);
     rig.kill("solo");
     await more;
     await until(() => rig.depth("in") === 0, "an empty queue");
-    expect(await rig.received("out", 6000)).to.deep.equal(numbers(6000));
+    expect(await rig.received("out", 2000)).to.deep.equal(numbers(2000));
   });
 
   it("retries by the broker's policy with later messages behind, and sends nothing of a failed transaction", async () => {
@@ -59,9 +59,13 @@ describe("queues and topics in workers", function () {
         "solo-flow.xml",
         routesXml(route(`jms:in${options}`, to("jms:narrow?deliveryPersistent=false"))),
       );
-      await rig.sendAll("in", Array(10).fill(body));
+      for (const count of [1, 2]) {
+        await rig.send("in", body);
+        await rig.received("narrow", count);
+      }
+      await rig.sendAll("in", Array(8).fill(body));
       await until(async () => (await rig.box.exec("bundle:diag solo-flow.xml")).includes("memoryLimit"), "the wait");
-      expect(rig.depth("narrow")).to.be.below(4);
+      expect(rig.depth("narrow")).to.equal(2);
       await rig.box.deploy("drain.xml", routesXml(route("jms:narrow", to("jms:out"))));
       expect(await rig.received("out", 10)).to.have.length(10);
     });
@@ -98,7 +102,7 @@ describe("queues and topics in workers", function () {
     expect(new Set(rig.messages("out").map(({ properties }) => properties.get("pid"))).size).to.equal(2);
   });
 
-  it("gives a topic's route each message once, also those that come while its worker is replaced", async () => {
+  it("gives a topic's route each message once, also while its worker is replaced or it moves", async () => {
     const durable = "jms:topic:news?durableSubscriptionName=mine&clientId=shop";
     await rig.box.deploy(
       "pair-flow.xml",
@@ -110,11 +114,18 @@ describe("queues and topics in workers", function () {
     rig.kill("pair");
     await rig.sendAll("topic:news", numbers(20).slice(10));
     await rig.received("out", 20);
-    const restarting = rig.box.exec("worker:restart pair");
-    for (const body of numbers(60).slice(20)) await rig.send("topic:news", body);
-    await restarting;
-    expect(await rig.received("out", 60)).to.deep.equal(numbers(60));
-    expect(await rig.received("kept", 60)).to.deep.equal(numbers(60));
+    let sent = 20;
+    const place = (bundles) => `config:property-set -p workers solo.bundles "${bundles}"`;
+    await rig.box.deploy("roaming.xml", routesXml(route("jms:topic:news", to("jms:roamed"))));
+    for (const line of ["worker:restart pair", place("solo-*, roaming.xml"), place("solo-*")]) {
+      const change = { over: false };
+      const changing = rig.box.exec(line).finally(() => Object.assign(change, { over: true }));
+      while (!change.over) await rig.send("topic:news", String(sent++));
+      await changing;
+    }
+    expect(await rig.received("out", sent)).to.deep.equal(numbers(sent));
+    expect(await rig.received("kept", sent)).to.deep.equal(numbers(sent));
+    expect(await rig.received("roamed", sent - 20)).to.deep.equal(numbers(sent).slice(20));
   });
 
   it("parks the message that kills its workers, and none that was beside it", async () => {

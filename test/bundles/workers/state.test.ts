@@ -58,6 +58,17 @@ describe("stored state in workers", function () {
     expect(sorted(JSON.parse((await rig.received("out", 1))[0]))).to.deep.equal(numbers(4));
   });
 
+  it("holds a throttle's limit for both workers together", async () => {
+    const span = `async (x) => { const began = Date.now(); await new Promise((done) => setTimeout(done, 10)); x.body = [process.pid, began, Date.now()].join(); }`;
+    const routes = `from("jms:in?concurrentConsumers=3").throttle(1, { mode: "ConcurrentRequests" }).process(${span}).to("jms:out")`;
+    await rig.box.deploy("pair-throttle.ts", routesTs(routes));
+    await rig.sendAll("in", numbers(20));
+    const spans = (await rig.received("out", 20)).map((body) => body.split(",").map(Number));
+    spans.sort((first, second) => first[1] - second[1]);
+    expect(spans.filter(([, began], index) => began < spans[index - 1]?.[2])).to.deep.equal([]);
+    expect(new Set(spans.map(([pid]) => pid)).size).to.equal(2);
+  });
+
   it("puts the messages of both workers in one order", async () => {
     const steps = `<resequence><batchConfig batchSize="150" batchTimeout="20000"/><simple>\${bodyAs(Integer)}</simple>${to("jms:out")}</resequence>`;
     await rig.box.deploy("pair-order.xml", routesXml(route("jms:in", steps)));

@@ -180,6 +180,8 @@ export interface ConsumerOptions extends Omit<Partial<Filter>, "destination"> {
   readonly subscription?: SubscriptionName;
   /** A named subscription of which only the selector or `noLocal` differs is not emptied. */
   readonly keepsMessages?: boolean;
+  /** An open consumer with the same topics and selector, whose subscription this one shares instead of making its own. */
+  readonly joins?: Consumer;
   /** The most unsettled messages that it holds; 1000 by default. With 0 it gets messages only by `pull`. */
   readonly prefetch?: number;
   /** Each delivery uses one up; unlimited by default. */

@@ -45,7 +45,9 @@ export function subscribe(needs: SubscribeNeeds, connection: Client, options: Co
     if (member.kind === "queue" && needs.queues.isLiteral(member.name) && !needs.queues.byName.has(member.name))
       connection.demand("create", member);
   }
-  const existing = findSubscription(needs, connection, options, members, filters);
+  const joined = options.joins as QueueConsumer | undefined;
+  const existing =
+    joined && !joined.closed ? joined.subscription : findSubscription(needs, connection, options, members, filters);
   const policy = (members[0] && bestMatch(needs.context.settings.policies, members[0])) ?? DEFAULT_POLICY;
   const consumer = new QueueConsumer(needs, connection, options, compiled, options.prefetch ?? policy.prefetch);
   for (const member of queues) {

@@ -13,6 +13,7 @@ import { Attempt, Backlog, type Outcome, type Pace, type Prefetched } from "cara
 import { isPermanent, messageOf } from "caravanserai/internal";
 import type { JournalWrites, Outgoing, Received, ReceiveOptions } from "../api.ts";
 import type { Receiver, Session, SessionEvents } from "../provider.ts";
+import type { Succession } from "./succession.ts";
 
 /** One consumer, and how many messages it may have out. */
 export class EmbeddedConsumer {
@@ -130,9 +131,11 @@ class EmbeddedReceiver implements Receiver {
   #concurrency: number;
   /** A policy of the client's own overrides the broker's, so the retries then happen on this side. */
   #backlog: Backlog<Message> | undefined;
+  readonly #leaveSuccession: () => void;
 
   constructor(
     connection: Connection,
+    succession: Succession,
     options: ReceiveOptions,
     onMessage: (received: Received) => void,
     onClosed: (cause: unknown) => void,
@@ -143,11 +146,13 @@ class EmbeddedReceiver implements Receiver {
     const count = isQueue(options.destination) ? options.concurrency : 1;
     this.#onMessage = onMessage;
     this.#concurrency = options.concurrency;
+    const joins = succession.predecessor(options, connection);
     while (this.#consumers.length < count)
       this.#consumers.push(
-        new EmbeddedConsumer(connection, { ...options, prefetch: options.concurrency / count, onClosed }, take),
+        new EmbeddedConsumer(connection, { ...options, prefetch: options.concurrency / count, onClosed, joins }, take),
       );
     this.pause();
+    this.#leaveSuccession = succession.add(options, { consumer: this.#consumers[0]!.consumer, holder: connection });
     this.retune(options);
   }
 
@@ -176,6 +181,7 @@ class EmbeddedReceiver implements Receiver {
   }
 
   close(): void {
+    this.#leaveSuccession();
     for (const { consumer } of this.#consumers) consumer.close();
     void this.#backlog?.close();
   }
@@ -240,7 +246,12 @@ function journalWrites(connection: Connection): JournalWrites {
 }
 
 /** Plain calls: nothing is serialised, and no login is needed. */
-export function connectEmbedded(broker: Broker, clientId: string | undefined, events: SessionEvents): Session {
+export function connectEmbedded(
+  broker: Broker,
+  succession: Succession,
+  clientId: string | undefined,
+  events: SessionEvents,
+): Session {
   const connection = broker.connect({
     protocol: "vm",
     clientId,
@@ -256,7 +267,8 @@ export function connectEmbedded(broker: Broker, clientId: string | undefined, ev
       received?.ack();
     },
     journal: journalWrites(connection),
-    receive: async (options, onMessage, ended) => new EmbeddedReceiver(connection, options, onMessage, ended),
+    receive: async (options, onMessage, ended) =>
+      new EmbeddedReceiver(connection, succession, options, onMessage, ended),
     createTemporaryQueue: async () => connection.createTemporary("temp-queue"),
     close: async () => connection.close(),
   };

@@ -3,6 +3,7 @@ import type { BundleContext } from "caravanserai";
 import type { Broker } from "caravanserai/activemq-broker";
 import { Crossing, type Connection } from "caravanserai/internal";
 import { Lanes } from "caravanserai/journal";
+import type { Succession } from "../providers/succession.ts";
 import { GroupConnection } from "./group-connections.ts";
 import { HostedSession } from "./hosted-session.ts";
 import { TOPIC, type SessionCalls, type SessionNews } from "./protocol.ts";
@@ -13,12 +14,12 @@ export interface EmbeddedBroker {
   reach(url: string): Promise<Broker>;
 }
 
-export function serveWorkers(ctx: BundleContext, embedded: EmbeddedBroker): void {
+export function serveWorkers(ctx: BundleContext, succession: Succession, embedded: EmbeddedBroker): void {
   const shared = new Map<string, GroupConnection>();
 
   function connectionOf(broker: Broker, group: string, clientId: string | undefined): GroupConnection {
     const key = JSON.stringify([group, clientId]);
-    if (!shared.has(key)) shared.set(key, new GroupConnection(ctx, broker, group, clientId, () => shared.delete(key)));
+    if (!shared.has(key)) shared.set(key, new GroupConnection(broker, group, clientId, () => shared.delete(key)));
     return shared.get(key)!;
   }
 
@@ -30,7 +31,7 @@ export function serveWorkers(ctx: BundleContext, embedded: EmbeddedBroker): void
         const broker = await embedded.reach(url);
         if (worker.closed) throw new Error("The worker has gone.");
         const connection = connectionOf(broker, worker.worker.group, clientId);
-        session = new HostedSession(worker, connection, ctx.services.get(Lanes)!);
+        session = new HostedSession(worker, connection, succession, ctx.services.get(Lanes)!);
         return session.lane.id;
       },
       hasRoom: (destination, persistent, bytes) => session.hasRoom(destination, persistent, bytes),
@@ -39,6 +40,10 @@ export function serveWorkers(ctx: BundleContext, embedded: EmbeddedBroker): void
     };
   }
 
+  ctx.onBundleEvent(({ type, bundle }) => {
+    if (type !== "stopping" || shared.size === 0) return;
+    ctx.afterChange(() => shared.forEach((connection) => connection.dropKeptOf(bundle.name)));
+  });
   const stop = ctx.services.get(Crossing)?.serve(TOPIC, accept);
   ctx.scope.own("sessions of workers", () => {
     stop?.();

@@ -1,6 +1,7 @@
 import { isQueue, MessageEncoder, type Connection } from "caravanserai/activemq-broker";
 import { permanent } from "caravanserai/internal";
 import { EmbeddedConsumer, type Delivered } from "../providers/embedded.ts";
+import type { Succession } from "../providers/succession.ts";
 import type { Failure, RemoteOptions, Shipment } from "./protocol.ts";
 
 /** The window counts messages, and large ones may follow small ones. */
@@ -8,8 +9,9 @@ const MOST_BYTES_AHEAD = 8 << 20;
 
 const encoder = new MessageEncoder();
 
-/** The worker that has a receiver now. */
+/** The worker that has a receiver. */
 export interface Taker {
+  readonly session: object;
   deliver(shipment: Shipment): void;
   ended(cause: unknown): void;
 }
@@ -23,6 +25,8 @@ interface Out {
 /** The main process's end of a worker's receiver. It owns all that the worker has not settled. It starts paused. */
 export class HostedReceiver {
   readonly options: RemoteOptions;
+  onSuccession: (() => void) | undefined;
+  readonly #leaveSuccession: () => void;
   readonly #consumers: EmbeddedConsumer[] = [];
   readonly #out = new Map<number, Out>();
   #taker: Taker | undefined;
@@ -34,21 +38,20 @@ export class HostedReceiver {
   #paused = true;
   #flowing = true;
 
-  constructor(connection: Connection, options: RemoteOptions) {
+  constructor(connection: Connection, succession: Succession, options: RemoteOptions, taker: Taker) {
+    this.#taker = taker;
     this.options = options;
     // As many consumers as the route would have in this process, since the broker's retries go by their number.
     const count = isQueue(options.destination) ? options.concurrency : 1;
     const onClosed = (cause: unknown): void => this.#taker?.ended(cause);
     const take = (delivered: Delivered): void => this.#take(delivered);
+    const joins = succession.predecessor(options, taker.session);
     while (this.#consumers.length < count)
-      this.#consumers.push(new EmbeddedConsumer(connection, { ...options, prefetch: 1, onClosed }, take));
+      this.#consumers.push(new EmbeddedConsumer(connection, { ...options, prefetch: 1, onClosed, joins }, take));
     this.#adjustFlow();
-  }
-
-  attach(taker: Taker, window: number): void {
-    this.#taker = taker;
-    this.#recalls = 0;
-    this.resize(window);
+    const { consumer } = this.#consumers[0]!;
+    const succeeded = (): void => this.onSuccession?.();
+    this.#leaveSuccession = succession.add(options, { consumer, holder: taker.session, succeeded });
   }
 
   /** Gives back what the worker had, as redelivered, since any of it may have been started. The subscription stays. */
@@ -60,6 +63,7 @@ export class HostedReceiver {
   }
 
   close(): void {
+    this.#leaveSuccession();
     this.detach();
     for (const { consumer } of this.#consumers) consumer.close();
   }

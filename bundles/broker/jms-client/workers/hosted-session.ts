@@ -2,8 +2,9 @@ import { createMessage, decodeMessage, NO_BODY, type Destination, type Message }
 import { copyError, type Connection } from "caravanserai/internal";
 import type { Lanes, OpenLane } from "caravanserai/journal";
 import type { SessionEvents } from "../provider.ts";
+import type { Succession } from "../providers/succession.ts";
 import type { GroupConnection } from "./group-connections.ts";
-import type { HostedReceiver } from "./hosted-receiver.ts";
+import { HostedReceiver, type Taker } from "./hosted-receiver.ts";
 import type { RemoteOptions, SessionNews, SessionWrites } from "./protocol.ts";
 
 /** A copy, so that a message which stays in memory does not keep its whole batch there. */
@@ -16,17 +17,17 @@ export class HostedSession implements SessionEvents {
   readonly lane: OpenLane;
   readonly #worker: Connection<SessionNews>;
   readonly #shared: GroupConnection;
+  readonly #succession: Succession;
   readonly #receivers = new Map<number, HostedReceiver>();
   readonly #temporaries: Destination[] = [];
-  /** By owner, for the subscriptions that it has closed. */
-  readonly #keepers = new Map<string, () => void>();
 
-  constructor(worker: Connection<SessionNews>, shared: GroupConnection, lanes: Lanes) {
+  constructor(worker: Connection<SessionNews>, shared: GroupConnection, succession: Succession, lanes: Lanes) {
+    this.#succession = succession;
     this.#worker = worker;
     this.#shared = shared;
     this.lane = lanes.open(this.#writes());
     shared.sessions.add(this);
-    worker.onClose(() => this.#end());
+    worker.onClose((ending) => this.#end(ending === "died"));
   }
 
   lost(): void {
@@ -71,7 +72,7 @@ export class HostedSession implements SessionEvents {
       resume: (receiver) => receivers.get(receiver)?.resume(),
       pause: (receiver) => receivers.get(receiver)?.pause(),
       recall: (receiver, ids, lastSeen) => receivers.get(receiver)?.recall(ids, lastSeen),
-      close: (receiver) => this.#release(receiver),
+      close: (receiver) => this.#close(receiver),
       ack: (receiver, id) => receivers.get(receiver)?.settle(id)?.ack(),
       fail: (receiver, id, failure) => receivers.get(receiver)?.fail(id, failure),
       giveBack: (receiver, id) => receivers.get(receiver)?.settle(id)?.giveBack(),
@@ -87,40 +88,38 @@ export class HostedSession implements SessionEvents {
 
   #receive(request: number, id: number, options: RemoteOptions, window: number): void {
     const worker = this.#worker;
-    let receiver: HostedReceiver;
+    const taker: Taker = {
+      session: this,
+      deliver(shipment) {
+        worker.notify("deliver", id, shipment);
+        // The worker can start on them while this process writes to the disk.
+        worker.flush();
+      },
+      ended: (cause) => worker.notify("ended", id, copyError(cause)),
+    };
     try {
-      receiver = this.#shared.receiverFor(worker.worker.index, options);
+      const receiver = new HostedReceiver(this.#shared.connection, this.#succession, options, taker);
+      receiver.resize(window);
+      this.#receivers.set(id, receiver);
     } catch (error) {
       return this.#answer(request, error);
     }
-    this.#receivers.set(id, receiver);
-    receiver.attach(
-      {
-        deliver(shipment) {
-          worker.notify("deliver", id, shipment);
-          // The worker can start on them while this process writes to the disk.
-          worker.flush();
-        },
-        ended: (cause) => worker.notify("ended", id, copyError(cause)),
-      },
-      window,
-    );
     this.#answer(request, undefined);
   }
 
-  #release(id: number): void {
-    const receiver = this.#receivers.get(id);
-    if (!receiver) return;
+  #close(id: number): void {
+    this.#receivers.get(id)?.close();
     this.#receivers.delete(id);
-    const keep = this.#shared.release(this.#worker.worker.index, receiver);
-    if (receiver.options.owner) this.#keepers.set(JSON.stringify(receiver.options.owner), keep);
   }
 
-  #end(): void {
+  #end(died: boolean): void {
     const { connection } = this.#shared;
     this.lane.close();
-    for (const id of this.#receivers.keys()) this.#release(id);
-    for (const keep of this.#keepers.values()) keep();
+    for (const receiver of this.#receivers.values()) {
+      receiver.detach();
+      if (died && !connection.closed && this.#succession.isLast(receiver.options, this)) this.#shared.keep(receiver);
+      else receiver.close();
+    }
     for (const destination of this.#temporaries) connection.deleteTemporary(destination);
     this.#shared.leave(this);
   }

@@ -33,7 +33,7 @@ export class RemoteMessage implements Prefetched<Message> {
   }
 
   get key(): string {
-    return `${this.#brokerKey} ${this.message.id}`;
+    return `${this.message.id} (#${this.#brokerKey})`;
   }
 
   get group(): string | undefined {

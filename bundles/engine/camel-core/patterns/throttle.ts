@@ -5,6 +5,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
 import { toCount } from "../spi/conversion.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
+import { shareOf, takesTurns, takeTurn } from "../workers/shares.ts";
 import { NEVER_BLOCKS } from "./delay.ts";
 import { Semaphore } from "./semaphore.ts";
 
@@ -43,17 +44,33 @@ export const throttle = stepKind({
     const pass = (x: RouteExchange, key: string, limit: number): Wait => {
       const gate = gates.get(key) ?? new Semaphore();
       gates.set(key, gate);
-      if (options.rejectExecution && gate.inside >= limit)
+      if (options.rejectExecution && gate.inside >= shareOf(limit))
         throw javaError("ThrottlerRejectedExecutionException", `Exceeded the throttle's limit of ${limit}.`);
       const leave = (): void => {
         gate.leave();
         if (gate.inside === 0) gates.delete(key);
       };
-      return after(counted(x, gate.enter(limit, x.unit)), () => {
-        if (options.mode === "ConcurrentRequests") x.onFinish(leave);
-        else flowClock.after(options.timePeriodMillis, leave, { background: true });
+      const proceed = (end: () => void): Wait => {
+        if (options.mode === "ConcurrentRequests") x.onFinish(end);
+        else flowClock.after(options.timePeriodMillis, end, { background: true });
         return flow(x);
-      });
+      };
+      const proceedInTurn = async (): Promise<void> => {
+        const release = await takeTurn(
+          site.engine.neighbours,
+          `${site.deployment.bundle.name}/${site.stepId} ${key}`,
+          limit,
+        );
+        const end = (): void => {
+          release();
+          leave();
+        };
+        if (x.unit.aborted) end();
+        else await proceed(end);
+      };
+      return after(counted(x, gate.enter(shareOf(limit), x.unit)), () =>
+        takesTurns(limit) ? proceedInTurn() : proceed(leave),
+      );
     };
     return (x) =>
       andThen(limitOf(x), (value) =>

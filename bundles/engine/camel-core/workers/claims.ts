@@ -8,10 +8,10 @@ interface Claim {
 export class Claims {
   readonly #claims = new Map<string, Claim>();
 
-  /** A worker's release travels later than its next claim, so claims are counted. */
+  /** A worker's release travels later than its next claim, so claims are counted. It does not pass one that waits. */
   take(key: string, holder: object): boolean {
     const claim = this.#claims.get(key) ?? { holder, count: 0, waiters: undefined };
-    if (claim.holder !== holder) return false;
+    if (claim.holder !== holder || claim.waiters) return false;
     claim.count++;
     this.#claims.set(key, claim);
     return true;

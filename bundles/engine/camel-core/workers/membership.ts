@@ -4,6 +4,7 @@ import type { RouteReplay } from "caravanserai/delivery";
 import { Crossing, thisWorker, type Connection } from "caravanserai/internal";
 import { Lanes, TurnBatch } from "caravanserai/journal";
 import type { Engine } from "../engine.ts";
+import { ignore } from "../runtime/flow.ts";
 import { replayHere, routeReplay } from "../sources/replay.ts";
 import { Callee } from "./callee.ts";
 import { Hub, Member, type EngineLine } from "./hub.ts";
@@ -15,7 +16,8 @@ function directLine(methods: () => object): HubLine & EngineLine {
   const invoke = (method: string, ...values: unknown[]): unknown =>
     (methods() as Record<string, (...values: unknown[]) => unknown>)[method]!(...values);
   const call = async (method: string, ...values: unknown[]): Promise<unknown> => invoke(method, ...values);
-  return { call, callSync: invoke, notify: invoke, write: invoke, closed: false } as HubLine & EngineLine;
+  return { call, callSync: invoke, notify: invoke, write: invoke, flush: ignore, closed: false } as HubLine &
+    EngineLine;
 }
 
 function hear(engine: Engine, news: News): void {
@@ -85,6 +87,7 @@ function joinFromWorker(ctx: BundleContext, engine: Engine): void {
     call: (method, ...values) => hub.call(method, ...values),
     callSync: (method, ...values) => hub.callSync(method, ...values),
     notify: (method, ...values) => hub.notify(method, ...values),
+    flush: () => batch.send(),
     write: (method, ...values) => (hub.closed ? undefined : lane.write(method, ...values)),
   };
   ctx.scope.own("hub", () => {

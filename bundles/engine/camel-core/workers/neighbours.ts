@@ -2,7 +2,8 @@ import type { Connection } from "caravanserai/internal";
 import type { Lane } from "caravanserai/journal";
 import type { HubCalls, HubWrites, News, Offer } from "./protocol.ts";
 
-export interface HubLine extends Pick<Connection<HubCalls>, "call" | "callSync" | "notify">, Lane<HubWrites> {}
+export interface HubLine
+  extends Pick<Connection<HubCalls>, "call" | "callSync" | "notify" | "flush">, Lane<HubWrites> {}
 
 /** The container's other processes, as one engine sees them. */
 export class Neighbours {
