@@ -21,7 +21,7 @@ import { sourceOf } from "./transaction.ts";
 /** Other Camel* headers steer components, which no sender of a message may do. These only describe a file. */
 const FILE_HEADERS =
   /^CamelFile(Name|NameOnly|NameConsumed|Length|LastModified|Path|RelativePath|AbsolutePath|Parent)$/i;
-const INTERNAL = /^(Camel|org\.apache\.camel)/i;
+const INTERNAL = /^(Camel|org\.apache\.camel|kafka\.)/i;
 const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 /** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
 const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);

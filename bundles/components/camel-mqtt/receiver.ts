@@ -6,7 +6,7 @@ import type { Receiver } from "./intake.ts";
 import { matches } from "./sessions.ts";
 
 /** A sender's user properties must not steer a component. */
-const STEERING = /^(Camel|org\.apache\.camel)/i;
+const STEERING = /^(Camel|org\.apache\.camel|kafka\.)/i;
 
 function headersOf({ topic, qos, retain, properties }: IPublishPacket): [name: string, value: unknown][] {
   const headers: [string, unknown][] = Object.entries(properties?.userProperties ?? {}).filter(

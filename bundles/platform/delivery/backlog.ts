@@ -147,6 +147,14 @@ export class Attempt<Message> implements Received<Message> {
   }
 }
 
+/** Keeps a list in the order of arrival. Most entries belong at one of its ends. */
+function insertInOrder<Message>(list: Fifo<Entry<Message>>, entry: Entry<Message>): void {
+  if (list.isEmpty() || list.peekBack()!.order < entry.order) return void list.push(entry);
+  let index = 0;
+  while (list.peekAt(index)!.order < entry.order) index++;
+  list.splice(index, 0, entry);
+}
+
 /** Hands out messages a few at a time, and retries a failed one in its place, as ActiveMQ's Java client does. It starts paused. */
 export class Backlog<Message> {
   policy = DEFAULT_RETRY;
@@ -156,6 +164,8 @@ export class Backlog<Message> {
   readonly #onMessage: (received: Received<Message>) => void;
   readonly #waiting = new Fifo<Entry<Message>>();
   readonly #busyGroups = new Set<string | undefined>();
+  /** By group, those that were passed over. They stand apart so that a long run of one group is looked at only once. */
+  readonly #behindGroup = new Map<string | undefined, Fifo<Entry<Message>>>();
   readonly #timers = new Set<Timer>();
   #concurrency = 0;
   #vacancies = 0;
@@ -205,6 +215,7 @@ export class Backlog<Message> {
   close(): Promise<void> | void {
     this.closed = true;
     this.#waiting.clear();
+    this.#behindGroup.clear();
     for (const timer of this.#timers) timer.cancel();
     return this.#giveBackAll();
   }
@@ -212,6 +223,7 @@ export class Backlog<Message> {
   vacate({ prefetched }: Entry<Message>): void {
     this.#vacancies++;
     this.#busyGroups.delete(prefetched.group);
+    this.#advanceGroup(prefetched.group);
     this.#schedule();
   }
 
@@ -231,10 +243,14 @@ export class Backlog<Message> {
   }
 
   #putBack(entry: Entry<Message>): void {
-    const waiting = this.#waiting;
-    let index = 0;
-    while (index < waiting.length && waiting.peekAt(index)!.order < entry.order) index++;
-    waiting.splice(index, 0, entry);
+    insertInOrder(this.#waiting, entry);
+  }
+
+  #advanceGroup(group: string | undefined): void {
+    const behind = this.#behindGroup.get(group);
+    if (!behind) return;
+    this.#putBack(behind.shift()!);
+    if (behind.isEmpty()) this.#behindGroup.delete(group);
   }
 
   #schedule(): void {
@@ -256,19 +272,20 @@ export class Backlog<Message> {
   };
 
   #next(): Entry<Message> | undefined {
-    const waiting = this.#waiting;
-    if (this.#busyGroups.size === 0) return waiting.shift();
-    for (let index = 0; index < waiting.length; index++) {
-      const { prefetched } = waiting.peekAt(index)!;
-      if (!this.#busyGroups.has(prefetched.group)) return waiting.removeOne(index);
+    for (;;) {
+      const entry = this.#waiting.shift();
+      if (!entry || !this.#busyGroups.has(entry.prefetched.group)) return entry;
+      const { prefetched } = entry;
+      const behind = this.#behindGroup.get(prefetched.group) ?? new Fifo<Entry<Message>>();
+      this.#behindGroup.set(prefetched.group, behind);
+      insertInOrder(behind, entry);
       prefetched.passedOver?.();
     }
-    return undefined;
   }
 
   #start(entry: Entry<Message>): void {
     const { prefetched } = entry;
-    if (prefetched.dismiss?.()) return;
+    if (prefetched.dismiss?.()) return this.#advanceGroup(prefetched.group);
     this.#vacancies--;
     if (prefetched.group !== undefined) this.#busyGroups.add(prefetched.group);
     this.#onMessage(new Attempt(this, entry));

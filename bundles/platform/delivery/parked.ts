@@ -100,7 +100,8 @@ export interface RouteAddress {
 
 /** A message whose source cannot keep it, such as MQTT's. */
 export interface DeadLetter {
-  readonly body: Buffer;
+  /** A replay gives it back as the same kind. */
+  readonly body: Buffer | string | undefined;
   readonly headers: ReadonlyMap<string, unknown>;
   readonly cause: string;
   readonly origin: string;

@@ -1,0 +1,50 @@
+// The headers that describe and steer a record. Camel renamed them in 4.21, and both spellings serve.
+import type { Headers } from "caravanserai/routes";
+
+export type Spellings = readonly [current: string, older: string];
+
+export const KEY: Spellings = ["CamelKafkaKey", "kafka.KEY"];
+export const TOPIC: Spellings = ["CamelKafkaTopic", "kafka.TOPIC"];
+export const PARTITION: Spellings = ["CamelKafkaPartition", "kafka.PARTITION"];
+export const OFFSET: Spellings = ["CamelKafkaOffset", "kafka.OFFSET"];
+export const TIMESTAMP: Spellings = ["CamelKafkaTimestamp", "kafka.TIMESTAMP"];
+export const PARTITION_KEY: Spellings = ["CamelKafkaPartitionKey", "kafka.PARTITION_KEY"];
+export const OVERRIDE_TOPIC: Spellings = ["CamelKafkaOverrideTopic", "kafka.OVERRIDE_TOPIC"];
+export const OVERRIDE_TIMESTAMP: Spellings = ["CamelKafkaOverrideTimestamp", "kafka.OVERRIDE_TIMESTAMP"];
+export const RECORD_META: Spellings = ["CamelKafkaRecordMeta", "kafka.RECORD_META"];
+/** The key as it was consumed. It tells which spelling a route has changed. */
+export const ORIGINAL_KEY = "CamelKafkaOriginalKey";
+
+const OVERRIDES = [...OVERRIDE_TOPIC, ...OVERRIDE_TIMESTAMP];
+
+/** These neither come from a record nor go into one. */
+export const INTERNAL = /^(Camel|org\.apache\.camel|kafka\.)/i;
+
+export function setBoth(headers: Headers, [current, older]: Spellings, value: unknown): void {
+  headers.set(current, value);
+  headers.set(older, value);
+}
+
+/** What an HTTP caller or a back end has sent does not steer. */
+function own(headers: Headers, name: string): unknown {
+  const value = headers.get(name);
+  return value === undefined || headers.sourceOf(name) === undefined ? value : undefined;
+}
+
+export function getEither(headers: Headers, [current, older]: Spellings): unknown {
+  return own(headers, current) ?? own(headers, older) ?? undefined;
+}
+
+/** These are meant for one send only. They stay until it has succeeded, since an error handler may repeat it. */
+export function removeOverrides(headers: Headers): void {
+  for (const name of OVERRIDES) headers.delete(name);
+}
+
+export function keyOf(headers: Headers): unknown {
+  const current = own(headers, KEY[0]);
+  const older = own(headers, KEY[1]);
+  if (current === undefined || older === undefined) return current ?? older;
+  const original = headers.get(ORIGINAL_KEY);
+  const isUnchanged = Buffer.isBuffer(current) && Buffer.isBuffer(original) ? current.equals(original) : current === original;
+  return isUnchanged ? older : current;
+}

@@ -1,0 +1,106 @@
+import { choice, duration, flag, integer, Problem, size, text, type Values } from "caravanserai";
+import type { Endpoint } from "caravanserai/camel-core";
+
+const SERIALIZERS = "Kafka's class for String, ByteArray, Bytes, ByteBuffer, Integer, Long or Double.";
+
+const CONNECTION_OPTIONS = {
+  brokers: text({ doc: "host:port of one or more brokers, with commas between them." }),
+  clientId: text({ default: "caravanserai", doc: "The name under which brokers log and limit this client." }),
+  requestTimeoutMs: duration({
+    aliases: ["consumerRequestTimeoutMs"],
+    default: "30s",
+    doc: "How long a broker may take to answer a send or a fetch.",
+  }),
+  metadataMaxAgeMs: duration({ default: "30s", doc: "How soon new partitions and topics are noticed." }),
+  securityProtocol: choice(["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], {
+    doc: "By default SASL_SSL if there is a login, SSL if a store is named, and otherwise PLAINTEXT.",
+  }),
+  saslMechanism: choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], { doc: "How to log in." }),
+  saslAuthType: choice(["NONE", "PLAIN", "SCRAM_SHA_256", "SCRAM_SHA_512", "SSL"], {
+    doc: "The same, in Camel's newer spelling.",
+  }),
+  saslUsername: text({ doc: "The login." }),
+  saslPassword: text({ secret: true, doc: "Its password." }),
+  saslJaasConfig: text({ secret: true, doc: "The login as Java has it: a module with username and password." }),
+  sslTruststoreLocation: text({ doc: "PEM file of the authorities that the brokers' certificates must come from." }),
+  sslKeystoreLocation: text({ doc: "This client's certificate and key: a PKCS #12 file, or one PEM file with both." }),
+  sslKeystoreType: choice(["PKCS12", "JKS", "PEM"], { doc: "By default PEM if the name ends in .pem." }),
+  sslKeystorePassword: text({ secret: true, doc: "The password of that store." }),
+  sslKeyPassword: text({ secret: true, doc: "The password of a PEM key." }),
+  sslEndpointAlgorithm: choice(["https", "none", "false", ""], {
+    default: "https",
+    doc: "Any but https accepts a broker's certificate for another host.",
+  }),
+};
+
+const CONSUMER_OPTIONS = {
+  groupId: text({ doc: "Consumers of one group share the partitions. By default the route has a group of its own." }),
+  topicIsPattern: flag({ doc: "The path is a regular expression for whole topic names." }),
+  autoOffsetReset: choice(["earliest", "latest", "none"], {
+    default: "earliest",
+    doc: "Where to start in a partition for which the group has no valid offset. With none, the route waits.",
+  }),
+  seekTo: choice(["beginning", "end"], { doc: "Starts there whatever the group's offsets are, at each start." }),
+  isolationLevel: choice(["read_committed", "read_uncommitted"], {
+    default: "read_committed",
+    doc: "Whether records of open and aborted transactions are left out.",
+  }),
+  consumersCount: integer({ default: 64, min: 1, max: 10_000, doc: "The most records that are routed at once." }),
+  orderBy: choice(["key", "partition"], {
+    doc: "Which records are routed one after the other. By default key, or partition if consumersCount is given.",
+  }),
+  maximumRedeliveries: integer({ default: 6, min: -1, doc: "Tries after the first, before parking. -1 is for ever." }),
+  redeliveryDelay: duration({ default: "1s", doc: "The pause between them." }),
+  autoCommitIntervalMs: duration({ default: "1s", doc: "How often the offsets of finished work are committed." }),
+  sessionTimeoutMs: duration({ default: "45s", doc: "How long the group waits for a consumer that has died." }),
+  heartbeatIntervalMs: duration({ default: "3s", doc: "Between signs of life, which also learn of a rebalance." }),
+  maxPollIntervalMs: duration({ default: "5m", doc: "How long a rebalance waits for the records under way." }),
+  maxPollRecords: integer({ default: 500, min: 1, doc: "A partition is fetched again when fewer of its records wait." }),
+  maxPartitionFetchBytes: size({ default: "1mb", doc: "The most that one fetch takes of a partition." }),
+  fetchMaxBytes: size({ default: "50mb", doc: "The most that one fetch takes, within memoryBudget." }),
+  fetchMinBytes: size({ default: "1", doc: "A broker answers a fetch once it has this much." }),
+  fetchWaitMaxMs: duration({ default: "500ms", doc: "Or after this time." }),
+  keyDeserializer: text({ doc: SERIALIZERS }),
+  valueDeserializer: text({ doc: SERIALIZERS }),
+};
+
+const PRODUCER_OPTIONS = {
+  key: text({ doc: "The key of each record, in place of the header." }),
+  partitionKey: integer({ min: 0, doc: "The partition of each record, in place of the header." }),
+  partitionerIgnoreKeys: flag({ doc: "Spreads the records over the partitions whatever their keys." }),
+  compressionCodec: choice(["none", "gzip", "snappy", "lz4", "zstd"], { default: "none", doc: "For each batch." }),
+  requestRequiredAcks: choice(["all", "-1", "1", "0"], {
+    default: "all",
+    doc: "Who must have a record before the step ends: all replicas in sync, the leader, or nobody.",
+  }),
+  enableIdempotence: flag({ default: true, doc: "With acks of all, the broker drops a batch that it gets twice." }),
+  maxRequestSize: size({ default: "1mb", doc: "The largest batch, and so the largest record." }),
+  useIterator: flag({ default: true, doc: "A body that is a list gives one record for each item." }),
+  recordMetadata: flag({ doc: "Sets CamelKafkaRecordMeta to a list of each record's topic, partition and offset." }),
+  keySerializer: text({ doc: SERIALIZERS }),
+  valueSerializer: text({ doc: SERIALIZERS }),
+};
+
+export const OPTIONS = { ...CONNECTION_OPTIONS, ...CONSUMER_OPTIONS, ...PRODUCER_OPTIONS };
+
+export type ConnectionSettings = Values<typeof CONNECTION_OPTIONS>;
+export type Settings = Values<typeof OPTIONS>;
+export type KafkaEndpoint = Endpoint<typeof OPTIONS>;
+
+/** The URI's options go before those of a component bean. */
+export function settingsOf({ options, written, configuration }: KafkaEndpoint): Settings {
+  const own = Object.fromEntries([...written].map((name) => [name, options[name as keyof Settings]]));
+  const given: Partial<Settings> = { ...(configuration as Partial<Settings> | undefined), ...own };
+  // Camel's consumers each take whole partitions, so whoever counts them expects that order.
+  const orderBy = given.consumersCount === undefined ? "key" : "partition";
+  return { ...options, orderBy, ...given };
+}
+
+export function invalid(message: string, hint?: string): Problem {
+  return new Problem("OPTION_INVALID", { message, hint });
+}
+
+export function checkTimes({ heartbeatIntervalMs, sessionTimeoutMs, maxPollIntervalMs }: Settings): void {
+  if (heartbeatIntervalMs >= sessionTimeoutMs) throw invalid('"heartbeatIntervalMs" must be below "sessionTimeoutMs".');
+  if (maxPollIntervalMs < sessionTimeoutMs) throw invalid('"maxPollIntervalMs" must be at least "sessionTimeoutMs".');
+}
