@@ -23,8 +23,6 @@ import { DEAD_LETTER_CAUSE, DEAD_LETTER_QUEUE, ORIGINAL_MESSAGE } from "./api/or
 import type { Broker } from "./api/session.ts";
 
 const LONGEST_CAUSE = 4000;
-const STEERING =
-  /^(Camel(?!File|Mqtt|Kafka(?!Override|PartitionKey))|org\.apache\.camel|kafka\.(OVERRIDE|PARTITION_KEY))/i;
 const ROUTE_ID = "route.id";
 const ROUTE_ADDRESS = "route.address";
 const ROUTE_ORIGIN = "route.origin";
@@ -43,12 +41,7 @@ function routeOf({ extras }: Message): RouteAddress | undefined {
 }
 
 function isPlain(value: unknown): value is Value {
-  return typeof value === "string" || typeof value === "number" || typeof value === "boolean" || Buffer.isBuffer(value);
-}
-
-function bodyOf(data: Buffer | string | undefined): Body {
-  if (data === undefined) return { kind: "none" };
-  return typeof data === "string" ? { kind: "text", data } : { kind: "bytes", data };
+  return typeof value === "string" || typeof value === "number" || typeof value === "boolean";
 }
 
 export function deadLetterQueue(broker: Broker): DeadLetterQueue {
@@ -59,7 +52,7 @@ export function deadLetterQueue(broker: Broker): DeadLetterQueue {
       properties.delete("Content-Type");
       properties.set(DEAD_LETTER_CAUSE, cause.slice(0, LONGEST_CAUSE));
       const fields = { properties, contentType, extras: routeExtras(route).set(ROUTE_ORIGIN, origin) };
-      const letter = createMessage(DEAD_LETTER_QUEUE, bodyOf(body), fields);
+      const letter = createMessage(DEAD_LETTER_QUEUE, { kind: "bytes", data: body }, fields);
       const connection = broker.connect({ protocol: "vm" });
       return new Promise<void>((resolve, reject) => {
         connection.send(letter, (error) => (error ? reject(error) : resolve()));
@@ -93,7 +86,7 @@ function contentOf({ properties, body, contentType, correlationId }: Message): P
 function replayedContent(letter: Message): ParkedContent {
   const arrived = letter.extras?.get(ORIGINAL_MESSAGE) as Buffer | undefined;
   const { headers, body } = contentOf(arrived ? decodeMessage(arrived) : letter);
-  const harmless = Object.entries(headers!).filter(([name]) => !STEERING.test(name));
+  const harmless = Object.entries(headers!).filter(([name]) => !/^(Camel(?!File|Mqtt)|org\.apache\.camel)/i.test(name));
   return { headers: Object.fromEntries(harmless), body };
 }
 

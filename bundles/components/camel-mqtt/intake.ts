@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Logger } from "caravanserai";
-import { Backlog, Checkpoints, parkPatiently, type Prefetched, type Received } from "caravanserai/delivery";
-import { budget, clock, weigh } from "caravanserai/internal";
+import { Backlog, Checkpoints, outageBackoff, type Prefetched, type Received } from "caravanserai/delivery";
+import { budget, clock, Outage, weigh } from "caravanserai/internal";
 import type { IPublishPacket, MqttClient } from "mqtt";
 
 const PUBACK = 0x40;
@@ -206,11 +206,24 @@ export class Intake {
   }
 
   #park(packet: IPublishPacket, cause: string, ack: () => void): void {
-    const park = (): Promise<void> =>
-      this.receiver?.park(packet, cause) ?? Promise.reject(new Error("Its route is being redeployed."));
-    const parking = parkPatiently(park, packet.topic, this.#log, this.#closing.signal)
+    const parking = this.#parkPatiently(packet, cause)
       .then(ack, () => undefined)
       .finally(() => this.#parking.delete(parking));
     this.#parking.add(parking);
+  }
+
+  /** Rejects only when the connection closes. The message is then unacknowledged, and comes again. */
+  async #parkPatiently(packet: IPublishPacket, cause: string): Promise<void> {
+    const backoff = outageBackoff();
+    for (;;) {
+      try {
+        if (!this.receiver) throw new Error("Its route is being redeployed.");
+        return await this.receiver.park(packet, cause);
+      } catch (error) {
+        const outage = new Outage("The dead-letter queue", error);
+        this.#log.warn("A message of %s waits to be parked. %s", packet.topic, outage.message);
+        await clock.sleep(backoff.next(outage), this.#closing.signal);
+      }
+    }
   }
 }

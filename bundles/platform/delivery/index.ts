@@ -9,7 +9,6 @@ export * from "./checkpoints.ts";
 export * from "./crashes.ts";
 export * from "./outages.ts";
 export * from "./parked.ts";
-export * from "./parking.ts";
 export * from "./policy.ts";
 export * from "./prefetch.ts";
 export * from "./reconnector.ts";

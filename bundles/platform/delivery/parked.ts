@@ -100,8 +100,7 @@ export interface RouteAddress {
 
 /** A message whose source cannot keep it, such as MQTT's. */
 export interface DeadLetter {
-  /** A replay gives it back as the same kind. */
-  readonly body: Buffer | string | undefined;
+  readonly body: Buffer;
   readonly headers: ReadonlyMap<string, unknown>;
   readonly cause: string;
   readonly origin: string;

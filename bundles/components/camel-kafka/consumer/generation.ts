@@ -132,7 +132,7 @@ export class Generation {
   }
 
   async #commit(): Promise<void> {
-    if (this.#offsets.busy) return;
+    if (this.#offsets.committing) return;
     try {
       await this.#offsets.commit(this.#partitions);
       this.#trouble("commit", undefined);

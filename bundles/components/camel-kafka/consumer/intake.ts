@@ -2,7 +2,7 @@
 import type { KafkaRecord } from "@platformatic/kafka";
 import type { Logger } from "caravanserai";
 import type { MessageIdentity, Outcome } from "caravanserai/camel-core";
-import { Backlog, parkPatiently, type Prefetched, type Received } from "caravanserai/delivery";
+import { Backlog, type Prefetched, type Received } from "caravanserai/delivery";
 import { budget } from "caravanserai/internal";
 import type { Settings } from "../options.ts";
 import type { Partition } from "./partition.ts";
@@ -23,8 +23,8 @@ export interface Delivery extends MessageIdentity {
 /** The route that consumes. */
 export interface Receiver {
   take(delivery: Delivery): void;
-  /** Resolves once the dead letter is safe. */
-  park(record: FetchedRecord, cause: string): Promise<void>;
+  /** Resolves once its copy is safe, and rejects only when the signal aborts. */
+  park(record: FetchedRecord, cause: string, signal: AbortSignal): Promise<void>;
 }
 
 export interface IntakeOwner {
@@ -66,8 +66,7 @@ export class FetchedRecord implements Prefetched<FetchedRecord> {
   }
 
   get bytes(): number {
-    const { length } = this.content;
-    return RECORD_BYTES + length;
+    return RECORD_BYTES + this.content.length;
   }
 
   hold(): void {
@@ -174,11 +173,11 @@ export class Intake {
   }
 
   park(record: FetchedRecord, cause: string): void {
-    const owner = this.#owner;
-    const park = (): Promise<void> =>
-      owner.receiver?.park(record, cause) ?? Promise.reject(new Error("Its route is being redeployed."));
+    const { receiver } = this.#owner;
+    // Its route has been cut off at a drain's deadline, and the next revision may do better.
+    if (!receiver) return this.backlog.add(record);
     this.underWay++;
-    void parkPatiently(park, record.partition.topic, owner.log, this.#closing.signal)
+    void receiver.park(record, cause, this.#closing.signal)
       .then(
         () => record.ack(),
         () => undefined,

@@ -22,6 +22,10 @@ export class Offsets {
     this.#memberId = client.memberId!;
   }
 
+  get committing(): boolean {
+    return this.#commits.busy;
+  }
+
   /** By the partition's name. Those that the group has never committed are missing. */
   async committed(partitions: readonly TopicPartition[]): Promise<Map<string, Position>> {
     const topics = byTopic(partitions, ({ index }) => index).map(([name, partitionIndexes]) => ({

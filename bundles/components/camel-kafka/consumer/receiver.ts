@@ -1,8 +1,7 @@
 // Takes a member's records into a route.
-import { tracing, type Inlet, type Outcome } from "caravanserai/camel-core";
-import { DeadLetterQueue, outcomeOf } from "caravanserai/delivery";
+import { parkCopy, tracing, type Inlet, type Outcome } from "caravanserai/camel-core";
+import { outcomeOf } from "caravanserai/delivery";
 import type { Exchange, Headers } from "caravanserai/routes";
-import { toText } from "caravanserai/values";
 import { INTERNAL, KEY, OFFSET, ORIGINAL_KEY, PARTITION, setBoth, TIMESTAMP, TOPIC } from "../headers.ts";
 import { BYTES, textOrBytes, type Serde, type Serdes } from "../serialization.ts";
 import type { FetchedRecord } from "./intake.ts";
@@ -21,11 +20,6 @@ function setHeaders(headers: Headers, { partition, offset, timestamp, content }:
   const key = keys.read(content.key);
   setBoth(headers, KEY, key);
   headers.set(ORIGINAL_KEY, key);
-}
-
-/** The dead-letter queue would leave out a header that is a bigint. */
-function storable(value: unknown): unknown {
-  return typeof value === "bigint" ? String(value) : value;
 }
 
 export function routeReceiver(inlet: Inlet, broker: string, serdes: Serdes): MemberReceiver {
@@ -65,17 +59,17 @@ export function routeReceiver(inlet: Inlet, broker: string, serdes: Serdes): Mem
       else routed();
     },
 
-    async park(record, cause) {
-      const queue = inlet.ctx.services.get(DeadLetterQueue);
-      if (!queue) throw new Error("The embedded broker is not running.");
+    park(record, cause, signal) {
       const { body, headers } = readable(record);
-      await queue.add({
-        body: body === null || body === undefined ? undefined : Buffer.isBuffer(body) ? body : toText(body),
-        headers: new Map([...headers].map(([name, value]) => [name, storable(value)])),
-        cause,
+      const copy = {
+        kind: "record",
+        name: record.key,
         origin: `${broker}/${record.partition.topic}`,
+        cause,
         route: inlet.routeAddress,
-      });
+        content: { body, headers: headers.toObject() },
+      };
+      return parkCopy(inlet.ctx, copy, signal);
     },
   };
 }

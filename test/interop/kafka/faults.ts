@@ -1,0 +1,77 @@
+import { renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import { bodies, numbers, received, send } from "../../bundles/components/camel-jms/support.ts";
+import { until } from "../../support/index.ts";
+import { routesXml, routeXml, toXml } from "../../support/route-xml.ts";
+import { clusterEtc, startNode } from "../cluster/support.ts";
+import { startPostgres } from "../peers/postgres.ts";
+
+const NAMES = ["a", "b", "c"];
+
+export function faults(at) {
+  it("lets three containers of one group write each row once, through kill -9 and a redeploy", async () => {
+    const postgres = await startPostgres();
+    const source = at.on("orders?groupId=orders&sessionTimeoutMs=5000&autoCommitIntervalMs=500");
+    const flow = (node, revision) => {
+      const insert = toXml(`sql:insert into orders (n, node, revision) values (:#\${body}, '${node}', ${revision})?dataSource=#db`);
+      const once = `<idempotentConsumer idempotentRepository="jdbc:db"><simple>\${body}</simple>${insert}</idempotentConsumer>`;
+      return routesXml(routeXml(source, once, "orders"));
+    };
+    const rows = async (where = "true") => (await postgres.query(`select count(*)::int from orders where ${where}`))[0].count;
+    let sent = 0;
+    /** Keeps the group busy until the condition holds. */
+    const feedUntil = (what, holds) =>
+      until(
+        async () => {
+          if (sent - (await rows()) < 1500) {
+            const records = numbers(150).map((index) => ({ key: `k${index % 50}`, value: String(sent + Number(index)) }));
+            await at.java.send("orders", records);
+            sent += records.length;
+          }
+          return holds();
+        },
+        what,
+        120_000,
+      );
+    const starts = [];
+    try {
+      await postgres.query("create table orders (id serial, n int, node text, revision int)");
+      await at.java.create("orders", 6);
+      for (const name of NAMES) starts.push(startNode(clusterEtc(name, postgres.url), { "orders.xml": flow(name, 1) }));
+      const [a, b] = await Promise.all(starts);
+      const writers = async () => (await postgres.query("select distinct node from orders")).length;
+      await feedUntil("all three to write", async () => (await writers()) === 3);
+      await a.stop("SIGKILL");
+      writeFileSync(join(b.home, "next.xml"), flow("b", 2));
+      renameSync(join(b.home, "next.xml"), join(b.home, "deploy/orders.xml"));
+      const restarting = a.start();
+      await feedUntil("the new revision to write", () => rows("revision = 2"));
+      await restarting;
+      await until(async () => (await postgres.query("select count(distinct n)::int from orders"))[0].count === sent, "every row", 120_000);
+      const committed = async () => Object.values(await at.java.ask("offsets", { group: "orders" }));
+      await until(async () => (await committed()).reduce((sum, offset) => sum + offset, 0) === sent, "every commit", 60_000);
+      expect(await rows()).to.equal(sent);
+      const overtaken = "select n from (select n, lag(n) over (partition by n % 50 order by id) as before from orders) o where before > n";
+      expect(await postgres.query(overtaken)).to.eql([]);
+    } finally {
+      await Promise.allSettled(starts.map(async (starting) => (await starting).stop("SIGKILL")));
+      await postgres.stop();
+    }
+  });
+
+  it("shows the broker's outage, holds a queue's messages through it, and repeats nothing", async () => {
+    const topic = at.on("bridge?groupId=bridge&autoCommitIntervalMs=1h&sessionTimeoutMs=1500");
+    await at.deploy(`from("jms:outgoing").to("${topic}")`, `from("${topic}").to("mock:out")`);
+    await send(at.box, "jms:outgoing", "before");
+    await received(at.box, "out", 1);
+    await at.kafka.stop();
+    await until(async () => (await at.diag()).includes(`Kafka at ${at.kafka.brokers} cannot be reached`));
+    for (const text of ["a", "b"]) await send(at.box, "jms:outgoing", text);
+    await until(async () => (await at.diag()).includes("The topic bridge"));
+    await at.kafka.start();
+    expect(await bodies(at.box, "out", 3)).to.eql(["before", "a", "b"]);
+    await until(async () => !(await at.diag()).includes("cannot be reached"));
+    expect(await at.parked()).to.eql([]);
+  });
+}
