@@ -1,5 +1,5 @@
 // Reads the driver's errors, which wrap one another for each broker, try and partition.
-import { messageOf } from "caravanserai/internal";
+import { messageOf, Outage } from "caravanserai/internal";
 
 export interface DriverError {
   readonly message?: string;
@@ -32,4 +32,11 @@ export function causeOf(error: unknown): Error {
   const root = partsOf(error).at(-1);
   const text = root?.serverErrorMessage || messageOf(root ?? error).trim();
   return new Error(root?.apiId ? `${text.replace(/\.$/, "")} (${root.apiId})` : text, { cause: error });
+}
+
+/** `refusal` completes "SUBJECT …" for a broker that has answered. */
+export function outageOf(subject: string, error: unknown, refusal: string, computed = false): Outage {
+  const refusedLogin = refusesLogin(error);
+  const isSilent = !refusedLogin && partsOf(error).some(({ code }) => code === "PLT_KFK_NETWORK");
+  return new Outage(subject, causeOf(error), undefined, { refusedLogin, computed, trouble: isSilent ? undefined : refusal });
 }

@@ -91,6 +91,8 @@ public class JavaClient {
     String transaction = request.path("transaction").asText("");
     var producer = producers.computeIfAbsent(codec + transaction.isEmpty(), name -> {
       Map<String, Object> settings = new HashMap<>(Map.of("bootstrap.servers", brokers, "compression.type", codec));
+      // With more, a new partition may refuse the first batch and take the second, and the client never recovers.
+      settings.put("max.in.flight.requests.per.connection", 1);
       if (!transaction.isEmpty()) settings.put("transactional.id", name);
       var made = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
       if (!transaction.isEmpty()) made.initTransactions();

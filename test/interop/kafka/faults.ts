@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { bodies, numbers, received, send } from "../../bundles/components/camel-jms/support.ts";
 import { until } from "../../support/index.ts";
-import { routesXml, routeXml, toXml } from "../../support/route-xml.ts";
+import { routesXml, routeXml, toXml } from "../../support/http.ts";
 import { clusterEtc, startNode } from "../cluster/support.ts";
 import { startPostgres } from "../peers/postgres.ts";
 

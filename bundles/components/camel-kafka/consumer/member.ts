@@ -6,15 +6,14 @@ import { Reconnector } from "caravanserai/delivery";
 import { clock, type Timer } from "caravanserai/internal";
 import type { Cluster } from "../cluster.ts";
 import type { Driver } from "../driver.ts";
-import { causeOf, refusesLogin } from "../failures.ts";
+import { causeOf, outageOf, refusesLogin } from "../failures.ts";
 import type { Settings } from "../options.ts";
 import { assignEvenly, PROTOCOLS } from "./assignor.ts";
+import { GOODBYE_MS, leaveGroup } from "./coordinator.ts";
 import { Generation, type GenerationOwner } from "./generation.ts";
 import type { Receiver } from "./intake.ts";
 import { nameOf, type Partition } from "./partition.ts";
 
-/** For the last commit, and again for leaving the group. */
-const GOODBYE_MS = 3000;
 /** Of the time that a rebalance gives each member. The rest is for the commit and for joining. */
 const SHARE_FOR_WORK = 0.9;
 
@@ -78,7 +77,7 @@ export class Member implements GenerationOwner {
       rebalanceTimeout: settings.maxPollIntervalMs,
       heartbeatInterval: settings.heartbeatIntervalMs,
       heartbeatStallTimeout: settings.sessionTimeoutMs,
-      leaveGroupTimeout: GOODBYE_MS,
+      leaveGroupTimeout: 0,
       isolationLevel: settings.isolationLevel === "read_committed" ? 1 : 0,
       protocols: PROTOCOLS,
       partitionAssigner: assignEvenly,
@@ -118,7 +117,7 @@ export class Member implements GenerationOwner {
 
   trouble(topic: string, error: unknown): void {
     if (error === undefined && !this.#troubles.delete(topic)) return;
-    if (error !== undefined) this.#troubles.set(topic, this.#joining.outageOf(causeOf(error)).message);
+    if (error !== undefined) this.#troubles.set(topic, outageOf(this.cluster.subject, error, "cannot be consumed from").message);
     this.#showTroubles();
   }
 
@@ -129,8 +128,12 @@ export class Member implements GenerationOwner {
     const over = new AbortController();
     await Promise.race([this.#endGeneration(0), clock.sleep(GOODBYE_MS, over.signal).catch(() => undefined)]);
     over.abort();
-    // A client that fails to leave its group keeps its connections.
-    await this.client.close().catch(() => this.client.connections.close());
+    const { groupId, memberId } = this.client;
+    await this.client.close();
+    if (!memberId) return;
+    await leaveGroup(this.driver, this.cluster, groupId, memberId).catch((error: unknown) =>
+      this.log.debug("The group %s was not told of leaving: %s", groupId, causeOf(error).message),
+    );
   }
 
   #listen(): void {

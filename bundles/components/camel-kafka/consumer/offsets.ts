@@ -1,7 +1,8 @@
 // Reads and commits a group's offsets. The driver's own calls leave out the metadata, and rejoin the group by themselves.
-import type { Connection, Consumer } from "@platformatic/kafka";
+import type { Consumer } from "@platformatic/kafka";
 import { Mutex } from "caravanserai/internal";
 import type { Driver } from "../driver.ts";
+import { coordinatorOf } from "./coordinator.ts";
 import { byTopic, isSame, nameOf, type Partition, type TopicPartition } from "./partition.ts";
 import type { Position } from "./progress.ts";
 
@@ -33,7 +34,7 @@ export class Offsets {
       partitionIndexes,
     }));
     const group = { groupId: this.#client.groupId, memberEpoch: -1, topics };
-    const { groups } = await this.#driver.offsetFetchV8.api.async(await this.#coordinator(), [group], true);
+    const { groups } = await this.#driver.offsetFetchV8.api.async(await coordinatorOf(this.#client), [group], true);
     const positions = new Map<string, Position>();
     for (const { name: topic, partitions: answers } of groups[0]!.topics) {
       for (const { partitionIndex: index, committedOffset, metadata } of answers) {
@@ -64,7 +65,7 @@ export class Offsets {
         committedMetadata: positions.get(partition)!.metadata,
       })).map(([name, offsets]) => ({ name, partitions: offsets }));
       const { groupId } = this.#client;
-      const coordinator = await this.#coordinator();
+      const coordinator = await coordinatorOf(this.#client);
       await this.#driver.offsetCommitV8.api.async(coordinator, groupId, this.#generation, this.#memberId, null, topics);
       for (const partition of moved) partition.committed = positions.get(partition);
     });
@@ -72,13 +73,7 @@ export class Offsets {
 
   /** Keeps the session alive while the driver, which is about to rejoin, sends no heartbeats. */
   async heartbeat(): Promise<void> {
-    const coordinator = await this.#coordinator();
+    const coordinator = await coordinatorOf(this.#client);
     await this.#driver.heartbeatV4.api.async(coordinator, this.#client.groupId, this.#generation, this.#memberId, null);
-  }
-
-  async #coordinator(): Promise<Connection> {
-    const id = await this.#client.findGroupCoordinator();
-    const { brokers } = await this.#client.metadata({ topics: [] });
-    return this.#client.connections.get(brokers.get(id)!);
   }
 }

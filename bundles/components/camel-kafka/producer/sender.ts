@@ -2,10 +2,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ClusterTopicMetadata, ProduceResult, Producer } from "@platformatic/kafka";
 import { Problem } from "caravanserai";
-import { Fifo, Outage, permanent } from "caravanserai/internal";
+import { Fifo, permanent, type Outage } from "caravanserai/internal";
 import type { Cluster } from "../cluster.ts";
 import type { Driver } from "../driver.ts";
-import { causeOf, partsOf, refusesLogin } from "../failures.ts";
+import { causeOf, outageOf, partsOf } from "../failures.ts";
 import type { Settings } from "../options.ts";
 import { answersOf, placeOf, type Answer } from "./answers.ts";
 import type { OutgoingRecord } from "./records.ts";
@@ -227,10 +227,7 @@ export class Sender {
   }
 
   #outage(error: unknown, { record: { topic }, call }: Queued): Outage {
-    const { subject } = this.#cluster;
-    const cause = causeOf(error);
-    if (refusesLogin(error)) return new Outage(subject, cause, undefined, { refusedLogin: true });
-    // A broker that describes a topic may still refuse to write to it, so only the next record can tell that it is well.
-    return new Outage(`The topic ${topic} of ${subject}`, cause, undefined, { computed: call.computed });
+    // It has no probe: a broker that describes a topic may still refuse to write to it.
+    return outageOf(`The topic ${topic} of ${this.#cluster.subject}`, error, "takes no records", call.computed);
   }
 }
