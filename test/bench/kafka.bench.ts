@@ -22,7 +22,7 @@ const WARM_UP_MS = { node: 1500, java: 10_000 };
 const CAMEL = [
   ...["core", "kafka", "xml-io-dsl", "jsonpath", "jackson", "sql"].map((name) => `org.apache.camel:camel-${name}:4.22.3`),
   "org.postgresql:postgresql:42.7.15",
-  "com.zaxxer:HikariCP:5.1.0",
+  "com.zaxxer:HikariCP:7.1.0",
 ];
 
 function orderOf(id) {
