@@ -1,5 +1,5 @@
 // Orders of 200 bytes from a filled topic of 12 partitions, at least once: by a JSON choice to two topics, and into a table.
-// The same route runs here with default settings, and in Camel with a consumer for each partition and no lingering. The
+// The route runs here in XML with default settings, and in Camel in Java, with a consumer for each partition and no lingering. The
 // bare client does the work by hand: it takes what has arrived, up to 1,000 records, writes that, and commits each second.
 // A figure is the rate at the target, after some seconds of warming up. KAFKA_WORK=topics or table runs one of the two.
 import { spawn, spawnSync } from "node:child_process";
@@ -20,7 +20,7 @@ const PARTITIONS = 12;
 const MEASURE_MS = 3000;
 const WARM_UP_MS = { node: 1500, java: 10_000 };
 const CAMEL = [
-  ...["core", "kafka", "xml-io-dsl", "jsonpath", "jackson", "sql"].map((name) => `org.apache.camel:camel-${name}:4.22.3`),
+  ...["core", "kafka", "jackson", "sql"].map((name) => `org.apache.camel:camel-${name}:4.22.3`),
   "org.postgresql:postgresql:42.7.15",
   "com.zaxxer:HikariCP:7.1.0",
 ];
@@ -52,7 +52,7 @@ export default async function* rows() {
     return;
   }
   const { Admin, compatibilityPartitioner, Consumer, Producer } = await import("@platformatic/kafka");
-  const [kafka, postgres] = await Promise.all([startKafka({ fullSpeed: true }), startPostgres({ fsync: "on" })]);
+  const [camelJars, kafka, postgres] = await Promise.all([classPathOf(CAMEL), startKafka({ fullSpeed: true }), startPostgres({ fsync: "on" })]);
   const etc = { "datasource-db.cfg": `url = ${postgres.url}\nmaxConnections = ${PARTITIONS}\n` };
   const box = await startContainer({ features: ["camel-kafka", "kafka-driver", "camel-xml"], etc });
   const client = { clientId: "bench", bootstrapBrokers: [kafka.brokers] };
@@ -65,15 +65,14 @@ export default async function* rows() {
   const source = (options) => `kafka:orders?${brokers}&groupId=group${groups++}${options}`;
 
   const ours = (steps) => async () => {
-    await box.deploy("flow.xml", routesXml(routeXml(source(""), steps(""))));
+    await box.deploy("flow.xml", routesXml(routeXml(source(""), steps)));
     return () => box.undeploy("flow.xml");
   };
-  const camel = (steps) => async () => {
+  const camel = (targets) => async () => {
     const tuned = `&autoOffsetReset=earliest&breakOnFirstError=true&consumersCount=${PARTITIONS}`;
-    const xml = routesXml(routeXml(source(tuned), steps("&lingerMs=0")));
     const url = `jdbc:postgresql://127.0.0.1:${postgres.port}/postgres?user=${postgres.user}&password=${postgres.password}`;
     const program = join(import.meta.dirname, "java/KafkaRoute.java");
-    const words = ["-XX:+UseParallelGC", "-cp", await classPathOf(CAMEL), program, xml, url, PARTITIONS];
+    const words = ["-XX:+UseParallelGC", "-cp", camelJars, program, url, PARTITIONS, source(tuned), ...targets];
     const child = spawn("java", words, { stdio: ["ignore", "ignore", "inherit"] });
     process.on("exit", () => child.kill("SIGKILL"));
     return () => child.kill("SIGKILL") && once(child, "exit");
@@ -88,7 +87,7 @@ export default async function* rows() {
     const working = (async () => {
       let batch = [];
       for await (const record of stream) {
-        if (stopping) break;
+        if (stopping) continue;
         if (batch.push(record) < 1000 && stream.readableLength > 0) continue;
         await write(batch);
         for (const { topic, partition, offset } of batch)
@@ -99,17 +98,19 @@ export default async function* rows() {
     return async () => {
       stopping = true;
       clearInterval(committing);
+      await stream.close();
       await working;
-      await consumer.close(true);
+      await consumer.close();
     };
   };
 
   const workloads = {
     topics: {
       name: "Kafka, JSON choice, Kafka",
-      steps: (options) => `<choice>
-        <when><jsonpath>$[?(@.total > 500)]</jsonpath>${toXml(`kafka:large?${brokers}${options}`)}</when>
-        <otherwise>${toXml(`kafka:small?${brokers}${options}`)}</otherwise></choice>`,
+      targets: (options) => ["large", "small"].map((topic) => `kafka:${topic}?${brokers}${options}`),
+      steps: ([large, small]) => `<choice>
+        <when><jsonpath>$[?(@.total > 500)]</jsonpath>${toXml(large)}</when>
+        <otherwise>${toXml(small)}</otherwise></choice>`,
       write(batch) {
         const topicOf = (value) => (JSON.parse(value.toString()).total > 500 ? "large" : "small");
         return producer.send({ messages: batch.map(({ key, value }) => ({ topic: topicOf(value), key, value })) });
@@ -121,8 +122,8 @@ export default async function* rows() {
     },
     table: {
       name: "Kafka to PostgreSQL, a commit for each row",
-      steps: () =>
-        `<unmarshal><json library="Jackson"/></unmarshal>${toXml("sql:insert into orders (id, customer, total) values (:#id, :#customer, :#total)?dataSource=#db")}`,
+      targets: () => ["sql:insert into orders (id, customer, total) values (:#id, :#customer, :#total)?dataSource=#db"],
+      steps: ([insert]) => `<unmarshal><json/></unmarshal>${toXml(insert)}`,
       async write(batch) {
         const text = "insert into orders (id, customer, total) values ($1, $2, $3)";
         const insertAll = async (lane) => {
@@ -142,12 +143,12 @@ export default async function* rows() {
     await admin.createTopics({ topics: ["orders", "large", "small"], partitions: PARTITIONS, replicas: 1 });
     for (let first = 0; first < RECORDS; first += 2000)
       await producer.send({ messages: Array.from({ length: 2000 }, (_, index) => orderOf(first + index)) });
-    for (const [key, { name, steps, write, done }] of Object.entries(workloads)) {
+    for (const [key, { name, targets, steps, write, done }] of Object.entries(workloads)) {
       if ((process.env.KAFKA_WORK ?? key) !== key) continue;
       const byHand = await rateOf(done, WARM_UP_MS.node, bare(write));
-      const row = { name, unit: "records/s", ours: await rateOf(done, WARM_UP_MS.node, ours(steps)) };
+      const row = { name, unit: "records/s", ours: await rateOf(done, WARM_UP_MS.node, ours(steps(targets("")))) };
       yield { ...row, peer: { name: "The bare client", value: byHand }, target: { ratio: 0.8 } };
-      const value = await rateOf(done, WARM_UP_MS.java, camel(steps));
+      const value = await rateOf(done, WARM_UP_MS.java, camel(targets("&lingerMs=0")));
       yield { ...row, peer: { name: "Camel 4.22", value }, target: { ratio: 2 } };
     }
   } finally {

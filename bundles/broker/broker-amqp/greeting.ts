@@ -2,8 +2,8 @@ import { invalidFrame } from "caravanserai/amqp-codec";
 import type { Wire, WireHandler } from "caravanserai/broker-connectors";
 import { ClassicConnection } from "./v091/connection.ts";
 import type { Topology } from "./v091/topology.ts";
+import { CURRENT_HEADER, VERSIONS } from "./v091/versions.ts";
 
-const CLASSIC = "AMQP\0\0\x09\x01";
 const PLAIN = "AMQP\0\x01\0\0";
 const SASL = "AMQP\x03\x01\0\0";
 const QPID = "AMQP\x01\x01\0\x0a";
@@ -23,7 +23,8 @@ export class Greeting implements WireHandler {
     if (this.#version) return this.#version.read(buffer, start);
     if (buffer.length - start < 8) return -8;
     const header = buffer.toString("latin1", start, start + 8);
-    if (header === CLASSIC) this.#version = new ClassicConnection(this.#wire, this.#topology);
+    const classic = VERSIONS.get(header);
+    if (classic) this.#version = new ClassicConnection(this.#wire, this.#topology, classic);
     else if (header === PLAIN || header === SASL) this.#wire.hold(this.#openModern(header === SASL));
     else this.#turnAway(header);
     return start + 8;
@@ -46,11 +47,13 @@ export class Greeting implements WireHandler {
     if (this.#wire.open) this.#version = new ModernConnection(this.#wire, this.#topology.broker, sasl);
   }
 
-  // The answer has room for one version. Qpid's 0-10 client falls back to the one that it is given.
-  #turnAway(header: string): never {
-    this.#wire.write(header.startsWith("AMQP") && header.slice(5, 7) === "\x01\0" && header !== QPID ? SASL : CLASSIC);
-    const asked =
-      header === QPID ? "asked for AMQP 0-10" : `began with the bytes ${Buffer.from(header, "latin1").toString("hex")}`;
-    throw invalidFrame(`The client ${asked}. This connector speaks AMQP 0-9-1 and 1.0.`);
+  // The answer has room for one version.
+  #turnAway(header: string): void {
+    const isModern = header.startsWith("AMQP") && header.slice(5, 7) === "\x01\0" && header !== QPID;
+    this.#wire.write(isModern ? SASL : CURRENT_HEADER);
+    // Qpid's JMS client begins each connection so, and comes again in the version that it is given.
+    if (header === QPID) return this.#wire.close();
+    const bytes = Buffer.from(header, "latin1").toString("hex");
+    throw invalidFrame(`The client began with the bytes ${bytes}. This connector speaks AMQP 0-8, 0-9, 0-9-1 and 1.0.`);
   }
 }

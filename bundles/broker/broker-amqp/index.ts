@@ -18,6 +18,8 @@ export async function start(ctx: BundleContext, { broker, connectors }: Bound<ty
     schemes: { amqp: "tcp", "amqp+nio": "tcp", amqps: "tls", "amqp+ssl": "tls", "amqp+nio+ssl": "tls" },
     options: {
       virtualHosts: list({
+        // WSO2's one virtual host, which its users' jndi.properties name.
+        default: "carbon",
         doc: "Further names, without a slash, that AMQP 0-9-1 clients may give for the broker's one virtual host.",
       }),
     },

@@ -20,7 +20,8 @@ const WRITTEN = "sqs.written";
 /** With the value `base64`, the body stands for bytes. */
 const ENCODING = "contentTransferEncoding";
 const MOST_ATTRIBUTES = 10;
-const FORBIDDEN = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
+/** What XML cannot hold. */
+export const FORBIDDEN = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
 const NUMBER = /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 export interface Attribute {

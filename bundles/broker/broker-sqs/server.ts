@@ -2,12 +2,13 @@ import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isProblem } from "caravanserai";
-import { budget, messageOf } from "caravanserai/internal";
+import { budget } from "caravanserai/internal";
 import { actingAs, type Peer } from "caravanserai/broker-connectors";
 import type { Action, Service } from "./call.ts";
 import { describeFault, fault } from "./faults.ts";
 import { Input } from "./input.ts";
 import { messageActions } from "./message-actions.ts";
+import { protocolOf, type WireProtocol } from "./protocols.ts";
 import { queueActions } from "./queue-actions.ts";
 import { credentialsOf } from "./signature.ts";
 
@@ -15,12 +16,7 @@ import { credentialsOf } from "./signature.ts";
 const LARGEST_REQUEST = 8 << 20;
 const SMALL_REQUEST = 64 << 10;
 const account = budget.account("broker");
-const ACTIONS = new Map<string, Action>(
-  Object.entries({ ...queueActions, ...messageActions }).map(([name, action]) => [`AmazonSQS.${name}`, action]),
-);
-const QUERY_PROTOCOL =
-  "<ErrorResponse><Error><Type>Sender</Type><Code>InvalidAction</Code>" +
-  "<Message>This broker speaks the JSON protocol of SQS. Use an AWS SDK of November 2023 or later.</Message></Error></ErrorResponse>";
+const ACTIONS = new Map<string, Action>(Object.entries({ ...queueActions, ...messageActions }));
 
 /** A large body stays unread until the memory budget has room, and counts until it is answered. */
 async function reserve(request: IncomingMessage, response: ServerResponse, limit: number): Promise<void> {
@@ -51,46 +47,31 @@ function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
   });
 }
 
-function parse(body: Buffer): unknown {
-  if (!isUtf8(body)) throw fault("InvalidParameterValue", "The request is not valid UTF-8.");
-  try {
-    return JSON.parse(body.toString() || "{}");
-  } catch (error) {
-    throw fault("InvalidParameterValue", `The request is not JSON: ${messageOf(error)}`);
-  }
-}
-
 async function perform(
   service: Service,
+  protocol: WireProtocol,
   request: IncomingMessage,
   response: ServerResponse,
   peer: Peer,
-): Promise<object> {
-  const { host, authorization, "x-amz-target": target } = request.headers;
+): Promise<{ name: string; result: object }> {
+  const { host, authorization } = request.headers;
   const limit = Math.min(peer.maxFrameSize, LARGEST_REQUEST);
   await reserve(request, response, limit);
   const body = await readBody(request, limit);
   const identity = await peer.admit(credentialsOf(request, body));
-  const action = ACTIONS.get(String(target));
-  if (!action) throw fault("UnsupportedOperation", `This broker does not have the action ${String(target)}.`);
-  return action({
+  if (!isUtf8(body)) throw fault("InvalidParameterValue", "The request is not valid UTF-8.");
+  const { action: name, fields } = protocol.read(request, body.toString());
+  const action = ACTIONS.get(name);
+  if (!action) throw fault("UnsupportedOperation", `This broker does not have the action ${name.slice(0, 200)}.`);
+  const result = await action({
     ...service,
-    input: new Input(parse(body), "A request"),
+    input: new Input(fields, "A request"),
     acting: actingAs(identity, peer),
     origin: `${"encrypted" in request.socket ? "https" : "http"}://${host}`,
     region: authorization?.split("/")[2] || "us-east-1",
     response,
   });
-}
-
-function answer(response: ServerResponse, status: number, result: object, headers: Record<string, string> = {}): void {
-  const body = JSON.stringify(result);
-  const common = {
-    "content-type": "application/x-amz-json-1.0",
-    "content-length": Buffer.byteLength(body),
-    "x-amzn-requestid": randomUUID(),
-  };
-  response.writeHead(status, { ...common, ...headers }).end(body);
+  return { name, result };
 }
 
 export async function serve(
@@ -99,21 +80,27 @@ export async function serve(
   response: ServerResponse,
   peer: Peer,
 ): Promise<void> {
-  if (request.method !== "POST" || request.headers["x-amz-target"] === undefined) {
-    response.writeHead(400, { "content-type": "text/xml", connection: "close" }).end(QUERY_PROTOCOL);
-    return;
-  }
+  const protocol = protocolOf(request);
+  const requestId = randomUUID();
+  const answer = (status: number, body: string, headers: Record<string, string> = {}): void => {
+    const common = {
+      "content-type": protocol.contentType,
+      "content-length": Buffer.byteLength(body),
+      "x-amzn-requestid": requestId,
+    };
+    response.writeHead(status, { ...common, ...headers }).end(body);
+  };
   try {
-    answer(response, 200, await perform(service, request, response, peer));
+    const { name, result } = await perform(service, protocol, request, response, peer);
+    answer(200, protocol.result(name, result, requestId));
   } catch (error) {
-    const { name, status, code, message } = describeFault(error);
+    const described = describeFault(error);
+    const { status, code, message } = described;
     if (!isProblem(error)) service.log.error(error, "An SQS request from %s failed", peer.remote);
     else if (error.code === "SIGN_IN_REFUSED")
       service.log.warn("An SQS request from %s was refused: %s", peer.remote, message);
-    const headers = {
-      "x-amzn-query-error": `${code};${status < 500 ? "Sender" : "Receiver"}`,
-      ...(request.complete ? {} : { connection: "close" }),
-    };
-    answer(response, status, { __type: `com.amazonaws.sqs#${name}`, message }, headers);
+    const culprit = status < 500 ? "Sender" : "Receiver";
+    const headers = { "x-amzn-query-error": `${code};${culprit}`, ...(request.complete ? {} : { connection: "close" }) };
+    answer(status, protocol.error({ ...described, culprit }, requestId), headers);
   }
 }

@@ -49,7 +49,8 @@ export function credentialsOf(request: IncomingMessage, body: Buffer): Credentia
       ["AWS4-HMAC-SHA256", date, scope, sha256(canonicalRequest(request, signed, body))].join("\n"),
     );
     if (!timingSafeEqual(expected, Buffer.from(signature, "hex"))) return false;
-    if (!["host", "x-amz-target"].every((name) => signed.split(";").includes(name)))
+    const needed = ["host", "x-amz-target"].filter((name) => name in request.headers);
+    if (!needed.every((name) => signed.split(";").includes(name)))
       throw fault("IncompleteSignature", "Host and X-Amz-Target must be signed.");
     if (!(Math.abs(clock.now() - time) <= MOST_SKEW_MS))
       throw fault(

@@ -45,7 +45,7 @@ const CONSUMER_OPTIONS = {
     default: "read_committed",
     doc: "Whether records of open and aborted transactions are left out.",
   }),
-  consumersCount: integer({ default: 64, min: 1, max: 10_000, doc: "The most records that are routed at once." }),
+  consumersCount: integer({ min: 1, max: 10_000, doc: "The most records that are routed at once. By default 64, besides those that only wait for a last send to Kafka." }),
   orderBy: choice(["key", "partition"], {
     doc: "Which records are routed one after the other. By default key, or partition if consumersCount is given.",
   }),
@@ -90,10 +90,7 @@ export type KafkaEndpoint = Endpoint<typeof OPTIONS>;
 /** The URI's options go before those of a component bean. */
 export function settingsOf({ options, written, configuration }: KafkaEndpoint): Settings {
   const own = Object.fromEntries([...written].map((name) => [name, options[name as keyof Settings]]));
-  const given: Partial<Settings> = { ...(configuration as Partial<Settings> | undefined), ...own };
-  // Camel's consumers each take whole partitions, so whoever counts them expects that order.
-  const orderBy = given.consumersCount === undefined ? "key" : "partition";
-  return { ...options, orderBy, ...given };
+  return { ...options, ...(configuration as Partial<Settings> | undefined), ...own };
 }
 
 export function invalid(message: string, hint?: string): Problem {

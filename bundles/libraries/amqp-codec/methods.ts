@@ -27,7 +27,7 @@ const link = {
 } as const;
 const origin = { exchange: "shortstr", key: "shortstr" } as const;
 
-/** Class, method and fields of AMQP 0-9-1 with RabbitMQ's extensions. */
+/** Class, method and fields of AMQP 0-9-1 with RabbitMQ's extensions, and Qpid's `exchange.bound`. */
 export const METHODS = {
   "connection.start": [
     10,
@@ -71,6 +71,8 @@ export const METHODS = {
   "exchange.declare-ok": [40, 11, {}],
   "exchange.delete": [40, 20, { reserved: "short", exchange: "shortstr", ifUnused: "bit", noWait: "bit" }],
   "exchange.delete-ok": [40, 21, {}],
+  "exchange.bound": [40, 22, { ...origin, queue: "shortstr" }],
+  "exchange.bound-ok": [40, 23, { code: "short", text: "shortstr" }],
   "exchange.bind": [40, 30, link],
   "exchange.bind-ok": [40, 31, {}],
   "exchange.unbind": [40, 40, link],

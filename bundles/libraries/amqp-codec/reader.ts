@@ -25,9 +25,10 @@ export class Reader {
     this.#end = end;
   }
 
-  method(): Method {
+  /** `renumbered` holds the methods that an older version has under other numbers. */
+  method(renumbered?: ReadonlyMap<number, number>): Method {
     const number = this.#buffer.readUInt32BE(this.#take(4));
-    const layout = BY_NUMBER.get(number);
+    const layout = BY_NUMBER.get(renumbered?.get(number) ?? number);
     if (!layout) throw refusal("NOT_IMPLEMENTED", `Class ${number >>> 16} has no method ${number & 0xffff} here.`);
     const method: Record<string, unknown> = { name: layout.name };
     let bits = 0;

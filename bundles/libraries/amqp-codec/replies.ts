@@ -52,6 +52,10 @@ function replyTo(cause: unknown): Reply {
     : "INTERNAL_ERROR";
 }
 
+export function refusesAccess(cause: unknown): boolean {
+  return replyTo(cause) === "ACCESS_REFUSED";
+}
+
 /** Any other error ends the connection. */
 export function endsOnlyChannel(cause: unknown): boolean {
   return Math.floor(REPLIES[replyTo(cause)] / 100) === 4;

@@ -183,6 +183,7 @@ export class Backlog<Message> {
     this.policy = redelivery;
     this.#vacancies += concurrency - this.#concurrency;
     this.#concurrency = concurrency;
+    this.#schedule();
   }
 
   /** Every message that it handed out is settled. */

@@ -1,17 +1,35 @@
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.zaxxer.hikari.HikariDataSource;
+import org.apache.camel.Exchange;
+import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.impl.DefaultCamelContext;
-import org.apache.camel.support.PluginHelper;
-import org.apache.camel.support.ResourceHelper;
 
-/** ROUTES_XML JDBC_URL CONNECTIONS: runs the routes in Camel until it is ended, with the data source db. */
+/**
+ * JDBC_URL CONNECTIONS SOURCE TARGET…: runs a route in Camel until it is ended. With one target the order is unmarshalled
+ * for it; with two, its total chooses between them.
+ */
 public class KafkaRoute {
+  static final ObjectMapper JSON = new ObjectMapper();
+
+  static boolean isLarge(Exchange exchange) {
+    try {
+      return JSON.readTree(exchange.getMessage().getBody(String.class)).get("total").asInt() > 500;
+    } catch (Exception error) {
+      throw new IllegalArgumentException(error);
+    }
+  }
+
   public static void main(String[] words) throws Exception {
     var camel = new DefaultCamelContext();
     var database = new HikariDataSource();
-    database.setJdbcUrl(words[1]);
-    database.setMaximumPoolSize(Integer.parseInt(words[2]));
+    database.setJdbcUrl(words[0]);
+    database.setMaximumPoolSize(Integer.parseInt(words[1]));
     camel.getRegistry().bind("db", database);
-    PluginHelper.getRoutesLoader(camel).loadRoutes(ResourceHelper.fromString("routes.xml", words[0]));
+    RouteBuilder.addRoutes(camel, routes -> {
+      var route = routes.from(words[2]);
+      if (words.length == 4) route.unmarshal().json().to(words[3]);
+      else route.choice().when(KafkaRoute::isLarge).to(words[3]).otherwise().to(words[4]);
+    });
     camel.start();
     Thread.currentThread().join();
   }

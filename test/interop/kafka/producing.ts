@@ -59,6 +59,26 @@ export function producing(at) {
     });
   }
 
+  it("keeps each key's order from topic to topic, and gives a step after the send at most 64 records at once", async () => {
+    const records = numbers(3000).map((value) => ({ key: `k${value % 1000}`, value }));
+    await at.java.send("wide", records);
+    let [busy, most] = [0, 0];
+    at.probe.step = async () => {
+      most = Math.max(most, ++busy);
+      await new Promise((resolve) => setTimeout(resolve, 2));
+      busy--;
+    };
+    await at.deploy(
+      `from("${at.on("wide")}").to("${at.on("wide-last")}")`,
+      `from("${at.on("wide")}").routeId("then").to("${at.on("wide-first")}").process(probe.step)`,
+    );
+    for (const topic of ["wide-last", "wide-first"]) {
+      const byKey = (list) => list.toSorted((one, other) => one.key.localeCompare(other.key)).map(({ value }) => value);
+      expect(byKey(await holding(topic, records.length))).to.eql(byKey(records));
+    }
+    expect(most).to.be.within(2, 64);
+  });
+
   it("lets no HTTP caller steer it, and sends none's credentials", async () => {
     const url = `http://127.0.0.1:${await freePort()}/in`;
     await at.deploy(`from("jetty:${url}").to("${at.on("posted")}")`);

@@ -4,6 +4,7 @@ import {
   describe,
   endsOnlyChannel,
   refusal,
+  refusesAccess,
   type Fields,
   type Method,
   type MethodName,
@@ -19,6 +20,7 @@ import {
   purgeQueue,
 } from "./declarations.ts";
 import { Publisher } from "./publisher.ts";
+import { QpidSession } from "./qpid/session.ts";
 
 const NACKED = "An AMQP client refused it.";
 
@@ -27,6 +29,7 @@ export class Channel implements ChannelEnd {
   readonly publisher: Publisher;
   readonly consumers: Consumers;
   readonly #client: Client;
+  readonly #qpid: QpidSession | undefined;
   /** What the open transaction has acked or refused. A refusal happens at the commit. */
   #taken: { held: Held[]; refuse: (() => void) | undefined }[] = [];
   /** An empty queue name stands for this one. */
@@ -39,6 +42,13 @@ export class Channel implements ChannelEnd {
     this.#client = client;
     this.publisher = new Publisher(this, client);
     this.consumers = new Consumers(this, client);
+    this.#qpid = client.isQpid ? new QpidSession(this, client, this.consumers) : undefined;
+  }
+
+  /** The socket may take more. */
+  goOn(): void {
+    this.consumers.regulate();
+    this.#qpid?.goOn();
   }
 
   send<Name extends MethodName>(name: Name, fields?: Partial<Fields<Name>>): void {
@@ -51,7 +61,9 @@ export class Channel implements ChannelEnd {
 
   fail(cause: unknown, method: MethodName): void {
     const { wire, topology } = this.#client;
-    if (!endsOnlyChannel(cause)) return wire.close(cause);
+    // Qpid's client deadlocks if its channel is closed while it subscribes durably. Its own brokers end the connection.
+    const isFatal = !endsOnlyChannel(cause) || (this.#qpid !== undefined && refusesAccess(cause));
+    if (isFatal) return wire.close(cause);
     // Clients ask whether a queue exists by provoking this error.
     if (!method.endsWith(".declare"))
       topology.warnOnce(describe(cause), `A channel of the AMQP client ${wire.remote} was closed: ${describe(cause)}`);
@@ -69,9 +81,11 @@ export class Channel implements ChannelEnd {
     this.consumers.close(lost, stopping);
   }
 
-  handle(method: Method): void {
+  handle(asked: Method): void {
     const { consumers, publisher } = this;
-    if (publisher.midMessage) throw refusal("UNEXPECTED_FRAME", `${method.name} came in the middle of a message.`);
+    if (publisher.midMessage) throw refusal("UNEXPECTED_FRAME", `${asked.name} came in the middle of a message.`);
+    const method = this.#qpid ? this.#qpid.adapt(asked) : asked;
+    if (!method) return;
     switch (method.name) {
       case "basic.publish":
         return publisher.begin(method);
@@ -102,11 +116,12 @@ export class Channel implements ChannelEnd {
         return this.#answer(method, "basic.cancel-ok", { consumer: method.consumer });
       case "basic.get": {
         const get = (): void => consumers.get(method.queue || this.#lastQueue, method.noAck);
-        return this.#client.sends.pending ? this.#onceStored(method, get) : get();
+        return this.#client.sends.pending ? this.onceStored(method.name, get) : get();
       }
       case "channel.flow":
         consumers.setFlowing(method.active);
-        return this.send("channel.flow-ok", method);
+        this.send("channel.flow-ok", method);
+        return this.goOn();
       case "confirm.select":
         if (this.transaction) throw refusal("PRECONDITION_FAILED", "A channel with transactions cannot have confirms.");
         publisher.confirms = true;
@@ -148,7 +163,7 @@ export class Channel implements ChannelEnd {
         const implied = method.passive && method.queue === "";
         const queue = declareQueue(client, implied ? { ...method, queue: this.#lastQueue } : method);
         this.#lastQueue = queue;
-        return this.#onceStored(method, () => {
+        return this.onceStored(method.name, () => {
           const { queues } = client.topology;
           const info = queues.existing(queue, client.connection);
           this.#answer(method, "queue.declare-ok", {
@@ -160,7 +175,7 @@ export class Channel implements ChannelEnd {
       }
       case "queue.purge":
       case "queue.delete":
-        return this.#onceStored(method, async () => {
+        return this.onceStored(method.name, async () => {
           const queue = method.queue || this.#lastQueue;
           const messages = await (method.name === "queue.purge"
             ? purgeQueue(client, queue)
@@ -170,7 +185,7 @@ export class Channel implements ChannelEnd {
       default:
         throw refusal("COMMAND_INVALID", `A client may not send ${method.name} on an open channel.`);
     }
-    this.#onceStored(method, () => this.#answer(method, `${method.name}-ok`));
+    this.onceStored(method.name, () => this.#answer(method, `${method.name}-ok`));
   }
 
   #answer<Name extends MethodName>(asked: Method, name: Name, fields?: Partial<Fields<Name>>): void {
@@ -180,7 +195,7 @@ export class Channel implements ChannelEnd {
   /**
    * Reads on after the step, which runs once all before it is on disk and so also sees the messages published before.
    */
-  #onceStored({ name }: Method, step: () => unknown): void {
+  onceStored(name: MethodName, step: () => unknown): void {
     const done = flushed(this.#client.topology.broker).then(() => this.open && step());
     this.#client.wire.hold(done.catch((error: unknown) => this.fail(error, name)));
   }

@@ -21,6 +21,7 @@ import type { Wire } from "caravanserai/broker-connectors";
 import { Sends } from "../sends.ts";
 import { TOPIC_EXCHANGE } from "./messages.ts";
 import type { Topology } from "./topology.ts";
+import type { Version } from "./versions.ts";
 
 const END = Buffer.of(FRAME_END);
 
@@ -36,8 +37,19 @@ export interface ChannelEnd {
   readonly transaction: Transaction | undefined;
   send<Name extends MethodName>(name: Name, fields?: Partial<Fields<Name>>): void;
   fail(cause: unknown, method: MethodName): void;
+  /** Reads on after the step, which runs once all before it is on disk. */
+  onceStored(method: MethodName, step: () => unknown): void;
   /** The name of the queue behind direct reply-to. */
   replyQueue(): string;
+}
+
+/** What the handshake has settled. */
+export interface Terms {
+  readonly version: Version;
+  readonly frameMax: number;
+  readonly login: string | undefined;
+  /** It is Qpid's JMS client, whose ways are in `qpid/`. */
+  readonly isQpid: boolean;
 }
 
 /** What the channels of one signed-in connection share. */
@@ -47,6 +59,8 @@ export class Client {
   readonly connection: Connection;
   readonly login: string | undefined;
   readonly frameMax: number;
+  readonly isQpid: boolean;
+  readonly #version: Version;
   readonly sends = new Sends();
   readonly #acting: Pick<ConnectionOptions, "user" | "authorise">;
   readonly mayReceive: ConnectionOptions["mayReceive"];
@@ -55,11 +69,13 @@ export class Client {
   arrivingBytes = 0;
   consumers = 0;
 
-  constructor(wire: Wire, topology: Topology, options: ConnectionOptions, frameMax: number, login: string | undefined) {
+  constructor(wire: Wire, topology: Topology, options: ConnectionOptions, terms: Terms) {
     this.wire = wire;
     this.topology = topology;
-    this.frameMax = frameMax;
-    this.login = login;
+    this.frameMax = terms.frameMax;
+    this.login = terms.login;
+    this.isQpid = terms.isQpid;
+    this.#version = terms.version;
     this.#acting = options;
     this.mayReceive = options.mayReceive;
     // A publisher needs the right to its exchange, which `demand` checks, and none to the queues behind that.
@@ -83,7 +99,7 @@ export class Client {
   }
 
   send<Name extends MethodName>(channel: number, name: Name, fields: Partial<Fields<Name>> = {}): void {
-    this.wire.write(writer.method(channel, name, fields).take());
+    this.wire.write(this.#version.frame(channel, name, fields));
   }
 
   sendContent<Name extends MethodName>(

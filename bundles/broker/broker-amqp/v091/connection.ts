@@ -10,7 +10,6 @@ import {
   METHOD_FRAME,
   Reader,
   refusal,
-  writer,
   type Fields,
   type Method,
   type MethodName,
@@ -22,6 +21,7 @@ import { plainLogin } from "../values.ts";
 import { Channel } from "./channel.ts";
 import { Client } from "./client.ts";
 import type { Topology } from "./topology.ts";
+import type { Version } from "./versions.ts";
 
 const SMALLEST_FRAME_MAX = 4096;
 const HEARTBEAT_SECONDS = 60;
@@ -38,7 +38,9 @@ const CAPABILITIES = [
   "direct_reply_to",
 ];
 const SERVER = new Map<string, Value>([
-  ["product", "Caravanserai"],
+  // Qpid's client asks whether a queue exists only if it finds its name here.
+  ["product", "Caravanserai (Qpid-compatible)"],
+  ["qpid.queue_lifetime_supported", "true"],
   ["capabilities", new Map(CAPABILITIES.map((name) => [name, true]))],
 ]);
 
@@ -50,24 +52,28 @@ function loginOf({ mechanism, response }: Fields<"connection.start-ok">): { user
   return { user: valueText(table.get("LOGIN") ?? ""), password: valueText(table.get("PASSWORD") ?? "") };
 }
 
-/** One AMQP 0-9-1 connection: its frames, its handshake and its channels. */
+/** One connection in AMQP 0-8, 0-9 or 0-9-1: its frames, its handshake and its channels. */
 export class ClassicConnection implements WireHandler {
   readonly #wire: Wire;
   readonly #topology: Topology;
+  readonly #version: Version;
   readonly #channels = new Map<number, Channel>();
   #expected: MethodName | undefined = "connection.start-ok";
   #client: Client | undefined;
   #acting!: Pick<ConnectionOptions, "user" | "authorise">;
   #login: string | undefined;
   #capabilities: Table = new Map();
+  #isQpid = false;
   #frameMax = LARGEST_FRAME;
   #current: MethodName | undefined;
 
-  constructor(wire: Wire, topology: Topology) {
+  constructor(wire: Wire, topology: Topology, version: Version) {
     this.#wire = wire;
     this.#topology = topology;
+    this.#version = version;
     this.#send("connection.start", {
-      minor: 9,
+      major: version.major,
+      minor: version.minor,
       properties: SERVER,
       mechanisms: Buffer.from("PLAIN AMQPLAIN ANONYMOUS"),
       locales: Buffer.from("en_US"),
@@ -84,7 +90,7 @@ export class ClassicConnection implements WireHandler {
     if (buffer[end] !== FRAME_END) throw invalidFrame("A frame does not end where its size says.");
     const type = buffer[start]!;
     const id = buffer.readUInt16BE(start + 1);
-    if (type === METHOD_FRAME) this.#method(id, new Reader(buffer, start + 7, end).method());
+    if (type === METHOD_FRAME) this.#method(id, new Reader(buffer, start + 7, end).method(this.#version.renumbered));
     else if (type === HEADER_FRAME || type === BODY_FRAME)
       this.#content(this.#channel(id), type, buffer, start + 7, end);
     else if (type !== HEARTBEAT_FRAME) throw invalidFrame(`A frame has the unknown type ${type}.`);
@@ -93,7 +99,7 @@ export class ClassicConnection implements WireHandler {
   }
 
   drained(): void {
-    for (const { consumers } of this.#channels.values()) consumers.regulate();
+    for (const channel of this.#channels.values()) channel.goOn();
   }
 
   refuse(cause: unknown): void {
@@ -109,7 +115,7 @@ export class ClassicConnection implements WireHandler {
   }
 
   #send<Name extends MethodName>(name: Name, fields: Partial<Fields<Name>> = {}, channel = 0): void {
-    this.#wire.write(writer.method(channel, name, fields).take());
+    this.#wire.write(this.#version.frame(channel, name, fields));
   }
 
   #channel(id: number): Channel {
@@ -187,6 +193,7 @@ export class ClassicConnection implements WireHandler {
     const capabilities = start.properties.get("capabilities");
     this.#acting = actingAs(await this.#wire.admit(login), this.#wire);
     this.#login = login.user;
+    this.#isQpid = /^qpid/i.test(valueText(start.properties.get("product") ?? ""));
     if (capabilities instanceof Map) this.#capabilities = capabilities;
     this.#expected = "connection.tune-ok";
     this.#wire.keepAlive({ readMs: this.#wire.options.handshakeTimeout as number });
@@ -229,7 +236,12 @@ export class ClassicConnection implements WireHandler {
       onWritable: () => wire.throttle(false),
       onClosed: (reason) => wire.close(reason),
     };
-    this.#client = new Client(wire, this.#topology, options, this.#frameMax, this.#login);
+    this.#client = new Client(wire, this.#topology, options, {
+      version: this.#version,
+      frameMax: this.#frameMax,
+      login: this.#login,
+      isQpid: this.#isQpid,
+    });
     this.#client.hearsCancels = this.#capabilities.get("consumer_cancel_notify") === true;
     this.#expected = undefined;
     this.#send("connection.open-ok");

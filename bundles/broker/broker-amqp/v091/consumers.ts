@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { bodyBytes, type ConsumerOptions, type Delivery, type Destination } from "caravanserai/activemq-broker";
+import { bodyBytes, type ConsumerOptions, type Delivery, type Destination, type Message } from "caravanserai/activemq-broker";
 import { FRAME_OVERHEAD, refusal, type Fields } from "caravanserai/amqp-codec";
 import { MOST_CONSUMERS, MOST_UNSETTLED } from "../limits.ts";
 import { wholeOf } from "../values.ts";
 import type { ChannelEnd, Client } from "./client.ts";
+import { selectorIn } from "./exchange.ts";
 import { encodedPropertiesOf, originOf } from "./messages.ts";
+import { contentForQpid, SENDER } from "./qpid/messages.ts";
 import { declaredOf, type Subscriber } from "./queues.ts";
 
 export const DIRECT_REPLY_TO = "amq.rabbitmq.reply-to";
@@ -42,6 +44,14 @@ export class Consumers {
     this.regulate();
   }
 
+  get flowing(): boolean {
+    return this.#flowing;
+  }
+
+  get mayWrite(): boolean {
+    return this.#flowing && !this.#client.wire.full;
+  }
+
   setFlowing(flowing: boolean): void {
     this.#flowing = flowing;
     this.regulate();
@@ -56,7 +66,7 @@ export class Consumers {
     return this.#replies.name;
   }
 
-  consume({ queue: written, consumer, noAck, exclusive, arguments: table }: Fields<"basic.consume">): string {
+  consume({ queue: written, consumer, noAck, noLocal, exclusive, arguments: table }: Fields<"basic.consume">): string {
     const {
       connection,
       topology: { queues },
@@ -81,7 +91,12 @@ export class Consumers {
         prefetch: this.#prefetch || MOST_UNSETTLED,
         exclusive: exclusive || declaredOf(info)?.["x-single-active-consumer"] === "true",
         priority: wholeOf(table.get("x-priority")) || 0,
-        onMessage: (delivery) => this.#deliver(subscriber, delivery),
+        selector: selectorIn(table),
+        onMessage: (delivery) => {
+          const isOwn = noLocal && delivery.message.extras?.get(SENDER) === connection.id;
+          if (isOwn) delivery.ack();
+          else this.#deliver(subscriber, delivery);
+        },
       },
     );
     this.#byTag.set(tag, subscriber);
@@ -134,8 +149,7 @@ export class Consumers {
 
   regulate(): void {
     const pause =
-      this.#client.wire.full ||
-      !this.#flowing ||
+      !this.mayWrite ||
       (this.#channelPrefetch > 0 && this.#held.size >= this.#channelPrefetch);
     if (pause === this.#paused) return;
     this.#paused = pause;
@@ -184,13 +198,30 @@ export class Consumers {
     this.#client.topology.queues.leave(subscriber, mayEndQueue && subscriber.tag !== "");
   }
 
+  /** Sends a copy that the client does not settle, to a browser. */
+  show(consumer: string, message: Message): void {
+    const { properties, body } = this.#contentOf(message);
+    if (!this.#fitsFrame(properties)) return;
+    const fields = { consumer, tag: ++this.#delivered, ...originOf(message) };
+    this.#client.sendContent(this.#channel.id, "basic.deliver", fields, properties, body);
+  }
+
+  #contentOf(message: Message): { properties: Buffer; body: Buffer } {
+    if (this.#client.isQpid) return contentForQpid(message);
+    return { properties: encodedPropertiesOf(message), body: bodyBytes(message.body) };
+  }
+
+  /** A content header cannot be split, and a client drops its connection over a frame that is too large. */
+  #fitsFrame(properties: Buffer): boolean {
+    return properties.length + 12 + FRAME_OVERHEAD <= this.#client.frameMax;
+  }
+
   /** `messages` is what a get leaves in the queue. */
   #deliver(subscriber: Subscriber, delivery: Delivery, messages?: number): boolean {
     const client = this.#client;
     const { message, redelivered } = delivery;
-    const properties = encodedPropertiesOf(message);
-    // A content header cannot be split, and a client drops its connection over a frame that is too large.
-    if (properties.length + 12 + FRAME_OVERHEAD > client.frameMax) {
+    const { properties, body } = this.#contentOf(message);
+    if (!this.#fitsFrame(properties)) {
       delivery.reject(
         `Its properties take ${properties.length} bytes, and an AMQP 0-9-1 client accepts frames of ${client.frameMax}.`,
       );
@@ -199,7 +230,6 @@ export class Consumers {
     const { exchange, key } = originOf(message);
     const tag = ++this.#delivered;
     const id = this.#channel.id;
-    const body = bodyBytes(message.body);
     if (messages === undefined)
       client.sendContent(
         id,

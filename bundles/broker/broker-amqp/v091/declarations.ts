@@ -1,9 +1,9 @@
 // The methods of the classes exchange and queue.
 import { randomUUID } from "node:crypto";
-import { isWildcard, queue, valueText, type DestinationInfo } from "caravanserai/activemq-broker";
+import { compileSelector, isWildcard, queue, valueText, type DestinationInfo } from "caravanserai/activemq-broker";
 import { refusal, type Fields } from "caravanserai/amqp-codec";
 import { guardOf, type Client } from "./client.ts";
-import { EXCHANGE_TYPES, type Binding } from "./exchange.ts";
+import { EXCHANGE_TYPES, selectorIn, type Binding } from "./exchange.ts";
 import {
   demandSame,
   hasArguments,
@@ -70,6 +70,8 @@ export function changeBinding(
   if (source.settings.type === "headers" && !/^(all|any)(-with-x)?$/.test(valueText(table.get("x-match") ?? "all"))) {
     throw refusal("PRECONDITION_FAILED", "x-match must be all, any, all-with-x or any-with-x.");
   }
+  // A selector that does not compile must not get as far as a send.
+  if (add) compileSelector(selectorIn(table));
   const binding: Binding = {
     exchange,
     kind: (info?.kind ?? "exchange") as Binding["kind"],
@@ -110,6 +112,15 @@ function redeclare(client: Client, info: DestinationInfo, declared: Declared, ex
   queues.adopt(info.name, declared);
 }
 
+export function checkQueueName({ topology }: Client, name: string): void {
+  checkUnreserved("queue", name);
+  if (!isWildcard(name) && topology.destination(name).name === name) return;
+  throw refusal(
+    "PRECONDITION_FAILED",
+    `'${name}' cannot be a queue's name: other protocols would read it as a pattern or as another destination.`,
+  );
+}
+
 /** Returns the queue's name. */
 export function declareQueue(client: Client, fields: Fields<"queue.declare">): string {
   const {
@@ -128,13 +139,7 @@ export function declareQueue(client: Client, fields: Fields<"queue.declare">): s
     redeclare(client, existing, declared, fields.exclusive);
     return name;
   }
-  if (fields.queue !== "") checkUnreserved("queue", name);
-  if (isWildcard(name) || topology.destination(name).name !== name) {
-    throw refusal(
-      "PRECONDITION_FAILED",
-      `'${name}' cannot be a queue's name: other protocols would read it as a pattern or as another destination.`,
-    );
-  }
+  if (fields.queue !== "") checkQueueName(client, name);
   if (fields.exclusive && !hasArguments(declared)) connection.createTemporary("temp-queue", name);
   else {
     client.demand("create", queue(name));

@@ -1,8 +1,10 @@
-import { plainValue, valueText, type Value } from "caravanserai/activemq-broker";
+import { compileSelector, plainValue, valueText, type Message, type Selector, type Value } from "caravanserai/activemq-broker";
 import type { Table } from "caravanserai/amqp-codec";
 import { forgetOldest } from "caravanserai/internal";
 
 export const EXCHANGE_TYPES: readonly string[] = ["direct", "fanout", "topic", "headers"];
+/** The argument of a binding or a consumer by which Qpid's client passes a JMS selector. */
+export const SELECTOR = "x-filter-jms-selector";
 const MOST_CACHED_KEYS = 10_000;
 
 export interface ExchangeSettings {
@@ -29,6 +31,19 @@ export function bindingId({ exchange, kind, name, key, arguments: table }: Bindi
     key,
     ...[...table.keys()].sort().map((field) => [field, valueText(table.get(field)!)]),
   ]);
+}
+
+export function selectorIn(table: Table): string | undefined {
+  return valueText(table.get(SELECTOR) ?? "") || undefined;
+}
+
+const selectors = new WeakMap<Binding, Selector | undefined>();
+
+/** Whether the binding has no selector, or one that takes the message. */
+export function selects(binding: Binding, message: () => Message): boolean {
+  if (binding.arguments.size === 0) return true;
+  if (!selectors.has(binding)) selectors.set(binding, compileSelector(selectorIn(binding.arguments)));
+  return selectors.get(binding)?.matches(message()) ?? true;
 }
 
 const wordsOf = (key: string): string[] => (key === "" ? [] : key.split("."));

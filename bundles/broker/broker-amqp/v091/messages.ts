@@ -22,7 +22,7 @@ export const TOPIC_EXCHANGE = "amq.topic";
 /** A time to live of 0 means "if a consumer is ready", and the way to one takes a flush. */
 export const AT_ONCE_MS = 1000;
 /** As seconds, a later timestamp would be past the year 5000. Many clients send milliseconds. */
-const LATEST_SECONDS = 1e11;
+export const LATEST_SECONDS = 1e11;
 
 export interface Origin {
   readonly exchange: string;

@@ -20,6 +20,8 @@ import {
 import { guardOf, type ChannelEnd, type Client } from "./client.ts";
 import { DIRECT_REPLY_TO } from "./consumers.ts";
 import { messageFrom, TOPIC_EXCHANGE, type Content } from "./messages.ts";
+import { queuesFor } from "./qpid/declarations.ts";
+import { DIRECT_EXCHANGE, messageFromQpid } from "./qpid/messages.ts";
 
 type Publish = Fields<"basic.publish">;
 
@@ -149,6 +151,7 @@ export class Publisher {
       );
     }
     const { headers = NO_PROPERTIES } = properties;
+    if (this.#client.isQpid) return this.#routeFromQpid(publish, content, headers);
     const copied = headers.size > 0 && (Array.isArray(headers.get("CC")) || Array.isArray(headers.get("BCC")));
     const targets = copied
       ? this.#targetsOfAll(exchange, [key, ...furtherKeys(headers)], headers)
@@ -168,9 +171,21 @@ export class Publisher {
     return message;
   }
 
-  #targetsOf(exchange: string, key: string, headers: Table): readonly Destination[] {
+  #routeFromQpid(publish: Publish, content: Content, headers: Table): Message | undefined {
+    const { exchange, key } = publish;
+    const messageFor = (destination: Destination): Message =>
+      messageFromQpid(destination, publish, content, this.#client);
     const targets =
-      exchange === TOPIC_EXCHANGE && key !== "" ? [topic(key)] : this.#client.topology.route(exchange, key, headers);
+      exchange === "" || exchange === DIRECT_EXCHANGE
+        ? queuesFor(this.#client, exchange, key, headers)
+        : this.#targetsOf(exchange, key, headers, () => messageFor(topic(exchange)));
+    return targets.length === 0 ? undefined : messageFor(composite(targets));
+  }
+
+  #targetsOf(exchange: string, key: string, headers: Table, message?: () => Message): readonly Destination[] {
+    const { topology } = this.#client;
+    const targets =
+      exchange === TOPIC_EXCHANGE && key !== "" ? [topic(key)] : topology.route(exchange, key, headers, message);
     const named = exchange === "" ? targets[0] : guardOf(exchange, key);
     if (named) this.#client.demand("write", named);
     return targets;

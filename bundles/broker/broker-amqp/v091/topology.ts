@@ -1,7 +1,7 @@
 import type { Logger } from "caravanserai";
 import { parseDestination, queue, type Broker, type Destination, type Message } from "caravanserai/activemq-broker";
 import { refusal, type Table } from "caravanserai/amqp-codec";
-import { bindingId, Exchange, type Binding, type ExchangeSettings } from "./exchange.ts";
+import { bindingId, Exchange, selects, type Binding, type ExchangeSettings } from "./exchange.ts";
 import { TOPIC_EXCHANGE } from "./messages.ts";
 import { Queues } from "./queues.ts";
 
@@ -119,8 +119,8 @@ export class Topology {
     for (const binding of [...(this.#incoming.get(`${kind} ${name}`)?.values() ?? [])]) this.unbind(binding);
   }
 
-  /** The queues that a message reaches, each once. */
-  route(name: string, key: string, headers: Table): readonly Destination[] {
+  /** The queues that a message reaches, each once. Without `message`, the selectors of bindings are not asked. */
+  route(name: string, key: string, headers: Table, message?: () => Message): readonly Destination[] {
     if (name === "") {
       const destination = this.destination(key);
       return this.broker.admin.reaches(destination) ? [destination] : NOWHERE;
@@ -131,6 +131,7 @@ export class Topology {
       const exchange = this.#exchanges.get(current);
       let matched = false;
       for (const binding of exchange?.match(key, headers) ?? []) {
+        if (message && !selects(binding, message)) continue;
         const destination = binding.kind === "exchange" ? undefined : { kind: binding.kind, name: binding.name };
         // An operator or another protocol may have deleted the queue.
         if (destination && !this.broker.admin.reaches(destination)) continue;
@@ -143,10 +144,10 @@ export class Topology {
     return [...found.values()];
   }
 
-  boundToTopic({ destination, properties }: Message): readonly Destination[] {
+  boundToTopic(message: Message): readonly Destination[] {
     return this.#exchanges.get(TOPIC_EXCHANGE)!.unused
       ? NOWHERE
-      : this.route(TOPIC_EXCHANGE, destination.name, properties);
+      : this.route(TOPIC_EXCHANGE, message.destination.name, message.properties, () => message);
   }
 
   warnOnce(subject: string, text: string): void {

@@ -7,9 +7,11 @@ import { budget } from "caravanserai/internal";
 import type { Settings } from "../options.ts";
 import type { Partition } from "./partition.ts";
 import type { Progress } from "./progress.ts";
+import { BatchWaiter, Window } from "./window.ts";
 
 /** The objects that stand for a record while it waits. */
 const RECORD_BYTES = 600;
+const USUAL_AT_ONCE = 64;
 
 /** One try of a record. */
 export interface Delivery extends MessageIdentity {
@@ -85,12 +87,15 @@ export class FetchedRecord implements Prefetched<FetchedRecord> {
   }
 }
 
-class Try implements Delivery {
+class Try extends BatchWaiter implements Delivery {
+  readonly window: Window;
   readonly #received: Received<FetchedRecord>;
   readonly #intake: Intake;
   #underWay = true;
 
   constructor(received: Received<FetchedRecord>, intake: Intake) {
+    super();
+    this.window = intake.window;
     this.#received = received;
     this.#intake = intake;
     intake.underWay++;
@@ -115,6 +120,7 @@ class Try implements Delivery {
   }
 
   routed(): void {
+    this.window.end(this);
     this.#received.hold();
   }
 
@@ -124,6 +130,7 @@ class Try implements Delivery {
   }
 
   #rest(): void {
+    this.window.end(this);
     if (this.#underWay) this.#intake.underWay--;
     this.#underWay = false;
   }
@@ -131,6 +138,7 @@ class Try implements Delivery {
 
 export class Intake {
   readonly backlog: Backlog<FetchedRecord>;
+  readonly window: Window;
   readonly ordersByKey: boolean;
   /** Records that are being routed or parked. */
   underWay = 0;
@@ -144,9 +152,14 @@ export class Intake {
     const { consumersCount, maximumRedeliveries, redeliveryDelay, orderBy } = owner.settings;
     this.#owner = owner;
     this.#hasRoom = hasRoom;
-    this.ordersByKey = orderBy === "key";
+    // Camel's consumers each take whole partitions, so whoever counts them expects that order.
+    this.ordersByKey = orderBy === undefined ? consumersCount === undefined : orderBy === "key";
+    const usual = consumersCount ?? USUAL_AT_ONCE;
+    const redelivery = { maximum: maximumRedeliveries, delay: () => redeliveryDelay };
+    const resize = (concurrency: number): void => this.backlog.retune({ concurrency, redelivery });
+    this.window = new Window(usual, consumersCount !== undefined, resize);
     this.backlog = new Backlog(
-      { concurrency: consumersCount, redelivery: { maximum: maximumRedeliveries, delay: () => redeliveryDelay } },
+      { concurrency: usual, redelivery },
       (received) => owner.receiver!.take(new Try(received, this)),
       () => undefined,
     );

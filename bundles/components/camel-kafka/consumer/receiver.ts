@@ -50,6 +50,7 @@ export function routeReceiver(inlet: Inlet, broker: string, serdes: Serdes): Mem
         inlet.log.error(error, "Route %s cannot read %s", inlet.routeId, record.key);
         return settle(outcomeOf(error));
       }
+      x.unit.source = delivery;
       x.headers.set("CamelKafkaDeliveryCount", delivery.count);
       const traced = tracing.tracer?.process(x, { system: "kafka", broker, destination: record.partition.topic }, settle);
       const running = inlet.run(x, traced ?? settle, delivery);

@@ -3,6 +3,7 @@ import { Shared, tracing, type Processor, type RunningSite } from "caravanserai/
 import type { Exchange } from "caravanserai/routes";
 import { toText } from "caravanserai/values";
 import { clusterOf } from "../cluster.ts";
+import { BatchWaiter } from "../consumer/window.ts";
 import { loadDriver } from "../driver.ts";
 import { getEither, OVERRIDE_TOPIC, RECORD_META, removeOverrides, setBoth } from "../headers.ts";
 import { settingsOf, type KafkaEndpoint } from "../options.ts";
@@ -47,10 +48,20 @@ export class Producers {
       removeOverrides(x.headers);
       if (stored && settings.recordMetadata) setBoth(x.headers, RECORD_META, stored);
     };
+    const sendNow = async (x: Exchange, records: readonly OutgoingRecord[], computed: boolean): Promise<void> => {
+      const { source } = x.unit;
+      const waiter = source instanceof BatchWaiter ? source : undefined;
+      waiter?.window.sending(waiter);
+      try {
+        sent(x, await sender.send(records, computed));
+      } finally {
+        waiter?.window.answered(waiter);
+      }
+    };
     const send = (x: Exchange, topic: string): unknown => {
       const records = recordsOf(x, topic, settings, serdes);
       const { sendScope } = x;
-      if (!sendScope) return sender.send(records, topic !== usualTopic).then((stored) => sent(x, stored));
+      if (!sendScope) return sendNow(x, records, topic !== usualTopic);
       // A refusal that can be known now still reaches the route's error handlers.
       sender.checkSizes(records);
       const pending = sendScope.enlist(sender, () => new PendingRecords(sender), "send");
