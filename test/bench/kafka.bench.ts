@@ -52,7 +52,11 @@ export default async function* rows() {
     return;
   }
   const { Admin, compatibilityPartitioner, Consumer, Producer } = await import("@platformatic/kafka");
-  const [camelJars, kafka, postgres] = await Promise.all([classPathOf(CAMEL), startKafka({ fullSpeed: true }), startPostgres({ fsync: "on" })]);
+  const [camelJars, kafka, postgres] = await Promise.all([
+    classPathOf(CAMEL),
+    startKafka({ fullSpeed: true }),
+    startPostgres({ fsync: "on" }),
+  ]);
   const etc = { "datasource-db.cfg": `url = ${postgres.url}\nmaxConnections = ${PARTITIONS}\n` };
   const box = await startContainer({ features: ["camel-kafka", "kafka-driver", "camel-xml"], etc });
   const client = { clientId: "bench", bootstrapBrokers: [kafka.brokers] };
@@ -79,7 +83,12 @@ export default async function* rows() {
   };
   const bare = (write) => async () => {
     const consumer = new Consumer({ ...client, groupId: `group${groups++}`, maxWaitTime: 500 });
-    const stream = await consumer.consume({ topics: ["orders"], mode: "earliest", autocommit: false, maxBytes: 2 ** 20 });
+    const stream = await consumer.consume({
+      topics: ["orders"],
+      mode: "earliest",
+      autocommit: false,
+      maxBytes: 2 ** 20,
+    });
     const latest = new Map();
     const commit = () => consumer.commit({ offsets: [...latest.values()] });
     const committing = setInterval(() => void (latest.size > 0 && commit()), 1000);

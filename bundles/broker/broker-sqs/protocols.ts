@@ -28,10 +28,9 @@ const JSON_PROTOCOL: WireProtocol = {
 const QUERY_PROTOCOL: WireProtocol = {
   contentType: "text/xml; charset=utf-8",
   read({ method, url, headers }, body) {
-    // Any page can make a browser post a form, or load an address, on a loopback port that asks for no login.
-    const mayBeAPage = method !== "POST" || headers.origin !== undefined;
-    if (mayBeAPage && !headers.authorization?.startsWith("AWS4-"))
-      throw fault("MissingAuthenticationToken", "A GET, or a request from a web page, must be signed in its Authorization header.");
+    // The connector turns a web page's POST away by its origin, but a GET for an image has none.
+    if (method !== "POST" && !headers.authorization?.startsWith("AWS4-"))
+      throw fault("MissingAuthenticationToken", "A GET must be signed in its Authorization header.");
     const [path] = url!.split("?", 1) as [string];
     return readQuery(`${url!.slice(path.length + 1)}&${body}`, path);
   },

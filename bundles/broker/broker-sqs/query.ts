@@ -1,4 +1,5 @@
 // SQS's older protocol: a form in, XML out. Both are turned into the shapes of the JSON protocol, which the actions know.
+import { escapeText } from "caravanserai/xml";
 import { fault } from "./faults.ts";
 import { FORBIDDEN } from "./messages.ts";
 
@@ -23,6 +24,7 @@ const ITEMS = new Map([
   ["Messages", "Message"],
   ["Failed", "BatchResultErrorEntry"],
 ]);
+/** No body or attribute has these, but an error may quote a request. */
 const UNWRITABLE = new RegExp(FORBIDDEN, "gu");
 
 /** The parameters, nested by the dots in their names. */
@@ -95,11 +97,6 @@ export function readQuery(form: string, path: string): { action: string; fields:
   return { action: Action, fields: { QueueUrl: path === "/" ? undefined : path, tags: fields.Tags, ...fields } };
 }
 
-/** A parser would turn a bare carriage return into a line feed, and the body's digest would no longer fit. */
-function escape(text: string): string {
-  return text.replaceAll(UNWRITABLE, "\ufffd").replaceAll(/[&<>\r]/g, (mark) => `&#${mark.charCodeAt(0)};`);
-}
-
 function element(name: string, value: unknown, action: string): string {
   if (value === undefined) return "";
   const entryName = name.slice(0, -1);
@@ -112,7 +109,7 @@ function element(name: string, value: unknown, action: string): string {
   const content =
     typeof value === "object"
       ? Object.entries(value!).map(([field, inner]) => element(field, inner, action))
-      : [escape(String(value as string | number | boolean))];
+      : [escapeText(String(value as string | number | boolean).replaceAll(UNWRITABLE, "\ufffd"))];
   return `<${name}>${content.join("")}</${name}>`;
 }
 

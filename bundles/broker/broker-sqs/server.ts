@@ -100,7 +100,10 @@ export async function serve(
     else if (error.code === "SIGN_IN_REFUSED")
       service.log.warn("An SQS request from %s was refused: %s", peer.remote, message);
     const culprit = status < 500 ? "Sender" : "Receiver";
-    const headers = { "x-amzn-query-error": `${code};${culprit}`, ...(request.complete ? {} : { connection: "close" }) };
+    const headers = {
+      "x-amzn-query-error": `${code};${culprit}`,
+      ...(request.complete ? {} : { connection: "close" }),
+    };
     answer(status, protocol.error({ ...described, culprit }, requestId), headers);
   }
 }

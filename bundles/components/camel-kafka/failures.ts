@@ -38,5 +38,9 @@ export function causeOf(error: unknown): Error {
 export function outageOf(subject: string, error: unknown, refusal: string, computed = false): Outage {
   const refusedLogin = refusesLogin(error);
   const isSilent = !refusedLogin && partsOf(error).some(({ code }) => code === "PLT_KFK_NETWORK");
-  return new Outage(subject, causeOf(error), undefined, { refusedLogin, computed, trouble: isSilent ? undefined : refusal });
+  return new Outage(subject, causeOf(error), undefined, {
+    refusedLogin,
+    computed,
+    trouble: isSilent ? undefined : refusal,
+  });
 }

@@ -45,6 +45,7 @@ export function keyOf(headers: Headers): unknown {
   const older = own(headers, KEY[1]);
   if (current === undefined || older === undefined) return current ?? older;
   const original = headers.get(ORIGINAL_KEY);
-  const isUnchanged = Buffer.isBuffer(current) && Buffer.isBuffer(original) ? current.equals(original) : current === original;
+  const isUnchanged =
+    Buffer.isBuffer(current) && Buffer.isBuffer(original) ? current.equals(original) : current === original;
   return isUnchanged ? older : current;
 }

@@ -66,6 +66,7 @@ export function start(ctx: BundleContext): void {
         }
         await requireDriver(site);
       },
+      sharedOut: () => true,
       consume: (endpoint, inlet) => consumers.open(endpoint, inlet),
       produce: (endpoint, site) => producers.open(endpoint, site),
     }),

@@ -50,7 +50,10 @@ export const OMITTED: readonly Omitted[] = [
     kerberosPrincipalToLocalRules kerberosRenewJitter kerberosRenewWindowFactor
     oauthClientId oauthClientSecret oauthScope oauthTokenEndpointUri`,
   ),
-  refused(JAVA_CLASSES, "headerFilterStrategy headerDeserializer headerSerializer interceptorClasses kafkaClientFactory"),
+  refused(
+    JAVA_CLASSES,
+    "headerFilterStrategy headerDeserializer headerSerializer interceptorClasses kafkaClientFactory",
+  ),
 ];
 
 export const OMITTED_HEADERS: readonly Omitted[] = [

@@ -45,7 +45,11 @@ const CONSUMER_OPTIONS = {
     default: "read_committed",
     doc: "Whether records of open and aborted transactions are left out.",
   }),
-  consumersCount: integer({ min: 1, max: 10_000, doc: "The most records that are routed at once. By default 64, besides those that only wait for a last send to Kafka." }),
+  consumersCount: integer({
+    min: 1,
+    max: 10_000,
+    doc: "The most records that are routed at once. By default 64, besides those that only wait for a last send to Kafka.",
+  }),
   orderBy: choice(["key", "partition"], {
     doc: "Which records are routed one after the other. By default key, or partition if consumersCount is given.",
   }),
@@ -55,7 +59,11 @@ const CONSUMER_OPTIONS = {
   sessionTimeoutMs: duration({ default: "45s", doc: "How long the group waits for a consumer that has died." }),
   heartbeatIntervalMs: duration({ default: "3s", doc: "Between signs of life, which also learn of a rebalance." }),
   maxPollIntervalMs: duration({ default: "5m", doc: "How long a rebalance waits for the records under way." }),
-  maxPollRecords: integer({ default: 500, min: 1, doc: "A partition is fetched again when fewer of its records wait." }),
+  maxPollRecords: integer({
+    default: 500,
+    min: 1,
+    doc: "A partition is fetched again when fewer of its records wait.",
+  }),
   maxPartitionFetchBytes: size({ default: "1mb", doc: "The most that one fetch takes of a partition." }),
   fetchMaxBytes: size({ default: "50mb", doc: "The most that one fetch takes, within memoryBudget." }),
   fetchMinBytes: size({ default: "1", doc: "A broker answers a fetch once it has this much." }),

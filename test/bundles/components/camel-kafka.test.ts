@@ -42,7 +42,8 @@ describe("kafka:", () => {
   });
 
   it("ignores metadata that belongs to another offset or another client", () => {
-    for (const metadata of ["serai/1 7 0 5", "checkpoint 3"]) expect(new Progress({ offset: 3, metadata }).begin(3)).to.equal(true);
+    for (const metadata of ["serai/1 7 0 5", "checkpoint 3"])
+      expect(new Progress({ offset: 3, metadata }).begin(3)).to.equal(true);
   });
 
   it("gives partitions only to their topic's subscribers", () => {
@@ -51,13 +52,17 @@ describe("kafka:", () => {
     const shares = assignEvenly("one", members, new Set(["a"]), { topics });
     expect(shares.map(({ assignments }) => [...assignments.values()])).to.eql([
       [{ topic: "a", partitions: [0, 2] }],
-      [{ topic: "a", partitions: [1] }, { topic: "b", partitions: [0] }],
+      [
+        { topic: "a", partitions: [1] },
+        { topic: "b", partitions: [0] },
+      ],
     ]);
   });
 
   it("is checked without its driver, and says which Node it needs", async () => {
     const cwd = temporaryFolder({
-      "flow.xml": '<route xmlns="http://camel.apache.org/schema/spring"><from uri="kafka:in?brokers=127.0.0.1:1"/><to uri="log:out"/></route>',
+      "flow.xml":
+        '<route xmlns="http://camel.apache.org/schema/spring"><from uri="kafka:in?brokers=127.0.0.1:1"/><to uri="log:out"/></route>',
     });
     const [{ problems }] = JSON.parse((await serai(["check", "--json", "flow.xml"], { cwd })).stdout);
     expect(problems.map(({ code }) => code)).to.eql(isNode22 ? [] : ["NODE_TOO_OLD"]);

@@ -17,7 +17,9 @@ const QUICK_RETRIES = `<plugins><redeliveryPlugin><redeliveryPolicyMap><redelive
 const VALUES =
   "Boolean:true, Byte:-1, Short:-2, Character:c, Integer:-3, Long:1152921504606846976, Float:1.5, Double:2.5, String:größe, [1], null";
 const TYPES = [
-  `map [${VALUES.split(", ").map((value, index) => `${"abcdefghijk"[index]}=${value}`).join(", ")}]`,
+  `map [${VALUES.split(", ")
+    .map((value, index) => `${"abcdefghijk"[index]}=${value}`)
+    .join(", ")}]`,
   `stream [${VALUES}]`,
   "map [list=ArrayList:[1, two]]",
   "bytes [0, -1]",

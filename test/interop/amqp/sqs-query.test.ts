@@ -4,9 +4,15 @@ import { bodies, routes } from "../../bundles/components/camel-jms/support.ts";
 import { startBroker } from "../../support/broker.ts";
 import { python } from "./python.ts";
 
+const ACCOUNT = "user.shop.accessKeyId = SHOP\nuser.shop.secretAccessKey = made-up\nuser.shop.roles = admin\n";
+
 describe("SQS's query protocol", () => {
   it("serves older SDKs, with their signatures checked", async () => {
-    const box = await startBroker({ features: ["broker-sqs"], connectors: { sqs: "sqs" }, etc: ETC });
+    const box = await startBroker({
+      features: ["broker-sqs"],
+      connectors: { sqs: "sqs" },
+      etc: { "users.cfg": ACCOUNT },
+    });
     try {
       const [printed] = await python("with_boto.py", box.ports.sqs, "made-up");
       expect(JSON.parse(printed)).to.eql({

@@ -80,14 +80,20 @@ export function consuming(at) {
   });
 
   it("keeps a partition's order where consumersCount is given, as in Camel", async () => {
-    await at.java.send("strict", numbers(30).map((value) => ({ key: value, value })));
+    await at.java.send(
+      "strict",
+      numbers(30).map((value) => ({ key: value, value })),
+    );
     const pause = "(x) => new Promise((resolve) => setTimeout(resolve, 3 - (x.body % 4)))";
     await at.deploy(`from("${at.on("strict?consumersCount=5")}").process(${pause}).to("mock:out")`);
     expect(await bodies(at.box, "out", 30)).to.eql(numbers(30));
   });
 
   it("commits no further than an unfinished record, and does not repeat those finished after it", async () => {
-    await at.java.send("gap", numbers(6).map((value) => ({ key: value, value })));
+    await at.java.send(
+      "gap",
+      numbers(6).map((value) => ({ key: value, value })),
+    );
     const source = `from("${at.on("gap?groupId=gap&autoCommitIntervalMs=50&redeliveryDelay=1h")}")`;
     await at.deploy(`${source}.filter((x) => x.body === "2").rollback().end().to("mock:out")`);
     await received(at.box, "out", 5);
@@ -140,7 +146,9 @@ export function consuming(at) {
 
   it("notices new partitions, and new topics that match", async () => {
     await at.java.send("shop.a", ["first"]);
-    await at.deploy(`from(String.raw\`${at.on(String.raw`shop\..*?topicIsPattern=true&metadataMaxAgeMs=200`)}\`).to("mock:out")`);
+    await at.deploy(
+      `from(String.raw\`${at.on(String.raw`shop\..*?topicIsPattern=true&metadataMaxAgeMs=200`)}\`).to("mock:out")`,
+    );
     await received(at.box, "out", 1);
     await at.java.ask("grow", { topic: "shop.a", count: 2 });
     await at.java.send("workshop.b", ["other"]);
@@ -168,11 +176,15 @@ export function consuming(at) {
   });
 
   it("holds no more than memoryBudget of a backlog", async () => {
-    const look = 'import { budget } from "caravanserai/internal"; globalThis.jmsProbe.budget = budget; export function start() {}';
+    const look =
+      'import { budget } from "caravanserai/internal"; globalThis.jmsProbe.budget = budget; export function start() {}';
     await at.box.deploy("look.ts", look);
     const { budget } = at.probe;
     const held = () => budget.uses().find(({ kind }) => kind === "kafka")?.bytes;
-    await at.java.send("heavy", numbers(60).map(() => "x".repeat(100_000)));
+    await at.java.send(
+      "heavy",
+      numbers(60).map(() => "x".repeat(100_000)),
+    );
     try {
       budget.setLimit(1_000_000);
       at.probe.count = 0;

@@ -14,18 +14,24 @@ export function faults(at) {
     const postgres = await startPostgres();
     const source = at.on("orders?groupId=orders&sessionTimeoutMs=5000&autoCommitIntervalMs=500");
     const flow = (node, revision) => {
-      const insert = toXml(`sql:insert into orders (n, node, revision) values (:#\${body}, '${node}', ${revision})?dataSource=#db`);
+      const insert = toXml(
+        `sql:insert into orders (n, node, revision) values (:#\${body}, '${node}', ${revision})?dataSource=#db`,
+      );
       const once = `<idempotentConsumer idempotentRepository="jdbc:db"><simple>\${body}</simple>${insert}</idempotentConsumer>`;
       return routesXml(routeXml(source, once, "orders"));
     };
-    const rows = async (where = "true") => (await postgres.query(`select count(*)::int from orders where ${where}`))[0].count;
+    const rows = async (where = "true") =>
+      (await postgres.query(`select count(*)::int from orders where ${where}`))[0].count;
     let sent = 0;
     /** Keeps the group busy until the condition holds. */
     const feedUntil = (what, holds) =>
       until(
         async () => {
           if (sent - (await rows()) < 1500) {
-            const records = numbers(150).map((index) => ({ key: `k${index % 50}`, value: String(sent + Number(index)) }));
+            const records = numbers(150).map((index) => ({
+              key: `k${index % 50}`,
+              value: String(sent + Number(index)),
+            }));
             await at.java.send("orders", records);
             sent += records.length;
           }
@@ -48,11 +54,20 @@ export function faults(at) {
       const restarting = a.start();
       await feedUntil("the new revision to write", () => rows("revision = 2"));
       await restarting;
-      await until(async () => (await postgres.query("select count(distinct n)::int from orders"))[0].count === sent, "every row", 120_000);
+      await until(
+        async () => (await postgres.query("select count(distinct n)::int from orders"))[0].count === sent,
+        "every row",
+        120_000,
+      );
       const committed = async () => Object.values(await at.java.ask("offsets", { group: "orders" }));
-      await until(async () => (await committed()).reduce((sum, offset) => sum + offset, 0) === sent, "every commit", 60_000);
+      await until(
+        async () => (await committed()).reduce((sum, offset) => sum + offset, 0) === sent,
+        "every commit",
+        60_000,
+      );
       expect(await rows()).to.equal(sent);
-      const overtaken = "select n from (select n, lag(n) over (partition by n % 50 order by id) as before from orders) o where before > n";
+      const overtaken =
+        "select n from (select n, lag(n) over (partition by n % 50 order by id) as before from orders) o where before > n";
       expect(await postgres.query(overtaken)).to.eql([]);
     } finally {
       await Promise.allSettled(starts.map(async (starting) => (await starting).stop("SIGKILL")));

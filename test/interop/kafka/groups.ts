@@ -15,10 +15,16 @@ export function groups(at) {
       done.push({ key: headers.get("kafka.KEY"), value: body, member });
     };
     const join = (name) =>
-      at.box.deploy(`${name}.ts`, routes(`from("${at.on("shared?groupId=shared")}").process((x) => probe.step(x, "${name}"))`));
+      at.box.deploy(
+        `${name}.ts`,
+        routes(`from("${at.on("shared?groupId=shared")}").process((x) => probe.step(x, "${name}"))`),
+      );
     const records = [];
     const sendMore = () => {
-      const more = numbers(1200).map((number) => ({ key: `k${number % 24}`, value: String(records.length + Number(number)) }));
+      const more = numbers(1200).map((number) => ({
+        key: `k${number % 24}`,
+        value: String(records.length + Number(number)),
+      }));
       records.push(...more);
       return at.java.send("shared", more);
     };
@@ -42,7 +48,10 @@ export function groups(at) {
 
   it("keeps its place while a rebalance waits for a record that outlasts the session", async () => {
     await at.java.create("slow", 2);
-    await at.java.send("slow", [{ partition: 0, value: "a" }, { partition: 1, value: "b" }]);
+    await at.java.send("slow", [
+      { partition: 0, value: "a" },
+      { partition: 1, value: "b" },
+    ]);
     const tried = [];
     at.probe.step = ({ body }) => new Promise((resolve) => setTimeout(resolve, 3000, tried.push(body)));
     const route = routes(`from("${at.on("slow?groupId=slow&sessionTimeoutMs=2000")}").process(probe.step)`);
@@ -77,8 +86,12 @@ export function groups(at) {
       await starts[1]();
       await shared(topic, [2, 2]);
       const values = numbers(4).map((partition) => `${topic} ${partition}`);
-      await at.java.send(topic, values.map((value, partition) => ({ value, partition })));
-      const theirs = async () => (await at.java.member()).records.map(({ value }) => value).filter((value) => value.startsWith(topic));
+      await at.java.send(
+        topic,
+        values.map((value, partition) => ({ value, partition })),
+      );
+      const theirs = async () =>
+        (await at.java.member()).records.map(({ value }) => value).filter((value) => value.startsWith(topic));
       await until(async () => (await theirs()).length === 2 && at.box.mock("out").received.length === 2);
       expect([...(await theirs()), ...at.box.mock("out").received.map(({ body }) => body)]).to.have.members(values);
       await at.java.ask("leave");

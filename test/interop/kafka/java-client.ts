@@ -11,7 +11,13 @@ const mapValues = (object, change) =>
 
 /** Kafka's Java client, as JavaClient.java offers it. Records are read as text in the given encoding. */
 export async function startJavaClient(brokers) {
-  const words = [...QUICK_START, "-Xmx256m", "-cp", await classPathOf(KAFKA), join(import.meta.dirname, "JavaClient.java")];
+  const words = [
+    ...QUICK_START,
+    "-Xmx256m",
+    "-cp",
+    await classPathOf(KAFKA),
+    join(import.meta.dirname, "JavaClient.java"),
+  ];
   const child = spawn("java", [...words, brokers]);
   let complaints = "";
   child.stderr.on("data", (chunk) => (complaints += chunk));
@@ -26,7 +32,12 @@ export async function startJavaClient(brokers) {
   };
   const decoded = (records, encoding = "utf8") => {
     const text = (hex) => hex && Buffer.from(hex, "hex").toString(encoding);
-    return records.map((one) => ({ ...one, key: text(one.key), value: text(one.value), headers: mapValues(one.headers, text) }));
+    return records.map((one) => ({
+      ...one,
+      key: text(one.key),
+      value: text(one.value),
+      headers: mapValues(one.headers, text),
+    }));
   };
   return {
     ask,
@@ -35,7 +46,12 @@ export async function startJavaClient(brokers) {
     send(topic, given, more = {}) {
       const records = given
         .map((one) => (typeof one === "string" ? { value: one } : one))
-        .map((one) => ({ ...one, key: toHex(one.key), value: toHex(one.value), headers: mapValues(one.headers ?? {}, toHex) }));
+        .map((one) => ({
+          ...one,
+          key: toHex(one.key),
+          value: toHex(one.value),
+          headers: mapValues(one.headers ?? {}, toHex),
+        }));
       return ask("send", { topic, records, ...more });
     },
     read: async (topic, encoding) => decoded(await ask("read", { topic }), encoding),

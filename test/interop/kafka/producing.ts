@@ -6,7 +6,10 @@ import { freePort, rejection, until } from "../../support/index.ts";
 export function producing(at) {
   const valuesIn = async (topic) => (await at.java.read(topic)).map(({ value }) => value);
   const holding = (topic, count) =>
-    until(async () => (await at.java.read(topic)).length >= count && at.java.read(topic), `${count} records in ${topic}`);
+    until(
+      async () => (await at.java.read(topic)).length >= count && at.java.read(topic),
+      `${count} records in ${topic}`,
+    );
 
   it("puts each key in the partition that Java's client puts it in", async () => {
     await at.java.create("hashed", 13);
@@ -19,7 +22,12 @@ export function producing(at) {
         return headers.CamelKafkaRecordMeta[0].partition;
       }),
     );
-    expect(ours).to.eql(await at.java.send("hashed", keys.map((key) => ({ key, value: "v" }))));
+    expect(ours).to.eql(
+      await at.java.send(
+        "hashed",
+        keys.map((key) => ({ key, value: "v" })),
+      ),
+    );
     expect(new Set(ours).size).to.equal(13);
   });
 
@@ -46,7 +54,11 @@ export function producing(at) {
     });
 
     it(`passes a record on with its key, unless the route sets the ${spelling} header`, async () => {
-      await at.java.send(`${spelling}-in`, [{ key: [0xff], value: [0xfe] }, { key: [0xff], value: "change" }, { key: [0xff] }]);
+      await at.java.send(`${spelling}-in`, [
+        { key: [0xff], value: [0xfe] },
+        { key: [0xff], value: "change" },
+        { key: [0xff] },
+      ]);
       await at.deploy(
         `from("${at.on(`${spelling}-in`)}").filter((x) => x.body === "change").setHeader("${names[1]}", () => "new").end().to("${at.on(`${spelling}-out`)}")`,
       );
@@ -83,7 +95,11 @@ export function producing(at) {
     const url = `http://127.0.0.1:${await freePort()}/in`;
     await at.deploy(`from("jetty:${url}").to("${at.on("posted")}")`);
     const headers = { "kafka.OVERRIDE_TOPIC": "elsewhere", authorization: "Bearer secret", shop: "7" };
-    const reply = await fetch(`${url}?kafka.KEY=k`, { method: "POST", body: "v", headers: { ...headers, connection: "close" } });
+    const reply = await fetch(`${url}?kafka.KEY=k`, {
+      method: "POST",
+      body: "v",
+      headers: { ...headers, connection: "close" },
+    });
     expect(reply.status).to.equal(200);
     const [record] = await at.java.read("posted");
     expect(record).to.include({ key: null, value: "v" });

@@ -38,7 +38,9 @@ export function security(at) {
     await until(async () => (await at.diag()).includes("Invalid username or password"));
     const failure = await rejection(send(at.box, uri, "v"));
     expect(failure.message).to.include("Invalid username or password");
-    const shown = await Promise.all(["bundle:diag", "camel:route-list", "log:display"].map((line) => at.box.exec(line)));
+    const shown = await Promise.all(
+      ["bundle:diag", "camel:route-list", "log:display"].map((line) => at.box.exec(line)),
+    );
     expect(shown.join() + failure.message).to.not.include("wrong-secret");
   });
 

@@ -1,5 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { bodyBytes, type ConsumerOptions, type Delivery, type Destination, type Message } from "caravanserai/activemq-broker";
+import {
+  bodyBytes,
+  type ConsumerOptions,
+  type Delivery,
+  type Destination,
+  type Message,
+} from "caravanserai/activemq-broker";
 import { FRAME_OVERHEAD, refusal, type Fields } from "caravanserai/amqp-codec";
 import { MOST_CONSUMERS, MOST_UNSETTLED } from "../limits.ts";
 import { wholeOf } from "../values.ts";
@@ -148,9 +154,7 @@ export class Consumers {
   }
 
   regulate(): void {
-    const pause =
-      !this.mayWrite ||
-      (this.#channelPrefetch > 0 && this.#held.size >= this.#channelPrefetch);
+    const pause = !this.mayWrite || (this.#channelPrefetch > 0 && this.#held.size >= this.#channelPrefetch);
     if (pause === this.#paused) return;
     this.#paused = pause;
     for (const { consumer } of this.#byTag.values()) consumer[pause ? "pause" : "resume"]();

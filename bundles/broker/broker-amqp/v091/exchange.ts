@@ -1,4 +1,11 @@
-import { compileSelector, plainValue, valueText, type Message, type Selector, type Value } from "caravanserai/activemq-broker";
+import {
+  compileSelector,
+  plainValue,
+  valueText,
+  type Message,
+  type Selector,
+  type Value,
+} from "caravanserai/activemq-broker";
 import type { Table } from "caravanserai/amqp-codec";
 import { forgetOldest } from "caravanserai/internal";
 

@@ -84,10 +84,13 @@ export class Generation {
     const { owned, settings } = this.#owner;
     const before = owned.get(nameOf(which));
     // Nobody else has had it since, so what was finished after the last commit need not be done again.
-    if (before && isSame(before.committed, committed)) return new Partition(which, before.progress.position(), committed);
+    if (before && isSame(before.committed, committed))
+      return new Partition(which, before.progress.position(), committed);
     const seekTo = before ? undefined : settings.seekTo;
     if (committed && !seekTo) return new Partition(which, committed, committed);
-    const edge = seekTo ? ({ beginning: "earliest", end: "latest" } as const)[seekTo] : this.#resetEdge(which, "no offset");
+    const edge = seekTo
+      ? ({ beginning: "earliest", end: "latest" } as const)[seekTo]
+      : this.#resetEdge(which, "no offset");
     return new Partition(which, { offset: await this.#offsets.edge(which, edge), metadata: "" }, committed);
   }
 

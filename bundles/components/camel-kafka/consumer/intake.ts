@@ -190,7 +190,8 @@ export class Intake {
     // Its route has been cut off at a drain's deadline, and the next revision may do better.
     if (!receiver) return this.backlog.add(record);
     this.underWay++;
-    void receiver.park(record, cause, this.#closing.signal)
+    void receiver
+      .park(record, cause, this.#closing.signal)
       .then(
         () => record.ack(),
         () => undefined,

@@ -32,7 +32,10 @@ export interface MemberReceiver extends Receiver {
 }
 
 function shapeOf({ topics }: ClusterMetadata): string {
-  return [...topics].map(([name, { id, partitionsCount }]) => `${name} ${id} ${partitionsCount}`).toSorted().join();
+  return [...topics]
+    .map(([name, { id, partitionsCount }]) => `${name} ${id} ${partitionsCount}`)
+    .toSorted()
+    .join();
 }
 
 /** Runs the work with a signal that aborts after so long. */
@@ -117,7 +120,8 @@ export class Member implements GenerationOwner {
 
   trouble(topic: string, error: unknown): void {
     if (error === undefined && !this.#troubles.delete(topic)) return;
-    if (error !== undefined) this.#troubles.set(topic, outageOf(this.cluster.subject, error, "cannot be consumed from").message);
+    if (error !== undefined)
+      this.#troubles.set(topic, outageOf(this.cluster.subject, error, "cannot be consumed from").message);
     this.#showTroubles();
   }
 

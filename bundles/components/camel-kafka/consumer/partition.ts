@@ -35,7 +35,10 @@ export class Partition implements TopicPartition {
 }
 
 /** Groups what belongs to partitions under their topics, as Kafka's requests do. */
-export function byTopic<P extends TopicPartition, T>(partitions: Iterable<P>, make: (partition: P) => T): [string, T[]][] {
+export function byTopic<P extends TopicPartition, T>(
+  partitions: Iterable<P>,
+  make: (partition: P) => T,
+): [string, T[]][] {
   const topics = new Map<string, T[]>();
   for (const partition of partitions) {
     const list = topics.get(partition.topic) ?? [];

@@ -52,7 +52,11 @@ export function routeReceiver(inlet: Inlet, broker: string, serdes: Serdes): Mem
       }
       x.unit.source = delivery;
       x.headers.set("CamelKafkaDeliveryCount", delivery.count);
-      const traced = tracing.tracer?.process(x, { system: "kafka", broker, destination: record.partition.topic }, settle);
+      const traced = tracing.tracer?.process(
+        x,
+        { system: "kafka", broker, destination: record.partition.topic },
+        settle,
+      );
       const running = inlet.run(x, traced ?? settle, delivery);
       // A record that has failed keeps its place, so that no later one of its key passes it.
       const routed = (): void => (x.exception === undefined ? delivery.routed() : undefined);

@@ -109,7 +109,9 @@ export class Sender {
       this.checkSizes(records);
       if (records.length === 0) return resolve([]);
       const call: Call = { stored: [], computed, unanswered: records.length, failed: false, resolve, reject };
-      records.forEach((record, index) => this.#queue.push({ record, bytes: sizeOf(record), call, index, partition: 0 }));
+      records.forEach((record, index) =>
+        this.#queue.push({ record, bytes: sizeOf(record), call, index, partition: 0 }),
+      );
       if (!this.#sending) void this.#sendAll();
     });
   }

@@ -9,6 +9,7 @@ export type BodyKeepingScheme =
   | "activemq"
   | "amq"
   | "json-validator"
+  | "kafka"
   | "log"
   | "mock"
   | "pgevent"

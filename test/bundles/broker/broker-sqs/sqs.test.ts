@@ -237,17 +237,17 @@ describe("SQS", () => {
       fetch(sqs.urlOf(""), { method: "POST", headers, body, duplex: "half" });
     for (const body of ["{", "[]", '{"QueueUrl":7}'])
       expect((await (await post(body)).json()).__type).to.equal("com.amazonaws.sqs#InvalidParameterValue");
-    for (const [form, answer, headers = {}] of [
+    for (const [form, answer] of [
       ["Action=ListQueues", "<ListQueuesResult>"],
       ["", "<Code>InvalidAction</Code>"],
-      ["Action=<b>", "does not have the action &#60;b&#62;"],
+      ["Action=<b>", "does not have the action &lt;b&gt;"],
       ["Action=CreateQueue&QueueName=%ff", "not percent-encoded UTF-8"],
       ["Action=CreateQueue&QueueName=a&QueueName.1=b", "given twice"],
       ["Action=CreateQueue&QueueName=a&Attribute.1.Value=1", "Each Attribute needs a Name"],
       ["Action=ListQueues&MaxResults=many", "must be a whole number"],
-      ["Action=ListQueues", "a request from a web page", { origin: "http://page.example" }],
     ])
-      expect(await (await post(form, headers)).text()).to.contain(answer);
+      expect(await (await post(form, {})).text()).to.contain(answer);
+    expect((await post("Action=ListQueues", { origin: "http://page.example" })).status).to.equal(403);
     expect((await fetch(sqs.urlOf("?Action=ListQueues"))).status).to.equal(403);
     let sent = 0;
     const endless = new ReadableStream({

@@ -15,7 +15,19 @@ interface Encoding {
 }
 
 export const TYPED_BYTES: Encoding = {
-  codes: { boolean: 1, byte: 2, bytes: 3, short: 4, char: 5, int: 6, long: 7, float: 8, double: 9, string: 10, null: 11 },
+  codes: {
+    boolean: 1,
+    byte: 2,
+    bytes: 3,
+    short: 4,
+    char: 5,
+    int: 6,
+    long: 7,
+    float: 8,
+    double: 9,
+    string: 10,
+    null: 11,
+  },
   charBytes: 2,
 };
 

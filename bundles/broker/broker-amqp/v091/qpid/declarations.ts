@@ -25,7 +25,8 @@ export function adaptDeclaration(client: Client, asked: Fields<"queue.declare">)
   if (queues.find(asked.queue, client.connection)) return { ...asked, passive: true };
   const table = new Map([...asked.arguments].filter(([name]) => !IMPLIED.has(name)));
   const autoDelete = asked.autoDelete && !asked.arguments.has(LIFETIME);
-  if (asked.autoDelete || (asked.exclusive && !isSubscription(asked))) return { ...asked, autoDelete, arguments: table };
+  if (asked.autoDelete || (asked.exclusive && !isSubscription(asked)))
+    return { ...asked, autoDelete, arguments: table };
   // `{create: always}` does not say durable, and would lose persistent messages at a restart.
   if (table.size > 0) return { ...asked, durable: true, exclusive: false, arguments: table };
   checkQueueName(client, asked.queue);
@@ -55,11 +56,9 @@ export function queuesFor(client: Client, exchange: string, key: string, headers
 /** Takes away the binding that this one replaces. True if that had another selector, so that its messages must go. */
 export function unbindReplaced({ topology }: Client, asked: Fields<"queue.bind">): boolean {
   const selectorOf = (table: Table): string => valueText(table.get(SELECTOR) ?? "");
-  const replaced = topology
-    .exchange(asked.exchange)
-    .bindings.filter(({ name, key, arguments: table }) => {
-      return name === asked.destination && key === asked.key && selectorOf(table) !== selectorOf(asked.arguments);
-    });
+  const replaced = topology.exchange(asked.exchange).bindings.filter(({ name, key, arguments: table }) => {
+    return name === asked.destination && key === asked.key && selectorOf(table) !== selectorOf(asked.arguments);
+  });
   for (const binding of replaced) topology.unbind(binding);
   return replaced.length > 0;
 }

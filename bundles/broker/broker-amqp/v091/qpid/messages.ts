@@ -116,7 +116,10 @@ export function messageFromQpid(
   for (const name of [DESTINATION_TYPE, NOT_BEFORE]) headers.delete(name);
   const properties = { ...content.properties, headers, expiration: timeToLive(expiration) };
   const isByName = origin.exchange === DIRECT_EXCHANGE && origin.key === destination.name;
-  const message = messageFrom(destination, isByName ? { exchange: "", key: origin.key } : origin, { ...content, properties });
+  const message = messageFrom(destination, isByName ? { exchange: "", key: origin.key } : origin, {
+    ...content,
+    properties,
+  });
   const body = contentEncoding === undefined ? readBody(contentType, content.body) : undefined;
   if (body) message.body = body;
   if (body || contentType === BYTES) message.contentType = undefined;

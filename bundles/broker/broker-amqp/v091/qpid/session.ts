@@ -34,7 +34,10 @@ export class QpidSession {
         // The client raises it while its consumers run, to receive more than that in one transaction.
         return { ...method, global: true };
       case "exchange.declare":
-        return { ...method, passive: method.passive || method.exchange === "" || !!client.topology.find(method.exchange) };
+        return {
+          ...method,
+          passive: method.passive || method.exchange === "" || !!client.topology.find(method.exchange),
+        };
       case "exchange.bound":
         return void this.#channel.send("exchange.bound-ok", { code: boundCode(client, method) });
       case "queue.declare":
