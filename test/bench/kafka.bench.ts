@@ -37,9 +37,11 @@ async function rateOf(done, warmUpMs, start) {
   const stop = await start();
   await until(async () => (await done()) > first, "the first record", 60_000);
   await sleep(warmUpMs);
-  const [before, began] = [await done(), performance.now()];
+  const before = await done();
+  const began = performance.now();
   await sleep(MEASURE_MS);
-  const [after, ended] = [await done(), performance.now()];
+  const after = await done();
+  const ended = performance.now();
   await stop();
   if (after - first >= RECORDS) throw new Error("The topic ran dry. Raise RECORDS.");
   return ((after - before) * 1000) / (ended - began);
@@ -91,7 +93,9 @@ export default async function* rows() {
     });
     const latest = new Map();
     const commit = () => consumer.commit({ offsets: [...latest.values()] });
-    const committing = setInterval(() => void (latest.size > 0 && commit()), 1000);
+    const committing = setInterval(() => {
+      if (latest.size > 0) void commit();
+    }, 1000);
     let stopping = false;
     const working = (async () => {
       let batch = [];

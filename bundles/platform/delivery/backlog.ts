@@ -149,7 +149,10 @@ export class Attempt<Message> implements Received<Message> {
 
 /** Keeps a list in the order of arrival. Most entries belong at one of its ends. */
 function insertInOrder<Message>(list: Fifo<Entry<Message>>, entry: Entry<Message>): void {
-  if (list.isEmpty() || list.peekBack()!.order < entry.order) return void list.push(entry);
+  if (list.isEmpty() || list.peekBack()!.order < entry.order) {
+    list.push(entry);
+    return;
+  }
   let index = 0;
   while (list.peekAt(index)!.order < entry.order) index++;
   list.splice(index, 0, entry);

@@ -67,7 +67,9 @@ describe("Qpid's JMS client", () => {
     const program = join(import.meta.dirname, "java/QpidClient.java");
     const flags = [...QUICK_START, "-Xmx128m", "-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8"];
     java = spawn("java", [...flags, "-cp", await classPathOf(QPID), program]);
-    java.stderr.on("data", (chunk) => (complaints += chunk));
+    java.stderr.on("data", (chunk) => {
+      complaints += chunk;
+    });
     lines = createInterface({ input: java.stdout })[Symbol.asyncIterator]();
     await start();
     await box.deploy("sender.xml", SENDER);

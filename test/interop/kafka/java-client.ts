@@ -20,7 +20,9 @@ export async function startJavaClient(brokers) {
   ];
   const child = spawn("java", [...words, brokers]);
   let complaints = "";
-  child.stderr.on("data", (chunk) => (complaints += chunk));
+  child.stderr.on("data", (chunk) => {
+    complaints += chunk;
+  });
   const closed = once(child, "close");
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   const ask = async (verb, request) => {

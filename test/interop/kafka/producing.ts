@@ -74,7 +74,8 @@ export function producing(at) {
   it("keeps each key's order from topic to topic, and gives a step after the send at most 64 records at once", async () => {
     const records = numbers(3000).map((value) => ({ key: `k${value % 1000}`, value }));
     await at.java.send("wide", records);
-    let [busy, most] = [0, 0];
+    let busy = 0;
+    let most = 0;
     at.probe.step = async () => {
       most = Math.max(most, ++busy);
       await new Promise((resolve) => setTimeout(resolve, 2));

@@ -25,14 +25,20 @@ export function node22() {
 
 /** `describe` on such a Node. On an older one, a single test runs the whole `file` there. */
 export function describeOnNode22(title, file, suite) {
-  if (isNode22) return void describe(title, suite);
+  if (isNode22) {
+    describe(title, suite);
+    return;
+  }
   describe(title, () => {
     it("passes on Node 22", async () => {
       const mocha = join(projectRoot, "node_modules/mocha/bin/mocha.js");
       const flags = ["--require", "./test/support/leaks.ts", "--reporter", "spec", "--timeout", "180000"];
       const child = spawn(await node22(), [mocha, ...flags, file], { cwd: projectRoot });
       let output = "";
-      for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk));
+      for (const stream of [child.stdout, child.stderr])
+        stream.on("data", (chunk) => {
+          output += chunk;
+        });
       const [code] = await once(child, "close");
       if (code !== 0 || !/ [1-9]\d* passing/.test(output)) throw new Error(output);
     }).timeout(900_000);

@@ -104,7 +104,9 @@ export class Generation {
     const { driver, client, cluster, settings, owned } = this.#owner;
     this.#partitions = partitions;
     for (const partition of partitions) owned.set(partition.name, partition);
-    this.#committing = clock.every(settings.autoCommitIntervalMs, () => void this.#commit());
+    this.#committing = clock.every(settings.autoCommitIntervalMs, () => {
+      void this.#commit();
+    });
     this.#fetcher = new Fetcher({
       driver,
       client,

@@ -98,7 +98,9 @@ export class Member implements GenerationOwner {
         this.trouble("membership", cause);
       },
     });
-    this.#watching = clock.every(settings.metadataMaxAgeMs, () => void this.#rejoinIfChanged());
+    this.#watching = clock.every(settings.metadataMaxAgeMs, () => {
+      void this.#rejoinIfChanged();
+    });
   }
 
   attach(receiver: MemberReceiver | undefined): void {

@@ -7,7 +7,10 @@ import { SELECTOR } from "../exchange.ts";
 import { DIRECT_EXCHANGE } from "./messages.ts";
 
 /** Those of `exchange.bound-ok`. */
-const [BOUND, NO_EXCHANGE, NO_QUEUE, NO_BINDING] = [0, 1, 2, 3];
+const BOUND = 0;
+const NO_EXCHANGE = 1;
+const NO_QUEUE = 2;
+const NO_BINDING = 3;
 const LIFETIME = "qpid.lifetime_policy";
 /** The consumer says the first again, and an exclusive queue has the others' meaning already. */
 const IMPLIED = new Set(["no-local", LIFETIME, "qpid.exclusivity_policy"]);

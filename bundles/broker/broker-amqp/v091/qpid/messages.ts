@@ -32,7 +32,8 @@ export const SENDER = "amqp.sender";
 const REPLY_TO = "amqp.qpidReplyTo";
 const DESTINATION_TYPE = "JMS_QPID_DESTTYPE";
 const NOT_BEFORE = "x-qpid-not-valid-before";
-const [QUEUE_TYPE, TOPIC_TYPE] = [1, 2];
+const QUEUE_TYPE = 1;
+const TOPIC_TYPE = 2;
 const OBJECT = "application/java-object-stream";
 const BYTES = "application/octet-stream";
 /** The client makes a TextMessage of these and no others, not even with a charset. */

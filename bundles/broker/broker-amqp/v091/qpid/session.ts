@@ -39,21 +39,26 @@ export class QpidSession {
           passive: method.passive || method.exchange === "" || !!client.topology.find(method.exchange),
         };
       case "exchange.bound":
-        return void this.#channel.send("exchange.bound-ok", { code: boundCode(client, method) });
+        this.#channel.send("exchange.bound-ok", { code: boundCode(client, method) });
+        return undefined;
       case "queue.declare":
         if (isSubscription(method)) this.#subscriptions.add(method.queue);
         return { ...method, ...adaptDeclaration(client, method) };
       case "queue.bind":
-        return void this.#bind(method);
+        this.#bind(method);
+        return undefined;
       case "basic.consume":
-        if (method.arguments.get(BROWSES) === true) return void this.#browse(method);
-        return { ...method, exclusive: method.exclusive || this.#subscriptions.has(method.queue) };
+        if (method.arguments.get(BROWSES) !== true)
+          return { ...method, exclusive: method.exclusive || this.#subscriptions.has(method.queue) };
+        this.#browse(method);
+        return undefined;
       case "basic.cancel":
         this.#browsers.get(method.consumer)?.close();
         this.#browsers.delete(method.consumer);
         return method;
       case "basic.reject":
-        return void this.#reject(this.#consumers.take(method.tag, false)[0]!, method.requeue);
+        this.#reject(this.#consumers.take(method.tag, false)[0]!, method.requeue);
+        return undefined;
       case "tx.rollback":
         this.#giveBack(true);
         return method;
@@ -98,7 +103,10 @@ export class QpidSession {
   #reject(held: Held, requeue: boolean): void {
     const isRollingBack = this.#channel.transaction !== undefined && !this.#consumers.flowing;
     const { delivery, subscriber } = held;
-    if (requeue && isRollingBack && subscriber.active) return void this.#returned.push(held);
+    if (requeue && isRollingBack && subscriber.active) {
+      this.#returned.push(held);
+      return;
+    }
     // With rejectbehaviour=server the client marks what the application has seen, and leaves the count to the broker.
     if (requeue) delivery.release({ unseen: !subscriber.active && !isRollingBack });
     else delivery.release({ failed: true, cause: ROLLED_BACK });
