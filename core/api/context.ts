@@ -24,6 +24,8 @@ interface CommonContext {
    * Loads a package as `import()` would inside the bundle. A missing one throws `Unmet`, which says how to supply it.
    */
   import<T = unknown>(specifier: string): Promise<T>;
+  /** The folder of another bundle's package, found as `import` finds it, such as to run a program in it. */
+  folderOf(packageName: string): string;
 }
 
 /** For checking a revision while the old one still runs. Acquire nothing here. */

@@ -24,6 +24,7 @@ export * from "./read-options.ts";
 export * from "./running.ts";
 export * from "./secrets.ts";
 export * from "./shortages.ts";
+export * from "./sources.ts";
 export * from "./text.ts";
 export * from "./units.ts";
 export * from "./weigh.ts";

@@ -16,7 +16,7 @@ const ADMINS = new Set<PropertyKey>(["bundles", "features", "config", "deploy", 
 export function commonContext(
   { home, logs }: Pick<Runtime, "home" | "logs">,
   installation: Installation,
-): Pick<PrepareContext, "bundle" | "home" | "log" | "logger" | "import"> {
+): Pick<PrepareContext, "bundle" | "home" | "log" | "logger" | "import" | "folderOf"> {
   const { root: _, ...identity } = installation.identity;
   return {
     bundle: installation.identity,
@@ -24,6 +24,7 @@ export function commonContext(
     log: installation.log,
     logger: (name) => logs.logger(name, identity),
     import: <T>(specifier: string) => installation.load.import(specifier) as Promise<T>,
+    folderOf: (name) => installation.load.wiring.providerOf(name).root,
   };
 }
 

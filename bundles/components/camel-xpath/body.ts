@@ -1,7 +1,16 @@
 import { Problem } from "caravanserai";
 import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
-import { bodyName, bodyText, malformed, parseWithinBudget, sizeOf, XML_WEIGHT } from "caravanserai/values";
+import {
+  bodyName,
+  bodyText,
+  malformed,
+  parseWithinBudget,
+  sizeOf,
+  sourceReader,
+  toText,
+  XML_WEIGHT,
+} from "caravanserai/values";
 import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 
 const MAX_DOCUMENT = 64 * 1024 * 1024;
@@ -39,4 +48,14 @@ function parseBody(x: Exchange): XmlNode {
 /** The body as a document, parsed once. Steps share it, so clone it before changing it. */
 export function documentOf(x: Exchange): XmlNode {
   return isXmlNode(x.body) ? x.body : x.parsed("xml", parseBody);
+}
+
+/** Reads what a `source` option names as a document; by default the body. */
+export function documentReader(written: string | undefined): (x: Exchange) => XmlNode {
+  const source = sourceReader(written);
+  if (!source) return documentOf;
+  return (x) => {
+    const value = source.read(x);
+    return isXmlNode(value) ? value : parseText(toText(value), source.name);
+  };
 }

@@ -1,27 +1,28 @@
-import { choice } from "caravanserai";
+import { choice, flag, isProblem, Problem } from "caravanserai";
 import {
   noEffect,
   language,
   simpleName,
   sourceOption,
-  sourceReader,
   toText,
   type LanguageSource,
   type Site,
 } from "caravanserai/camel-core";
-import type { Exchange } from "caravanserai/routes";
+import type { Exchange, Expression } from "caravanserai/routes";
 import {
   asBoolean,
   asNumber,
   asString,
   compileXPath,
   isXmlNode,
+  parseXPath,
   XmlNode,
   type XPathFunction,
   type XPathNames,
   type XPathValue,
 } from "caravanserai/xml";
-import { documentOf, parseText } from "./body.ts";
+import { documentReader } from "./body.ts";
+import { ordersTexts } from "./later-versions.ts";
 
 const CAMEL = "http://camel.apache.org/xml/";
 const CAMEL_PREFIXES = {
@@ -30,11 +31,13 @@ const CAMEL_PREFIXES = {
   function: `${CAMEL}function/`,
   env: `${CAMEL}variables/environment-variables`,
 };
+const JAVA_TYPES = { NODESET: undefined, NODE: "Node", STRING: "String", NUMBER: "Double", BOOLEAN: "Boolean" };
 const NO_DOCUMENT = new XmlNode("document");
 
 const options = {
   source: sourceOption,
   resultQName: choice(["NODESET", "NODE", "STRING", "NUMBER", "BOOLEAN"], { doc: "The XPath type of the result." }),
+  saxon: flag({ doc: "Allows XPath 3.1, for which npm fetches a driver. What XPath 1.0 can do needs none." }),
 };
 
 /** Several selected nodes. As text they follow each other, as in Camel; a split takes them one by one. */
@@ -106,15 +109,6 @@ function camelFunction(
   return (x) => asValue(evaluate(x));
 }
 
-function documentReader(written: string | undefined): (x: Exchange) => XmlNode {
-  const source = sourceReader(written);
-  if (!source) return documentOf;
-  return (x) => {
-    const value = source.read(x);
-    return isXmlNode(value) ? value : parseText(toText(value), source.name);
-  };
-}
-
 function compile(source: LanguageSource<typeof options>, site: Site): (x: Exchange) => XPathValue {
   const compiled = compileXPath<Exchange>(source.text, {
     namespaces: { ...CAMEL_PREFIXES, ...source.namespaces },
@@ -148,22 +142,41 @@ function converter({
   };
 }
 
+/** The same expression in the language of the later versions, if it needs that. */
+function inLaterVersion(source: LanguageSource<typeof options>, site: Site): Expression | undefined {
+  const { text, namespaces, options: given } = source;
+  try {
+    compile(source, site);
+    if (!given.saxon || !ordersTexts(parseXPath(text))) return undefined;
+  } catch (error) {
+    if (!isProblem(error) || error.code !== "XPATH_INVALID") throw error;
+    const hint = error.hint ?? 'If it is XPath 2.0 or later, set saxon="true".';
+    if (!given.saxon) throw new Problem(error.code, { at: error.at, message: error.message, hint });
+  }
+  const resultType = source.resultType ?? JAVA_TYPES[given.resultQName ?? "NODESET"];
+  return { language: "xpath3", text, namespaces, at: site.at, options: { source: given.source, resultType } };
+}
+
 export const xpath = language({
   names: ["xpath"],
   summary: "XPath 1.0 on an XML body.",
   options,
   omitted: [
     noEffect(
-      "One engine evaluates XPath 1.0, with a few functions of 2.0.",
-      "documentType documentTypeName saxon factory objectModel logNamespaces threadSafety preCompile",
+      'It tunes the engine in Java. For XPath 2.0 or later, set saxon="true".',
+      "documentType documentTypeName factory objectModel logNamespaces threadSafety preCompile",
     ),
   ],
   expression(source, site) {
+    const later = inLaterVersion(source, site);
+    if (later) return site.expression(later, source.use);
     const evaluate = compile(source, site);
     const convert = converter(source);
     return (x) => convert(evaluate(x));
   },
   predicate(source, site) {
+    const later = inLaterVersion(source, site);
+    if (later) return site.predicate(later);
     const evaluate = compile(source, site);
     return (x) => asBoolean(evaluate(x));
   },

@@ -5,6 +5,7 @@ export * from "./spi/admin.ts";
 export * from "./spi/component.ts";
 export * from "./spi/extensions.ts";
 export type * from "./spi/front-end.ts";
+export * from "./spi/java-view.ts";
 export * from "./spi/options.ts";
 export * from "./spi/outbox.ts";
 export * from "./spi/problems.ts";
@@ -13,6 +14,7 @@ export * from "./spi/shared.ts";
 export * from "./spi/shared-inputs.ts";
 export type * from "./spi/site.ts";
 export * from "./spi/step.ts";
+export * from "./spi/templates.ts";
 export * from "./spi/tracing.ts";
 export * from "./activator.ts";
 export { encodeOption, markValue, protectValues, withoutMarks } from "./uri-values.ts";
@@ -43,6 +45,7 @@ export type { AggregationRepository, StoredInput } from "./state/aggregations.ts
 export type { IdempotentRepository } from "./state/keys.ts";
 export { currentExchange } from "./runtime/current-exchange.ts";
 export { claimStored, engineState, stepState, type StepState } from "./state/store.ts";
+export { memberReader, NO_MEMBER } from "./simple/navigation.ts";
 // The kit for sources.
 export { parkCopy, type ParkedCopy } from "./sources/parked-copies.ts";
 export { PolledMessages, type PolledMessage, type PolledOptions } from "./sources/polled-messages.ts";

@@ -19,7 +19,7 @@ import { numberFormatter } from "./format-number.ts";
 import type { Module } from "./modules.ts";
 import { tableOf, type KeyDefinition, type Program } from "./program.ts";
 import { Frame, type Run } from "./runtime.ts";
-import { withoutEntities } from "./sources.ts";
+import { withoutEntities } from "./entities.ts";
 
 /** Where a call is written. */
 export interface CallSite {
@@ -119,7 +119,8 @@ function document({ program, module, element }: CallSite): Call {
   };
 }
 
-function formatNumber({ program, element }: CallSite, [, pattern, name]: Literals): Call {
+function formatNumber({ program, element }: CallSite, literals: Literals): Call {
+  const [, pattern, name] = literals.length === 2 ? [...literals, ""] : literals;
   const formatterOf = fromText(name, (written) => {
     const symbols = named(program.decimalFormats, "decimal-format", element, written);
     return fromText(pattern, (text) => numberFormatter(text, symbols));

@@ -1,5 +1,6 @@
 // XSLT 1.0 with the common EXSLT functions, compiled into closures over the XPath of `caravanserai/xml`.
-export { filesWithin, readSource, type Resolver, type Source } from "./sources.ts";
+export { filesWithin, readSource, type Resolver, type Source } from "caravanserai/internal";
+export { withoutEntities } from "./entities.ts";
 export {
   compileStylesheet,
   type Stylesheet,

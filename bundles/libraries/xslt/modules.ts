@@ -1,8 +1,8 @@
 // Follows imports and includes, and gives the top-level elements of all files with their import precedence.
 import { isProblem } from "caravanserai";
-import { messageOf, parseXml, type XmlElement } from "caravanserai/internal";
+import { messageOf, parseXml, type Resolver, type Source, type XmlElement } from "caravanserai/internal";
 import { attributeOf, checkAttributes, invalid, isBlank, isKnown, isXsl, unknownElement, XSL } from "./elements.ts";
-import { withoutEntities, type Resolver, type Source } from "./sources.ts";
+import { withoutEntities } from "./entities.ts";
 
 /** One file of a stylesheet. */
 export interface Module extends Source {

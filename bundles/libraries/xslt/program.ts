@@ -1,8 +1,8 @@
 // The tables that a stylesheet's top-level elements fill, and that its instructions refer to.
+import type { Resolver } from "caravanserai/internal";
 import type { XmlNode } from "caravanserai/xml";
 import { DEFAULT_SYMBOLS, type Symbols } from "./format-number.ts";
 import { Mode, type Expression, type Instruction, type Matcher, type Run, type Template } from "./runtime.ts";
-import type { Resolver } from "./sources.ts";
 
 export interface KeyDefinition {
   readonly matches: Matcher;

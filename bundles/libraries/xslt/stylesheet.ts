@@ -1,4 +1,5 @@
 import { isProblem } from "caravanserai";
+import type { Resolver, Source } from "caravanserai/internal";
 import { XmlNode, parseDocument, type XPathValue } from "caravanserai/xml";
 import { INSTRUCTION_NAMES } from "./content.ts";
 import { compileDeclarations } from "./declarations.ts";
@@ -8,7 +9,6 @@ import { methodOf, readOutput, type Method } from "./output.ts";
 import { Program } from "./program.ts";
 import { copyNode } from "./result.ts";
 import type { Run } from "./runtime.ts";
-import type { Resolver, Source } from "./sources.ts";
 import { Writer } from "./writer.ts";
 
 export interface StylesheetSettings {

@@ -59,12 +59,11 @@ export class Writer {
   }
 
   #doctype(root: XmlNode): string {
-    const { publicId, systemId, omitDeclaration } = this.#output;
+    const { publicId, systemId } = this.#output;
     if (systemId === undefined && (publicId === undefined || !this.#isHtml)) return "";
     const kind = publicId === undefined ? "SYSTEM" : `PUBLIC "${publicId}"`;
     const system = systemId === undefined ? "" : ` "${systemId}"`;
-    const start = this.#isHtml || omitDeclaration === "yes" ? "" : "\n";
-    return `${start}<!DOCTYPE ${this.#isHtml ? "html" : root.qualifiedName} ${kind}${system}>\n`;
+    return `<!DOCTYPE ${this.#isHtml ? "html" : root.qualifiedName} ${kind}${system}>\n`;
   }
 
   /** Space is added only where there is no text that it would become part of. */
@@ -127,8 +126,10 @@ export class Writer {
     };
     bind(element.prefix, element.namespace);
     for (const prefix in declarations) if (prefix !== element.prefix) bind(prefix, declarations[prefix]!);
-    for (const attribute of attributes) if (attribute.prefix !== "") bind(attribute.prefix, attribute.namespace);
-    for (const attribute of attributes) tag += this.#attribute(attribute, htmlName !== "");
+    for (const attribute of attributes) {
+      if (attribute.prefix !== "") bind(attribute.prefix, attribute.namespace);
+      tag += this.#attribute(attribute, htmlName !== "");
+    }
     if (children.length === 0 && htmlName === "") return `${tag}/>`;
     if (children.length === 0 && VOID_ELEMENTS.has(htmlName)) return `${tag}>`;
 

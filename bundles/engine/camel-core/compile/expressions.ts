@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { decodeDefinition, didYouMean } from "caravanserai/internal";
 import type { Exchange, Expression } from "caravanserai/routes";
 import { isTrue } from "caravanserai/values";
+import { typeScriptFor } from "../languages/java-languages.ts";
 import { andThen, awaitable } from "../runtime/flow.ts";
 import { converterOrSame } from "../spi/conversion.ts";
 import { Language, type LanguageSource } from "../spi/extensions.ts";
@@ -19,7 +20,10 @@ async function sourceOf(
   const name = definition.language;
   const language = await site.extension(Language, "language", name);
   if (!language) {
-    const hint = didYouMean(name, site.offered(Language, "language")) ?? "Write it in Simple, or as a TypeScript bean.";
+    const hint =
+      typeScriptFor(definition) ??
+      didYouMean(name, site.offered(Language, "language")) ??
+      "Write it in Simple, or as a TypeScript bean.";
     throw site.missingExtension(Language, "language", name, {
       message: `No feature has the language "${name}".`,
       hint,

@@ -82,6 +82,10 @@ export class RouteSite implements CompilerSite {
     return `${this.frame.routeKey}/${this.node.id}`;
   }
 
+  get bundleRoot(): string {
+    return this.build.ctx.bundle.root;
+  }
+
   get context(): ContextDefinition {
     return this.frame.context.definition;
   }
@@ -221,7 +225,7 @@ export class RouteSite implements CompilerSite {
   resource(uri: string): string {
     const path = uri.replace(/^(?:classpath|file):(?:\/\/)?/, "");
     const inBundle = ["", "resources", "src/main/resources"].map((folder) =>
-      join(this.build.ctx.bundle.root, folder, join("/", path)),
+      join(this.bundleRoot, folder, join("/", path)),
     );
     const inHome = [
       resolve(this.home.base, path),

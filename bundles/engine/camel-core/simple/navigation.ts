@@ -2,6 +2,7 @@ import {
   isLazyBody,
   double,
   isNothing,
+  isPlainObject,
   typesOf,
   WHOLE_NUMBER,
   wholeNumber,
@@ -99,9 +100,37 @@ function spellingsOf(name: string): {
   return { name, names: [name, `get${capital}`, `is${capital}`], field };
 }
 
-function memberHop(readSpellings: Read<ReturnType<typeof spellingsOf>>, parameters: readonly Read[] | undefined): Hop {
+type Spellings = ReturnType<typeof spellingsOf>;
+
+/** What `memberReader` gives when a value has no such field or method. */
+export const NO_MEMBER: unique symbol = Symbol("no member");
+
+/** A method that Java has for such a value, else the value's own method, getter or field. */
+function callMember(target: unknown, { names, field }: Spellings, values: readonly unknown[]): unknown {
+  const method = javaMethod(target, names, values.length);
+  if (method) return method(target, ...values);
+  const isRecord = typeof target === "object" && !Array.isArray(target);
+  const found = isRecord && [...names, field].find((candidate) => !HIDDEN.test(candidate) && candidate in target!);
+  if (!found) return NO_MEMBER;
+  const member = (target as Record<string, unknown>)[found];
+  return typeof member === "function" ? (member.apply(target, values) as unknown) : member;
+}
+
+/** For templates. Without `values` it reads a property, which for a map is only ever an entry. */
+export function memberReader(name: string): (target: unknown, values?: readonly unknown[]) => unknown {
+  const spellings = spellingsOf(name);
+  return (source, values) => {
+    const target = isLazyBody(source) || source instanceof Uint8Array ? toText(source) : source;
+    const entry =
+      !values && (target instanceof Map || isPlainObject(target)) ? (lookUp(target, name) ?? NO_MEMBER) : undefined;
+    return entry === undefined || typeof entry === "function" ? callMember(target, spellings, values ?? []) : entry;
+  };
+}
+
+function memberHop(readSpellings: Read<Spellings>, parameters: readonly Read[] | undefined): Hop {
   return (source, x) => {
-    const { name, names, field } = readSpellings(x);
+    const spellings = readSpellings(x);
+    const { name } = spellings;
     const isContent = isLazyBody(source) || (source instanceof Uint8Array && name !== "length");
     const viewed = source instanceof RouteExchange ? exchangeView(source) : source;
     const target = isContent ? toText(source) : viewed;
@@ -109,13 +138,8 @@ function memberHop(readSpellings: Read<ReturnType<typeof spellingsOf>>, paramete
     const isRecord = typeof target === "object" && !Array.isArray(target);
     const own = isRecord && !parameters ? fieldOf(target!, name, x) : undefined;
     if (own !== undefined && typeof own !== "function") return own;
-    const method = javaMethod(target, names, values.length);
-    if (method) return method(target, ...values);
-    const found = isRecord && [...names, field].find((candidate) => !HIDDEN.test(candidate) && candidate in target!);
-    if (found) {
-      const member = (target as Record<string, unknown>)[found];
-      return typeof member === "function" ? (member.apply(target, values) as unknown) : member;
-    }
+    const member = callMember(target, spellings, values);
+    if (member !== NO_MEMBER) return member;
     // A field that JSON leaves out is null, as it would be in a Java object.
     if (isRecord && !parameters) return null;
     throw javaError(

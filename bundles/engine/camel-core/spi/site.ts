@@ -35,6 +35,8 @@ export interface Site {
   /** The same in every revision in which the step keeps its id, or its position among steps of its kind. */
   readonly stepId: string;
   readonly home: Home;
+  /** The folder that holds the files of the route's bundle. */
+  readonly bundleRoot: string;
   readonly log: Logger;
   /** False at `prepare`. */
   readonly running: boolean;

@@ -5,6 +5,7 @@ import { LANGUAGE_CASES } from "./languages.ts";
 import { PATTERN_CASES } from "./patterns.ts";
 import { SAGA_CASES } from "./sagas.ts";
 import { SERVER_CASES } from "./servers.ts";
+import { XSLT_CASES } from "./xslt.ts";
 
 /** What the cases' `{{placeholders}}` are filled from. */
 export const PROPERTIES = { word: "tea", yes: "true", nested: "<{{word}}>", token: "a+b/c==", awkward: "a+b.txt" };
@@ -14,6 +15,7 @@ export const CASES = [
   ...LANGUAGE_CASES,
   ...ENDPOINT_CASES,
   ...SERVER_CASES,
+  ...XSLT_CASES,
   ...SAGA_CASES,
   ...ARCHIVE_CASES,
   ...GENERATED_CASES,
