@@ -5,7 +5,6 @@ import { messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { isNothing } from "caravanserai/values";
 import { XmlNode } from "caravanserai/xml";
-import type Fontoxpath from "fontoxpath";
 import type * as Slimdom from "slimdom";
 
 /** An item of a result. An element or a document is its XML. */
@@ -25,8 +24,21 @@ export interface Query {
 
 export type Evaluate = (document: XmlNode, x: Exchange) => Item[];
 
+/** The library's own declarations would bring the browser's globals into the whole project. */
+interface Fontoxpath {
+  readonly domFacade: unknown;
+  readonly evaluateXPath: {
+    (text: string, context: unknown, facade: null, variables: object, returns: number, options: object): unknown[];
+    readonly ALL_RESULTS_TYPE: number;
+    readonly XPATH_3_1_LANGUAGE: string;
+    readonly XQUERY_3_1_LANGUAGE: string;
+  };
+  createTypedValueFactory(type: string): (value: number, facade: unknown) => unknown;
+  registerCustomXPathFunction(name: object, takes: string[], gives: string, call: (...args: never[]) => unknown): void;
+}
+
 export interface Driver {
-  readonly engine: typeof Fontoxpath;
+  readonly engine: Fontoxpath;
   readonly dom: typeof Slimdom;
 }
 
@@ -36,7 +48,7 @@ const VARIABLE = /\$([\p{L}_][\p{L}\p{N}_.-]*)(?![\p{L}\p{N}_.-]|:[^=])/gu;
 const STATIC_ERROR = /\bX[PQ]ST\d{4}\b|Not implemented/;
 
 export async function loadDriver(ctx: BundleContext): Promise<Driver> {
-  const loaded = await ctx.import<typeof Fontoxpath & { default?: typeof Fontoxpath }>("fontoxpath");
+  const loaded = await ctx.import<Fontoxpath & { default?: Fontoxpath }>("fontoxpath");
   const engine = loaded.default ?? loaded;
   type Call = { readonly currentContext: unknown };
   engine.registerCustomXPathFunction(
@@ -95,7 +107,7 @@ export function compileQuery(driver: Driver, query: Query): Evaluate {
     const variables = Object.fromEntries(names.map((name) => [name, x ? typed(variableOf(x, name)) : null]));
     return evaluateXPath(text, document, null, variables, evaluateXPath.ALL_RESULTS_TYPE, {
       language: query.language === "XQuery" ? evaluateXPath.XQUERY_3_1_LANGUAGE : evaluateXPath.XPATH_3_1_LANGUAGE,
-      namespaceResolver: (prefix) => namespaces.get(prefix) ?? null,
+      namespaceResolver: (prefix: string) => namespaces.get(prefix) ?? null,
       currentContext: x,
     });
   }
