@@ -20,7 +20,7 @@ const MAX_PARTIALS = 100;
 const ENTITIES: Readonly<Record<string, string>> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 const escape = (text: string): string =>
-  text.replaceAll(/[&<>"'=`]|[^\u000E-\uFFFF]/g, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
+  text.replaceAll(/[&<>"'=`]|[\t-\r]/g, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
 
 function compileName(name: string): (context: Context) => unknown {
   if (name === ".") return ({ values }) => values.at(-1);
