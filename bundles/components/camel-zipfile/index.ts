@@ -68,13 +68,15 @@ async function onlyEntry(files: readonly ZipEntry[], x: Exchange): Promise<unkno
     throw new Problem(CODE, { at, message: `The archive holds ${files.length} files, and one is expected.`, hint });
   }
   const [content] = await contentsOf(files, x);
-  x.headers.set("CamelFileName", files[0]!.name);
+  x.headers.set("CamelFileName", posix.basename(files[0]!.name));
   return content;
 }
 
 async function everyEntry(entries: readonly ZipEntry[], x: Exchange): Promise<MessagePart[]> {
   const contents = await contentsOf(entries, x);
-  return entries.map(({ name }, index) => new MessagePart(contents[index], { zipFileName: name, CamelFileName: name }));
+  return entries.map(
+    ({ name }, index) => new MessagePart(contents[index], { zipFileName: name, CamelFileName: posix.basename(name) }),
+  );
 }
 
 async function unmarshal(x: Exchange, maxSize: number, several: boolean, withFolders = false): Promise<unknown> {

@@ -33,7 +33,7 @@ const cents = { type: "BigDecimal", precision: 2 };
 
 const CASES = [
   csv("Texts", {}, { a: {}, b: { trim: true }, c: { defaultValue: "none" }, d: { required: true } }, [
-    "a, b ,c,d\n\na,,,d\r\n",
+    "a, b ,c,d\n,,,d\r\n",
     '"a","b",c,d',
     "a,b,c,",
     "a,b,c,d,e",

@@ -135,7 +135,7 @@ describe("workbooks and archives of other programs", () => {
     const files = { "in/thé.txt": "tea ".repeat(99), "in/b.txt": "" };
     writeFiles(folder, files);
     const send = await flows.through(
-      `<unmarshal><zipFile usingIterator="true"/></unmarshal><split><simple>\${body}</simple><marshal><zipFile preservePathElements="true"/></marshal>${to("mock:zip")}</split>`,
+      `<unmarshal><zipFile usingIterator="true"/></unmarshal><split><simple>\${body}</simple><marshal><zipFile/></marshal>${to("mock:zip")}</split>`,
     );
     const zip = async (name, ...words) => {
       await run("zip", ["-qr", ...words, name, "in"], { cwd: folder });
@@ -146,7 +146,7 @@ describe("workbooks and archives of other programs", () => {
     const unpacked = [];
     for (const body of flows.bodies("zip")) {
       writeFiles(folder, { "ours.zip": body });
-      unpacked.push((await run("unzip", ["-p", "ours.zip", "in/*"], { cwd: folder })).stdout);
+      unpacked.push((await run("unzip", ["-p", "ours.zip"], { cwd: folder })).stdout);
     }
     expect(unpacked).to.have.members([...Object.values(files), ...Object.values(files)]);
     expect(flows.box.mock("zip").received.map(({ headers }) => headers.zipFileName)).to.include.members(

@@ -10,7 +10,7 @@ const renamed = (bytes, from, name) => Buffer.from(bytes.toString("latin1").repl
 
 describe("zipFile", () => {
   const flows = useFlows();
-  const entries = () => flows.box.mock("entry").received.map(({ headers, body }) => [headers.CamelFileName, body]);
+  const entries = () => flows.box.mock("entry").received.map(({ headers, body }) => [headers.zipFileName, body]);
 
   it("packs a body under its file's name, and unpacks it", async () => {
     const send = await flows.through(
@@ -35,7 +35,7 @@ describe("zipFile", () => {
     const reply = await send(
       await zipOf({ "march/": "", "march/a.csv": "1", "__MACOSX/march/._a.csv": "fork", "march/.DS_Store": "x" }),
     );
-    expect([reply.body, reply.headers.CamelFileName]).to.eql(["1", "march/a.csv"]);
+    expect([reply.body, reply.headers.CamelFileName]).to.eql(["1", "a.csv"]);
     expect((await rejection(send(await zipOf({ a: "1", b: "2" })))).hint).to.contain("usingIterator");
   });
 
