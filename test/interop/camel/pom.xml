@@ -21,7 +21,6 @@
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-catalog</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-yaml-dsl</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-csv</artifactId></dependency>
-    <dependency><groupId>org.apache.camel</groupId><artifactId>camel-base64</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-bindy</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-zipfile</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-jackson</artifactId></dependency>
