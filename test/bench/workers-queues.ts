@@ -6,9 +6,9 @@ import { until } from "../support/index.ts";
 const SCALE = Number(process.env.SCALE ?? 1);
 const RUNS = 3;
 /** A fixed amount of work. A loop that watched the clock would count the time for which it was off its core. */
-const COMPUTE = `const compute = (rounds) => { let sum = 0; for (let n = 0; n < rounds; n++) sum = (sum * 31 + n) % 1000003; return sum; };`;
+export const COMPUTE = `const compute = (rounds) => { let sum = 0; for (let n = 0; n < rounds; n++) sum = (sum * 31 + n) % 1000003; return sum; };`;
 
-function roundsFor(milliseconds) {
+export function roundsFor(milliseconds) {
   const compute = (rounds) => {
     let sum = 0;
     for (let n = 0; n < rounds; n++) sum = (sum * 31 + n) % 1000003;
