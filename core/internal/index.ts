@@ -21,6 +21,7 @@ export * from "./mutex.ts";
 export * from "./open-files.ts";
 export * from "./properties.ts";
 export * from "./read-options.ts";
+export * from "./rolling-file.ts";
 export * from "./running.ts";
 export * from "./secrets.ts";
 export * from "./shortages.ts";

@@ -7,7 +7,7 @@ import { LogBacklog } from "./backlog.ts";
 import { EntryReader, type EntryText } from "./entry.ts";
 import { jsonLine, textLine } from "./layout.ts";
 import { Masker } from "./masker.ts";
-import { RollingFile } from "./rolling-file.ts";
+import { RollingFile } from "../internal/rolling-file.ts";
 
 const levelOption = choice(LOG_LEVELS, {
   default: "INFO",

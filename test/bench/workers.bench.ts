@@ -110,7 +110,12 @@ async function* faultRows() {
     await recovery;
     await server.stop();
     const row = { unit: "ms", lowerIsBetter: true };
-    yield { ...row, name: `Another route's slowest answer while a worker ${fault}`, ours: slowest, target: { value: 250 } };
+    yield {
+      ...row,
+      name: `Another route's slowest answer while a worker ${fault}`,
+      ours: slowest,
+      target: { value: 250 },
+    };
     yield { ...row, name: "Until that worker's route answers again", ours: servedAgain, target: { value: 10_000 } };
   }
 }

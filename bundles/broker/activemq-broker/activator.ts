@@ -10,9 +10,10 @@ import {
   type BundleContext,
   type BundleSource,
 } from "caravanserai";
-import { DeadLetterQueue, ParkedSource } from "caravanserai/delivery";
+import { DeadLetterQueue, MessageStore, ParkedSource } from "caravanserai/delivery";
 import { thisWorker, withoutXmlComments } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
+import { queueSearch } from "./search.ts";
 import { CONNECTOR_CAPABILITY } from "./api/configuration.ts";
 import { Broker } from "./api/session.ts";
 import { changeCommands } from "./commands/changes.ts";
@@ -70,6 +71,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     ctx.services.register(DeadLetterQueue, deadLetters);
     offerDeadLetterQueue(ctx, deadLetters);
     ctx.services.register(ParkedSource, parkedMessages(opened.admin, ctx.services));
+    ctx.services.register(MessageStore, queueSearch(opened));
     ctx.services.register(Broker, opened);
     return opened;
   };

@@ -86,7 +86,9 @@ function contentOf({ properties, body, contentType, correlationId }: Message): P
 function replayedContent(letter: Message): ParkedContent {
   const arrived = letter.extras?.get(ORIGINAL_MESSAGE) as Buffer | undefined;
   const { headers, body } = contentOf(arrived ? decodeMessage(arrived) : letter);
-  const harmless = Object.entries(headers!).filter(([name]) => !/^(Camel(?!File|Mqtt)|org\.apache\.camel)/i.test(name));
+  const harmless = Object.entries(headers!).filter(
+    ([name]) => !/^(Camel(?!File|Mqtt|BusinessKeys$)|org\.apache\.camel)/i.test(name),
+  );
   return { headers: Object.fromEntries(harmless), body };
 }
 

@@ -1,4 +1,5 @@
 // Between an exchange and a message: Camel's headers.
+import { BUSINESS_KEYS } from "caravanserai/delivery";
 import { clock, memoize } from "caravanserai/internal";
 import {
   createMessage,
@@ -52,7 +53,7 @@ export class Binding {
   }
 
   #travels(name: string): boolean {
-    return !INTERNAL.test(name) || FILE_HEADERS.test(name) || this.#allowed(name);
+    return !INTERNAL.test(name) || FILE_HEADERS.test(name) || name === BUSINESS_KEYS || this.#allowed(name);
   }
 
   readonly #propertyName = memoize((header) => {

@@ -1,4 +1,4 @@
-import { Extender, MetricSource, Workload, type Bound, type BundleContext } from "caravanserai";
+import { Command, Extender, MetricSource, Workload, type Bound, type BundleContext } from "caravanserai";
 import { ParkedSource, RouteReplay } from "caravanserai/delivery";
 import { thisWorker } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
@@ -10,6 +10,8 @@ import { createTesting } from "./admin/testing.ts";
 import { COMPONENTS } from "./components/index.ts";
 import { Engine, EngineService } from "./engine.ts";
 import { routesExtender } from "./extender.ts";
+import { findCommand } from "./history/command.ts";
+import { HistoryKeeper } from "./history/keeper.ts";
 import { LANGUAGES } from "./languages/built-in.ts";
 import { parkedCopies } from "./sources/parked-copies.ts";
 import { offerRateLimits } from "./runtime/rate-limits.ts";
@@ -47,6 +49,9 @@ export async function start(ctx: BundleContext, { journal }: Bound<typeof needs>
   const { watch } = engine;
   ctx.scope.own("route state", () => engine.store.close());
   ctx.scope.own("sagas", () => engine.sagas.close());
+  const history = new HistoryKeeper(ctx);
+  await history.start(ctx, engine.journeys);
+  engine.journeys.mask = (text) => log.mask(text);
   watch.stepLog = ctx.logger("org.apache.camel.Tracing");
   watch.mask = (text) => log.mask(text);
   watch.stackOf = (error) => (error instanceof Error ? log.stackOf(error) : undefined);
@@ -64,7 +69,9 @@ export async function start(ctx: BundleContext, { journal }: Bound<typeof needs>
   const gateway = new Gateway(engine, ctx);
   services.register(Workload, workloadOf(engine));
   services.register(MetricSource, routeMetrics(engine));
-  services.register(CamelAdmin, acrossWorkers(ctx, createAdmin(engine, gateway), engine.mocks));
+  const admin = acrossWorkers(ctx, createAdmin(engine, gateway), engine.mocks);
+  services.register(CamelAdmin, admin);
+  services.register(Command, findCommand(services, admin, history));
   services.register(CamelTesting, createTesting(engine, gateway));
   const replay = joinNeighbours(ctx, engine);
   services.register(RouteReplay, replay);

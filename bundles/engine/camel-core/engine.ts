@@ -6,6 +6,7 @@ import { SedaQueues } from "./components/seda-queue.ts";
 import { AwaitedReplies } from "./runtime/awaited-replies.ts";
 import type { Deployment, DeploymentHost } from "./runtime/deployment.ts";
 import { Waiters } from "./runtime/flow.ts";
+import { Journeys } from "./runtime/journey.ts";
 import { KeysInFlight } from "./runtime/keys-in-flight.ts";
 import { Watch } from "./runtime/watch.ts";
 import { Sagas } from "./saga/sagas.ts";
@@ -27,6 +28,7 @@ export class Engine implements DeploymentHost {
   readonly globals = new Map<number, Map<string, Map<string, unknown>>>();
   readonly direct = new DirectEndpoints();
   readonly keysInFlight = new KeysInFlight();
+  readonly journeys = new Journeys();
   readonly mocks = new Mocks();
   readonly seda = new SedaQueues();
   readonly groups = new AllGroups();

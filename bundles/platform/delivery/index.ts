@@ -10,6 +10,7 @@ export * from "./crashes.ts";
 export * from "./outages.ts";
 export * from "./parked.ts";
 export * from "./policy.ts";
+export * from "./whereabouts.ts";
 export * from "./prefetch.ts";
 export * from "./reconnector.ts";
 export * from "./send-queue.ts";

@@ -120,6 +120,7 @@ function inflight({ deployments }: Engine, selector?: RouteSelector): InflightIn
       fromRouteId: (x.fromRoute ?? route).id,
       routeId: id,
       stepId: x.step?.id ?? "from",
+      keys: x.journey?.keys,
       elapsed: Math.round(clock.monotonic() - since),
     });
   }

@@ -1,5 +1,6 @@
 import { canonicalUri } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
+import { hopTo } from "../runtime/journey.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { withPattern } from "../spi/producers.ts";
 import { dereference, findComponent, resolveEndpoint, schemeOf, unknownScheme } from "./endpoints.ts";
@@ -18,8 +19,10 @@ export async function staticProducer(site: CompilerSite, written: string, dynami
   if (!site.running) return () => undefined;
   const produce = await component.produce!(endpoint, site);
   const canonical = canonicalUri(endpoint.label);
+  const hop = hopTo(canonical);
   const send = withPattern((x) => {
     x.toEndpoint = canonical;
+    x.journey?.passes(hop);
     if (component.staysInside) return produce(x);
     x.unit.acted = true;
     return x.awaitsFlush ? afterFlush(produce, x) : produce(x);

@@ -5,6 +5,7 @@ import { aggregate } from "./aggregate.ts";
 import { bean, processStep } from "./bean.ts";
 import { choose, otherwise, when } from "./choice.ts";
 import { circuitBreaker, onFallback } from "./circuit-breaker.ts";
+import { businessKey } from "./business-key.ts";
 import { claimCheck } from "./claim-check.ts";
 import { convertBodyTo } from "./convert.ts";
 import { delay } from "./delay.ts";
@@ -50,6 +51,7 @@ export const BUILT_IN_STEPS: readonly StepKind[] = [
   enrich,
   pollEnrich,
   poll,
+  businessKey,
   claimCheck,
   when,
   otherwise,

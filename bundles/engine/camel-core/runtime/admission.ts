@@ -4,6 +4,7 @@ import { isOutage } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import type { RouteExchange } from "./exchange.ts";
 import { after, type Wait } from "./flow.ts";
+import { Journey } from "./journey.ts";
 import type { Route } from "./route.ts";
 import type { Flow } from "./step-node.ts";
 import { DONE, type Unit } from "./unit.ts";
@@ -25,6 +26,14 @@ export function outageOf(x: RouteExchange): unknown {
 export function reportFailure(x: RouteExchange, route: Route): void {
   if (x.exception === undefined || x.unit.aborted || outageOf(x)) return;
   route.watch.recordFailure(x, x.failedAt ?? route.root, x.exception, "failed");
+}
+
+/** A failure is remembered even without a key, since the log names it by its correlation id. */
+function remember(x: RouteExchange, route: Route, outcome: Outcome): void {
+  const { journey, identity } = x.unit;
+  // A key can be costly to make, and serves only to find a message that was parked.
+  const name = identity?.name ?? (outcome.status === "done" ? undefined : identity?.key);
+  route.deployment.engine.journeys.end(journey ?? new Journey(x, route, ""), outcome, name);
 }
 
 function warner(x: RouteExchange): (error: unknown) => void {
@@ -103,6 +112,7 @@ async function conclude(
     if (unit.aborted) x.exception ??= unit.abortReason;
     const counts = outcome.status === "failed" || (outcome.status === "outage" && !unit.redelivers);
     if (counts && !unit.detached) route.deployment.engine.traffic.failedUnits++;
+    if (unit.journey || outcome.status === "failed") remember(x, route, outcome);
     const settling = settle?.(outcome);
     reply();
     await settling;
@@ -158,20 +168,25 @@ function concludeLater(x: RouteExchange, route: Route, pending: Wait, settle: Se
 /** `admit` in the caller's own async context. */
 export function admitInline(x: RouteExchange, route: Route, flow: Flow, settle?: Settle): Wait {
   const { unit } = x;
-  const { store } = route.deployment.engine;
+  const { store, journeys } = route.deployment.engine;
   route.watch.refresh();
   unit.journal = store;
+  unit.exchange = x;
+  unit.journey = journeys.begin(x, route);
+  x.journey = unit.journey;
   // Such a source never waits for the disk, so nothing else would keep it from running far ahead of a slow one.
   const waitsForDisk = unit.acknowledgesInJournal && !unit.detached && store.congested;
   let pending = waitsForDisk ? runAfterFlush(x, flow) : run(x, flow);
   const routed = pending === undefined && x.exception === undefined;
   if (routed && unit.plain && settlesWithoutFlush(unit)) {
+    if (unit.journey) remember(x, route, DONE);
     if (settle) settleAtOnce(x, route, settle);
     return undefined;
   }
   if (routed && unit.acknowledgesInJournal && unit.holds === 0 && unit.onlyJournal) {
     pending = commitAtOnce(x);
     if (pending === undefined && x.exception === undefined && !unit.aborted) {
+      if (unit.journey) remember(x, route, DONE);
       if (settle) settleAtOnce(x, route, settle);
       unit.cleanUp(warner(x));
       return undefined;

@@ -16,6 +16,7 @@ import type { CommitScope, Exchange } from "caravanserai/routes";
 import type { Trace } from "../spi/tracing.ts";
 import { andThen, attempt, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";
+import type { Journey } from "./journey.ts";
 import type { RoutePlace, StepPlace, Visit } from "./places.ts";
 import type { RouteTransaction } from "./transaction.ts";
 import { Unit } from "./unit.ts";
@@ -76,6 +77,8 @@ export class RouteExchange implements Exchange {
   original: SavedMessage | undefined;
   /** Set only while there is a tracer. */
   trace: Trace | undefined;
+  /** Set if somebody may look for this message. */
+  journey: Journey | undefined;
   #serial = ++lastSerial;
   #rootSerial = this.#serial;
   #properties: Map<string, unknown> | undefined;
@@ -241,6 +244,7 @@ export class RouteExchange implements Exchange {
     copy.handling = this.handling;
     copy.trace = this.trace;
     if (unit === this.unit) {
+      copy.journey = this.journey;
       copy.enclosing = this.enclosing;
       copy.suspended = this.suspended;
       copy.ignoredWrites = this.ignoredWrites;

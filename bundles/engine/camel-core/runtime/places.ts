@@ -14,6 +14,8 @@ export interface RoutePlace {
   readonly id: string;
   readonly address: string;
   readonly contextId: string;
+  /** How a line of the history names it. */
+  readonly inHistory: string;
   readonly definition: RouteDefinition;
   readonly log: Logger;
   readonly variables: Map<string, unknown>;

@@ -1,16 +1,18 @@
 import type { BundleContext, Logger, Scope } from "caravanserai";
 import { Outages, type Outcome } from "caravanserai/delivery";
-import { clock, isOutage, Mutex } from "caravanserai/internal";
+import { clock, isOutage, Mutex, thisWorker } from "caravanserai/internal";
 import type { RouteDefinition } from "caravanserai/routes";
 import type { RouteState } from "../spi/admin.ts";
 import type { Consumer, PauseReason } from "../spi/component.ts";
 import { tracing } from "../spi/tracing.ts";
 import { after, type Wait, type Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
+import { oneLine, type Journeys } from "./journey.ts";
 import { StepNode, Stopwatch, type Flow } from "./step-node.ts";
 import type { BundlePlace, RoutePlace, StepPlace } from "./places.ts";
 import type { Watch } from "./watch.ts";
 
+const LONGEST_IN_HISTORY = 200;
 const DRAIN_DEADLINE_MS = 30_000;
 /** Reading the clock would slow the quickest routes, so there one exchange is timed for every so much time, and stands for the others. */
 const TIMING_GAP_MS = 0.05;
@@ -29,6 +31,7 @@ export interface Traffic {
 export interface RouteServices {
   readonly watch: Watch;
   readonly traffic: Traffic;
+  readonly journeys: Journeys;
   readonly store: { readonly congested: boolean; flushed(): Promise<void> };
   /** Woken whenever a route or a deployment changes state. */
   readonly routeChanges: Waiters;
@@ -62,6 +65,7 @@ export class Route implements RoutePlace {
   readonly watch: Watch;
   readonly id: string;
   readonly contextId: string;
+  readonly inHistory: string;
   readonly definition: RouteDefinition;
   readonly log: Logger;
   /** Stands for `from`; the steps are its children. */
@@ -103,6 +107,10 @@ export class Route implements RoutePlace {
     this.#traffic = deployment.engine.traffic;
     this.id = id;
     this.contextId = contextId;
+    const worker = thisWorker ? `${thisWorker.group}-${thisWorker.index}` : "";
+    this.inHistory = ["", contextId, id, from, worker]
+      .map((field) => oneLine(field.slice(0, LONGEST_IN_HISTORY)))
+      .join("\t");
     this.definition = definition;
     this.log = log;
     this.root = new StepNode(this, "from", "from", `from[${from}]`, definition.from[0]?.at ?? definition.at);

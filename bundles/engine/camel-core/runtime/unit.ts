@@ -1,3 +1,4 @@
+import type { Journey } from "./journey.ts";
 import { setMaxListeners } from "node:events";
 import { outcomeOf, type Outcome } from "caravanserai/delivery";
 import type { Participant, Stage, UnitOfWork } from "caravanserai/routes";
@@ -34,7 +35,10 @@ export class Unit implements UnitOfWork {
   transacted = false;
   source: unknown;
   /** Which message it is a try of, if its source can tell. */
-  identity: { readonly key: string } | undefined;
+  identity: { readonly key: string; readonly name?: string } | undefined;
+  /** The exchange that it was admitted with, and what the history will say of that one. */
+  exchange: Journey["traveller"] | undefined;
+  journey: Journey | undefined;
   /** Set when it is admitted. */
   journal: Flusher | undefined;
   /** The unit of the source's message, for a detached copy. */

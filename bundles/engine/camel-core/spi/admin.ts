@@ -93,6 +93,8 @@ export interface InflightInfo {
   readonly routeId: string;
   readonly stepId: string;
   readonly elapsed: number;
+  /** Its business keys and correlation ids, as in `orderId=4711`. */
+  readonly keys?: string | undefined;
 }
 
 /** A group of an `aggregate` whose steps have not succeeded yet. */

@@ -106,6 +106,11 @@ export class Steps<Body = unknown, Open = undefined> implements ContextShare {
     return this.#add({ kind: "setVariable", options: { name }, expression: toValue(value) });
   }
 
+  /** Makes the message findable with `message:find`, here and in later routes. */
+  businessKey(name: string, value: Source<unknown, Body>): Steps<Body, Open> {
+    return this.#add({ kind: "businessKey", options: { name }, expression: toValue(value) });
+  }
+
   removeHeader(name: string): Steps<Body, Open> {
     return this.#add({ kind: "removeHeader", options: { name } });
   }

@@ -13,9 +13,9 @@ export class RollingFile {
 
   /**
    * Returns whether the file took the whole line. It never throws: a shortage must not fail the work that was being
-   * logged.
+   * logged. Bytes must bring their own line ends.
    */
-  write(line: string): boolean {
+  write(line: string | Buffer): boolean {
     try {
       if (this.#size >= this.limits.maxFileSize) this.#roll();
       if (this.#descriptor === undefined) {
@@ -23,10 +23,11 @@ export class RollingFile {
         this.#descriptor = openSync(this.path, "a");
         this.#size = fstatSync(this.#descriptor).size;
       }
-      const text = this.#torn ? `\n${line}\n` : `${line}\n`;
-      const written = writeSync(this.#descriptor, text);
+      const whole = typeof line === "string" ? Buffer.from(`${line}\n`) : line;
+      const bytes = this.#torn ? Buffer.concat([Buffer.from("\n"), whole]) : whole;
+      const written = writeSync(this.#descriptor, bytes);
       this.#size += written;
-      this.#torn = written < Buffer.byteLength(text);
+      this.#torn = written < bytes.length;
       return !this.#torn;
     } catch {
       // To make room, an operator may delete the file, and its space is freed only once it is closed.
