@@ -3,6 +3,7 @@ import { normalLocation } from "../bundles/locations.ts";
 import { satisfies } from "../bundles/versions.ts";
 import { isConfigFile, pidOf } from "../config/store.ts";
 import type { FeatureRequest, Wish } from "../home/state.ts";
+import { Mutex } from "../internal/index.ts";
 import { Bundle } from "../lifecycle/bundle.ts";
 import type { Change } from "../lifecycle/change.ts";
 import type { Changes } from "../lifecycle/changes.ts";
@@ -39,6 +40,8 @@ export class Features {
   #alignedFor = "";
 
   readonly #changes: Changes;
+  /** The workers of a group prepare a bundle at the same time, and must not each fetch its driver. */
+  readonly #providing = new Mutex();
   readonly #history: History;
 
   constructor(
@@ -90,7 +93,7 @@ export class Features {
       .filter((feature) => !installation.features.has(feature.name) && isWanted(feature))
       .map(({ name }) => name);
     if (news.length > 0) {
-      await runtime.revisions.hold(() => this.#addFor(installation, news));
+      await this.#providing.run(() => runtime.revisions.hold(() => this.#addFor(installation, news)));
       await this.#changes.reconciler.startShipped();
     }
     return needed.filter(([, features]) => features.length === 0).map(([capability]) => capability);

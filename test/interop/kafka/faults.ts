@@ -8,6 +8,9 @@ import { clusterEtc, startNode } from "../cluster/support.ts";
 import { startPostgres } from "../peers/postgres.ts";
 
 const NAMES = ["a", "b", "c"];
+/** Each container fetches its driver, on a machine that may be busy. */
+const PATIENT = { "serai.cfg": "startTimeout = 2m\n" };
+const IN_WORKERS = { "workers.cfg": "busy.bundles = orders\nbusy.count = 2\n" };
 
 export function faults(at) {
   it("lets three containers of one group write each row once, through kill -9 and a redeploy", async () => {
@@ -44,10 +47,18 @@ export function faults(at) {
     try {
       await postgres.query("create table orders (id serial, n int, node text, revision int)");
       await at.java.create("orders", 6);
-      for (const name of NAMES) starts.push(startNode(clusterEtc(name, postgres.url), { "orders.xml": flow(name, 1) }));
+      for (const name of NAMES)
+        starts.push(
+          startNode(
+            { ...clusterEtc(name, postgres.url), ...PATIENT, ...(name === "c" && IN_WORKERS) },
+            { "orders.xml": flow(name, 1) },
+          ),
+        );
       const [a, b] = await Promise.all(starts);
       const writers = async () => (await postgres.query("select distinct node from orders")).length;
       await feedUntil("all three to write", async () => (await writers()) === 3);
+      const members = async () => Object.keys(await at.java.ask("members", { group: "orders" })).length;
+      await feedUntil("both workers of the third to join", async () => (await members()) === 4);
       await a.stop("SIGKILL");
       writeFileSync(join(b.home, "next.xml"), flow("b", 2));
       renameSync(join(b.home, "next.xml"), join(b.home, "deploy/orders.xml"));
