@@ -3,7 +3,7 @@ import { normalLocation } from "../bundles/locations.ts";
 import { satisfies } from "../bundles/versions.ts";
 import { isConfigFile, pidOf } from "../config/store.ts";
 import type { FeatureRequest, Wish } from "../home/state.ts";
-import { Mutex } from "../internal/index.ts";
+import { clock, Mutex } from "../internal/index.ts";
 import { Bundle } from "../lifecycle/bundle.ts";
 import type { Change } from "../lifecycle/change.ts";
 import type { Changes } from "../lifecycle/changes.ts";
@@ -93,7 +93,11 @@ export class Features {
       .filter((feature) => !installation.features.has(feature.name) && isWanted(feature))
       .map(({ name }) => name);
     if (news.length > 0) {
-      await this.#providing.run(() => runtime.revisions.hold(() => this.#addFor(installation, news)));
+      try {
+        await this.#providing.run(() => runtime.revisions.hold(() => this.#addFor(installation, news)));
+      } finally {
+        installation.fetchedAt = Math.min(installation.fetchedAt, clock.monotonic());
+      }
       await this.#changes.reconciler.startShipped();
     }
     return needed.filter(([, features]) => features.length === 0).map(([capability]) => capability);
@@ -110,7 +114,10 @@ export class Features {
     const before = this.installed().filter((selected) => !isDriver(selected.feature) || isWhole(selected));
     const known = new Set(before.filter(isWhole).map(({ feature }) => feature.name));
     if (!news.every((name) => known.has(name))) {
-      const progress = (step: string): void => installation.log.info(step);
+      const progress = (step: string): void => {
+        installation.fetchedAt = Infinity;
+        installation.log.info(step);
+      };
       const planner = new Planner(runtime, { progress });
       const { change } = await planner.plan(runtime.bundles.record, before, [...installation.features, ...news]);
       const { added, staged } = stage(runtime, { add: change.add?.filter(({ shipped }) => shipped) }, []);

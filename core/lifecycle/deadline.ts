@@ -18,8 +18,16 @@ export async function finishesWithin(milliseconds: number, work: unknown): Promi
   }
 }
 
-export async function withDeadline<T>(milliseconds: number, activity: string, work: T | Promise<T>): Promise<T> {
-  if (!(work instanceof Promise) || (await finishesWithin(milliseconds, work))) return work;
+/** The time starts anew whenever it has run out and `isExcused` holds. */
+export async function withDeadline<T>(
+  milliseconds: number,
+  activity: string,
+  work: T | Promise<T>,
+  isExcused = (): boolean => false,
+): Promise<T> {
+  do {
+    if (!(work instanceof Promise) || (await finishesWithin(milliseconds, work))) return work;
+  } while (isExcused());
   if (isBeingDebugged()) return work;
   throw new Problem("DEADLINE_PASSED", {
     message: `${activity} did not finish within ${milliseconds} ms.`,

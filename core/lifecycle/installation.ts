@@ -27,6 +27,8 @@ export class Installation {
   readonly consulted = new Set<number>();
   /** Shipped features that were installed for it. */
   readonly features = new Set<string>();
+  /** When a driver that it needs had been fetched, which takes none of its own time. Infinity meanwhile. */
+  fetchedAt = -Infinity;
   #identity: BundleIdentity | undefined;
 
   constructor(

@@ -1,7 +1,7 @@
 // Everything that can be checked before a revision starts.
 import { Deployer, Extender, isUnmet, Problem, Unmet } from "../api/index.ts";
 import type { Activator, Part, PrepareContext, PreparedPart, ServiceReference } from "../api/index.ts";
-import type { XmlElement } from "../internal/index.ts";
+import { clock, type XmlElement } from "../internal/index.ts";
 import { configReader } from "../config/watchers.ts";
 import type { Exports } from "../loader/namespaces.ts";
 import { runAs } from "../loader/process-guard.ts";
@@ -259,6 +259,7 @@ export async function prepare(
       runtime.settings.startTimeout,
       `Loading ${installation.title}`,
       runAs(installation.load, runtime.settings.traceErrors, prepareAll),
+      () => clock.monotonic() - installation.fetchedAt < runtime.settings.startTimeout,
     );
   } catch (error) {
     const problem = asProblem(error, "START_FAILED", `${installation.title} could not be loaded`);

@@ -1,6 +1,6 @@
 import {
-  intervalSchedule,
   pollingSource,
+  pollSchedule,
   type Consumer,
   type Inlet,
   type Poller,
@@ -13,7 +13,6 @@ import { clock } from "caravanserai/internal";
 import type { Inbox, Round } from "./inbox.ts";
 import type { FileOptions } from "./options.ts";
 
-const UNIT_MS = { MILLISECONDS: 1, SECONDS: 1e3, MINUTES: 6e4, HOURS: 36e5, DAYS: 864e5 };
 /** How much longer than the check interval a scan waits for files that are still changing. */
 const GRACE_MS = 20;
 /**
@@ -30,9 +29,7 @@ export async function scanSchedule(options: FileOptions, written: ReadonlySet<st
       options["scheduler.timeZone"],
       options.scheduler === "spring" ? "spring" : "quartz",
     );
-  const inUnit = (name: "delay" | "initialDelay"): number =>
-    options[name] * (written.has(name) ? UNIT_MS[options.timeUnit] : 1);
-  return intervalSchedule(inUnit("initialDelay"), inUnit("delay"), !options.useFixedDelay);
+  return pollSchedule(options, written);
 }
 
 /** False if the signal ended the wait. */

@@ -1,8 +1,15 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { fileBody, PolledMessages, stepState, type PolledOptions, type RunningSite } from "caravanserai/camel-core";
+import {
+  doublingRetry,
+  fileBody,
+  PolledMessages,
+  stepState,
+  type PolledOptions,
+  type RunningSite,
+} from "caravanserai/camel-core";
 import { outcomeOf, type RetryPolicy } from "caravanserai/delivery";
-import { backoffDelay, clock, DISK_FULL, isOutage, messageOf, shortageOf } from "caravanserai/internal";
+import { clock, DISK_FULL, isOutage, messageOf, shortageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { ArchiveWatch } from "./archive-watch.ts";
 import { Claims, type Move } from "./claims.ts";
@@ -18,8 +25,6 @@ import { scanFolder } from "./scan.ts";
 import { Settlement, type Reading } from "./settlement.ts";
 import { classify, codeOf, type Folder, type Store } from "./store.ts";
 
-const LONGEST_RETRY_DELAY_MS = 3_600_000;
-
 export interface Round {
   /** In the order to take them. */
   readonly ready: FoundFile[];
@@ -34,10 +39,7 @@ export interface Taken {
 
 /** With `moveFailed`, the first failure moves the file. */
 function retryPolicyOf({ maxAttempts, retryDelay, moveFailed }: FileOptions): RetryPolicy {
-  return {
-    maximum: moveFailed === undefined ? maxAttempts - 1 : 0,
-    delay: (failures) => backoffDelay({ firstMs: retryDelay, longestMs: LONGEST_RETRY_DELAY_MS }, failures),
-  };
+  return doublingRetry({ maxAttempts: moveFailed === undefined ? maxAttempts : 1, retryDelay });
 }
 
 function fetchedFiles(server: Store, site: RunningSite, label: string): FetchedFiles {

@@ -1,4 +1,5 @@
 import { choice, duration, flag, integer, list, size, text, type Values } from "caravanserai";
+import { POLL_OPTIONS, RETRY_OPTIONS } from "caravanserai/camel-core";
 import { unmappableOption } from "caravanserai/charsets";
 
 const LOCKS = [
@@ -26,22 +27,13 @@ const both = {
 };
 
 const scanning = {
-  initialDelay: duration({ default: "1s", doc: "The wait before the first files are taken." }),
-  delay: duration({ default: "500ms", doc: "The wait between scans." }),
-  timeUnit: choice(["MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS"], {
-    default: "MILLISECONDS",
-    doc: "The unit of a bare `delay` and `initialDelay`.",
-  }),
-  useFixedDelay: flag({ default: true, doc: "Counts `delay` from the end of a scan, and not from its start." }),
-  greedy: flag({ doc: "Scans again at once after a scan that took files." }),
-  repeatCount: integer({ default: 0, min: 0, doc: "How many scans to make; 0 for no end." }),
+  ...POLL_OPTIONS,
   scheduler: choice(["none", "quartz", "quartz2", "spring"], {
     default: "none",
     doc: "Whose rules `scheduler.cron` follows: Quartz's by default, in which Sunday is 1, or Spring's, in which Monday is.",
   }),
   "scheduler.cron": text({ doc: "Scans on this cron schedule instead of `delay`." }),
   "scheduler.timeZone": text({ doc: "The zone of `scheduler.cron`." }),
-  sendEmptyMessageWhenIdle: flag({ doc: "Starts an exchange with no body after a scan that found nothing." }),
   startingDirectoryMustExist: flag({
     aliases: ["directoryMustExist"],
     doc: "A missing folder is an outage, and is not made.",
@@ -108,11 +100,7 @@ const settling = {
   moveFailed: text({
     doc: "Where a file goes at its first failure. Without it, the file is tried again and then parked.",
   }),
-  maxAttempts: integer({ default: 4, min: 1, doc: "How often a failing file is tried before it is parked." }),
-  retryDelay: duration({
-    default: "1s",
-    doc: "The wait after a file's first failure. It doubles each time, up to an hour.",
-  }),
+  ...RETRY_OPTIONS,
 };
 
 const writing = {

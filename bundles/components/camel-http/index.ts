@@ -14,6 +14,8 @@ export * from "./clients.ts";
 export { callFailure, pendingOutage, statusFailure } from "./failures.ts";
 export * from "./forms.ts";
 export * from "./headers.ts";
+export { grantOf, oauth2Options } from "./oauth2/options.ts";
+export { tokenSourceFor } from "./oauth2/tokens.ts";
 export * from "./omitted.ts";
 export * from "./options.ts";
 export * from "./producer.ts";

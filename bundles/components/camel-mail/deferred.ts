@@ -137,7 +137,7 @@ export class DeferredMails implements ParkedSource {
     const entry = this.#entries.map.get(id);
     if (!mail || !entry) return undefined;
     const headers = { From: mail.from, To: entry.to.join(", "), Subject: mail.subject };
-    return { headers, body: mail.attachments?.[0]?.content ?? mail.html ?? mail.text };
+    return { headers, body: mail.html || mail.text || mail.attachments?.[0]?.content };
   }
 
   async replay(ids: readonly string[]): Promise<void> {

@@ -1,10 +1,14 @@
 import type { BundleContext } from "caravanserai";
 import { component, registerComponent, type Component } from "caravanserai/camel-core";
 import { ParkedSource } from "caravanserai/delivery";
+import { addressOf } from "./address.ts";
 import { DeferredMails } from "./deferred.ts";
+import { imapComponent } from "./imap/component.ts";
 import { MAIL_OMITTED, MAIL_OMITTED_HEADERS } from "./omitted.ts";
 import { mailOptions } from "./options.ts";
-import { addressOf, produceMail } from "./producer.ts";
+import { produceMail } from "./producer.ts";
+
+export type { MailAttachment } from "./attachments.ts";
 
 function smtpComponent(later: DeferredMails): Component {
   return component({
@@ -29,4 +33,5 @@ export function start(ctx: BundleContext): void {
   ctx.onStop(() => later.stop());
   ctx.services.register(ParkedSource, later);
   registerComponent(ctx.services, smtpComponent(later));
+  registerComponent(ctx.services, imapComponent(ctx));
 }

@@ -4,6 +4,7 @@ import { permanent } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { bodyText, forUtf8, toText } from "caravanserai/values";
 import type { SendMailOptions } from "nodemailer";
+import { outgoingAttachments } from "./attachments.ts";
 import type { MailOptions } from "./options.ts";
 
 /** Only the headers that are named here reach the mail, and an endpoint's own options win over them. */
@@ -41,14 +42,12 @@ export function composeMail(x: Exchange, options: MailOptions): SendMailOptions 
       }),
     );
   }
-  const mail = { ...addresses, subject: either(options.subject, "Subject")?.replaceAll(/[\r\n]+/g, " ") };
+  const subject = either(options.subject, "Subject")?.replaceAll(/[\r\n]+/g, " ");
+  const mail = { ...addresses, subject, attachments: outgoingAttachments(x, options.attachUploads) };
   const alternative = header(options.alternativeBodyHeader);
   if (options.attachBody) {
-    return {
-      ...mail,
-      text: alternative ?? "",
-      attachments: [{ filename: basename(header("CamelFileName") ?? "attachment"), content: x.bytes() }],
-    };
+    const attachedBody = { filename: basename(header("CamelFileName") ?? "attachment"), content: x.bytes() };
+    return { ...mail, text: alternative ?? "", attachments: [attachedBody, ...mail.attachments] };
   }
   return /^text\/html/i.test(either(options.contentType, "contentType") ?? "")
     ? { ...mail, html: forUtf8(bodyText(x)), text: alternative }

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
-import { Problem } from "caravanserai";
 import { clock, isLoopback } from "caravanserai/internal";
 import { Shared, type Endpoint, type Processor, type RunningSite } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import type { SendMailOptions } from "nodemailer";
+import { addressOf } from "./address.ts";
 import { answerOf, isTemporary, type SmtpError } from "./answers.ts";
 import type { DeferredMails } from "./deferred.ts";
 import { composeMail } from "./message.ts";
@@ -13,22 +13,6 @@ import { MailServer, type Sent } from "./server.ts";
 type MailEndpoint = Endpoint<typeof mailOptions>;
 
 const servers = new Shared<MailServer>();
-
-export function addressOf({ scheme, path, label }: MailEndpoint): {
-  user: string | undefined;
-  host: string;
-  port: number;
-} {
-  const [, user, host, port] = /^(?:([^/:]*)@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?\/?$/i.exec(path) ?? [];
-  if (host === undefined || Number(port) > 65_535) {
-    throw new Problem("OPTION_INVALID", { message: `${label} is not of the form ${scheme}://user@host:port.` });
-  }
-  return {
-    user: user && decodeURIComponent(user),
-    host: host.replaceAll(/[[\]]/g, ""),
-    port: Number(port ?? (scheme === "smtps" ? 465 : 25)),
-  };
-}
 
 async function serverOf(endpoint: MailEndpoint, site: RunningSite): Promise<MailServer> {
   const { options, written } = endpoint;

@@ -50,6 +50,8 @@ export { memberReader, NO_MEMBER } from "./simple/navigation.ts";
 export { parkCopy, type ParkedCopy } from "./sources/parked-copies.ts";
 export { PolledMessages, type PolledMessage, type PolledOptions } from "./sources/polled-messages.ts";
 export { pollingSource, type Delivery, type PollingOptions, type Round } from "./sources/polling.ts";
+export { fetchingSource, type Fetch, type ListedMessage } from "./sources/fetching.ts";
+export { doublingRetry, POLL_OPTIONS, pollSchedule, RETRY_OPTIONS } from "./sources/poll-options.ts";
 export { intervalSchedule, type Schedule } from "./sources/schedule.ts";
 export { Ticker } from "./sources/ticker.ts";
 export {

@@ -66,7 +66,10 @@ export function isByteStream(value: unknown): value is Readable {
  * Makes a body of bytes that can be read only once: a Buffer, or past 4 MB a temporary file that lasts as long as the
  * unit of work.
  */
-export async function keepStream(source: AsyncIterable<Uint8Array | string>, x: Exchange): Promise<Buffer | LazyBody> {
+export async function keepStream(
+  source: AsyncIterable<Uint8Array | string>,
+  x: { readonly unit: Pick<Exchange["unit"], "afterwards"> },
+): Promise<Buffer | LazyBody> {
   const path = join(tmpdir(), `serai-body-${randomUUID()}`);
   const remove = (): Promise<void> => rm(path, { force: true });
   let chunks: Uint8Array[] = [];

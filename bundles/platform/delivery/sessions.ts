@@ -122,6 +122,8 @@ export class SessionPool<Session> {
       kind.close(session);
       throw signal.reason ?? new Error("it closed the connection");
     } catch (cause) {
+      // Such as that of a token endpoint.
+      if (isOutage(cause)) throw cause;
       const refusedLogin = kind.refusesLogin(cause);
       const probe = (): Promise<void> => this.use(() => Promise.resolve());
       throw new Outage(kind.subject, cause, probe, refusedLogin ? { refusedLogin, trouble: "refuses the login" } : {});

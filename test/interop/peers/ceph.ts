@@ -3,9 +3,11 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { S3Client } from "@aws-sdk/client-s3";
+import { S3 } from "@aws-sdk/client-s3";
 import { freePort, temporaryFolder, writeFiles } from "../../support/index.ts";
 import { accepts, startProcess } from "./process.ts";
+
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 
 const run = promisify(execFile);
 const ACCESS_KEY = "MADEUPACCESSKEY";
@@ -53,6 +55,9 @@ export async function startCeph({ diskBytes = 0 } = {}) {
     osd_fast_shutdown: true,
     rgw_data: folder,
     rgw_frontends: `beast endpoint=127.0.0.1:${port}`,
+    // Or a gateway that was killed would be waited for at each change.
+    rgw_cache_enabled: false,
+    rgw_max_listing_results: 10,
     rgw_thread_pool_size: 16,
     rgw_override_bucket_index_max_shards: 1,
     rgw_enable_gc_threads: false,
@@ -84,9 +89,10 @@ export async function startCeph({ diskBytes = 0 } = {}) {
   await startGateway();
 
   const url = `http://127.0.0.1:${port}`;
-  const client = new S3Client({
+  const client = new S3({
     endpoint: url,
     region: "us-east-1",
+    defaultsMode: "legacy",
     forcePathStyle: true,
     credentials: { accessKeyId: ACCESS_KEY, secretAccessKey: SECRET_KEY },
     requestChecksumCalculation: "WHEN_REQUIRED",

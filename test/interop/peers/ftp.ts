@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { freePort, temporaryFolder, writeFiles } from "../../support/index.ts";
-import { accepts, endBelow, startProcess } from "./process.ts";
+import { accepts, killWithSessions, startProcess } from "./process.ts";
 
 const PASSWORD = "p&ss-word";
 
@@ -10,10 +10,7 @@ async function serve(program, words, port, details) {
   const start = async () => {
     server = await startProcess(program, words, { ready: () => accepts(port), stopSignal: "SIGKILL" });
   };
-  const stop = async () => {
-    endBelow(server.pid);
-    await server.stop();
-  };
+  const stop = () => killWithSessions(server);
   await start();
   return {
     port,

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { freePort, temporaryFolder, writeFiles } from "../../support/index.ts";
-import { accepts, endBelow, startProcess } from "./process.ts";
+import { accepts, killWithSessions, startProcess } from "./process.ts";
 
 /**
  * An OpenSSH server of its own on a free loopback port. It lets the present user in by a new key, for SFTP only,
@@ -49,10 +49,7 @@ export async function startOpenSsh() {
       ready: () => accepts(port),
     });
   };
-  const stop = async () => {
-    endBelow(server.pid);
-    await server.stop();
-  };
+  const stop = () => killWithSessions(server);
   await start();
   const privateKeyFile = join(folder, "user");
   const login = `privateKeyFile=${privateKeyFile}&knownHostsFile=${folder}/known_hosts`;

@@ -38,8 +38,7 @@ export async function startProcess(program, words, { ready, stopSignal = "SIGTER
   return { pid: child.pid, stop, output: () => output };
 }
 
-/** Ends all that a server of ours has started, such as its sessions. */
-export function endBelow(pid) {
+function endBelow(pid) {
   try {
     for (const child of readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean)) {
       endBelow(Number(child));
@@ -48,4 +47,11 @@ export function endBelow(pid) {
   } catch {
     // The session has ended by itself.
   }
+}
+
+/** Ends a server of ours with its sessions. It is frozen first, so that it starts no further one. */
+export function killWithSessions(server) {
+  process.kill(server.pid, "SIGSTOP");
+  endBelow(server.pid);
+  return server.stop("SIGKILL");
 }

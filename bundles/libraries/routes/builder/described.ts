@@ -2,6 +2,7 @@
 import type { Bean, Count, Duration, Strategy } from "./values.ts";
 
 export type BodyKeepingScheme =
+  | "aws2-sqs"
   | "file"
   | "ftp"
   | "ftps"
