@@ -1,7 +1,7 @@
 // Makes an endpoint's calls: under its rate limit, with its token, through redirects, and with failures classified.
 import { Problem } from "caravanserai";
 import { messageOf, permanent } from "caravanserai/internal";
-import { needRateLimit, type RateLimit, type RunningSite } from "caravanserai/camel-core";
+import { needRateLimit, type RateLimit, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { javaError } from "caravanserai/values";
 import { isReadableOnce } from "./bodies.ts";
@@ -60,6 +60,10 @@ function withToken(send: Send, tokens: TokenSource): Send {
   };
 }
 
+export function requireOneProcess(site: Site): void {
+  site.requireMainProcess("An OAuth2 refresh token", "two processes would each spend the same one.");
+}
+
 async function senderOf(endpoint: ClientEndpoint, site: RunningSite): Promise<Send> {
   const { options } = endpoint;
   const { connectTimeout, responseTimeout, maxResponseSize, rateLimit } = options;
@@ -74,6 +78,7 @@ async function senderOf(endpoint: ClientEndpoint, site: RunningSite): Promise<Se
     if (!limit) throw new Problem("REFERENCE_MISSING", { message: `There is no ratelimit-${rateLimit}.cfg.` });
     send = withinLimit(send, limit);
   }
+  if (grant?.refreshToken) requireOneProcess(site);
   return grant ? withToken(send, tokenSourceFor(grant, settings, site.ctx)) : send;
 }
 

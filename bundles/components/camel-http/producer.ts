@@ -2,7 +2,7 @@ import { needRateLimit, type PreparingSite, type Processor, type RunningSite } f
 import type { Exchange } from "caravanserai/routes";
 import { takeBody } from "./bodies.ts";
 import type { HttpReply, HttpRequest } from "./call.ts";
-import { callerOf, statusTest } from "./caller.ts";
+import { callerOf, requireOneProcess, statusTest } from "./caller.ts";
 import { bindTo } from "./credentials.ts";
 import { Source, takeHeaders, type HeaderKind } from "./headers.ts";
 import { grantOf } from "./oauth2/options.ts";
@@ -36,7 +36,7 @@ export async function prepareCall(endpoint: ClientEndpoint, site: PreparingSite)
   checkClientOptions(endpoint);
   addressOf(endpoint);
   proxyOf(options);
-  grantOf(endpoint);
+  if (grantOf(endpoint)?.refreshToken) requireOneProcess(site);
   statusTest(options.okStatusCodeRange);
   if (options.rateLimit !== undefined) needRateLimit(site, options.rateLimit);
   await checkTls(options, site);

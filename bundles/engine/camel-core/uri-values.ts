@@ -16,6 +16,11 @@ export const IN_HTTP_PATH = /^\s*(?:(?:jetty|undertow|netty4?-http):)?https?4?:(
 export const PATH_GOES_ON = /^\/|^[^&]*\?/;
 const RAW = /^RAW(?:\(([^]*)\)|\{([^]*)\})$/;
 
+/** One option of a query: its name, and its value in RAW(…), in RAW{…} or plain. */
+export const OPTION = /([^&=]+)(?:=\s*(?:RAW\(([^]*?)\)\s*(?=&|$)|RAW\{([^]*?)\}\s*(?=&|$)|([^&]*)))?/g;
+/** In the arguments of `exec:`, the next character is from a message, and neither parts nor quotes. */
+export const LITERAL_NEXT = "\uE004";
+
 /** Marks what has filled a placeholder, until `protectValues` has seen where it stands. */
 export function markValue(value: string): string {
   return OPEN + value + CLOSE;
@@ -38,6 +43,13 @@ function decodeEscapes(escapes: string): string {
 /** An option's value as a URI writes it. A `%` that starts no escape stands for itself. */
 export function decodeOption(written: string): string {
   return written.replaceAll("+", " ").replaceAll(/(?:%[0-9a-f]{2})+/gi, decodeEscapes);
+}
+
+export function optionsIn(query: string): [name: string, value: string][] {
+  return Array.from(query.matchAll(OPTION), ([, name, raw, braced, plain = ""]) => [
+    decodeOption(name!.trim()),
+    raw ?? braced ?? decodeOption(plain.trim()),
+  ]);
 }
 
 /** Writes an option's value so that it is read back whole. RAW is preferred, since a secret is masked by its text. */

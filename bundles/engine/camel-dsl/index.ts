@@ -1,6 +1,7 @@
 // What route files have in common, whatever their syntax: elements, beans, placeholders and imports.
 export { Modules, namedModules } from "./beans/modules.ts";
 export * from "./elements.ts";
+export { KameletSyntax } from "./kamelets/library.ts";
 export type { Node } from "./node.ts";
 export * from "./part.ts";
 export type { Syntax } from "./documents.ts";

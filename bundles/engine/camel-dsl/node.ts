@@ -16,6 +16,11 @@ export interface Node {
 
 export type Report = (problem: Problem) => void;
 
+/** An element that no file holds as such. */
+export function element(name: string, at: Place, attributes: Node["attributes"], children: readonly Node[] = []): Node {
+  return { name, at, namespace: "", attributes, children, text: "" };
+}
+
 export function childrenNamed(node: Node, ...names: string[]): Node[] {
   return node.children.filter((child) => names.includes(child.name));
 }

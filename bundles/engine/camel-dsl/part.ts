@@ -9,6 +9,8 @@ import { Modules, namedModules } from "./beans/modules.ts";
 import { takeShares } from "./beans/shares.ts";
 import { Wiring } from "./beans/wiring.ts";
 import { readDefinitions, type Syntax } from "./documents.ts";
+import { expandKamelets } from "./kamelets/expand.ts";
+import { KameletLibrary } from "./kamelets/library.ts";
 import { childrenNamed } from "./node.ts";
 import type { Properties } from "./properties.ts";
 import { PropertySources } from "./property-sources.ts";
@@ -61,10 +63,11 @@ async function readFiles(
   reading: Reading,
 ): Promise<RouteFiles> {
   const { report } = reading;
-  const definitions = readDefinitions(files, source, ctx, reading);
-  const nodes = definitions.map(({ node }) => node);
-  const sources = new PropertySources(definitions, source, ctx, report);
+  const asWritten = readDefinitions(files, source, ctx, reading);
+  const sources = new PropertySources(asWritten, source, ctx, report);
   const { properties } = sources;
+  const definitions = await expandKamelets(asWritten, new KameletLibrary(asWritten, source, ctx, reading), properties, report);
+  const nodes = definitions.map(({ node }) => node);
   const written = readBeans(definitions, sources, report);
   const { shares, remaining } = takeShares(written.named, report);
   const classOf = (id: string): string | undefined => classOfValue(written.named.get(id), written);

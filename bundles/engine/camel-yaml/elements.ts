@@ -12,6 +12,7 @@ import {
   type Vocabulary,
 } from "caravanserai/camel-dsl";
 import { camelCase, endpointUri } from "./endpoints.ts";
+import { unwrapKamelet } from "./kamelets.ts";
 import type { Entry, Item, Table } from "./parse.ts";
 
 type Report = (problem: Problem) => void;
@@ -34,6 +35,7 @@ export const TOP_LEVEL = [
 /** The option that the short form sets, for elements that are no steps. */
 const SHORTHANDS = new Map([
   ["from", "uri"],
+  ["kamelet", "name"],
   ["openApi", "specification"],
   ["deadLetterChannel", "deadLetterUri"],
   ["refErrorHandler", "ref"],
@@ -70,7 +72,7 @@ export function toElements(documents: readonly Item[], file: string, reading: Re
   return node(
     "routes",
     { file, line: 1, column: 1 },
-    { children: documents.flatMap(itemsOf).flatMap((item) => reader.topLevel(item)) },
+    { children: documents.map(unwrapKamelet).flatMap(itemsOf).flatMap((item) => reader.topLevel(item)) },
   );
 }
 
@@ -145,7 +147,8 @@ class Reader {
         attributes[key] = value.text;
       else children.push(...this.#children(name, { ...entry, key }));
     }
-    if (parameters) attributes.uri = endpointUri(attributes.uri ?? "", parameters, this.#vocabulary);
+    const uri = name === "kamelet" ? attributes.name : attributes.uri;
+    if (parameters) attributes.uri = endpointUri(uri ?? "", parameters, this.#vocabulary);
     const made = node(name, at, { attributes, text, children: [...children, ...steps] });
     return name === "route" || name === "routeTemplate" ? liftSteps(made) : made;
   }
@@ -153,6 +156,8 @@ class Reader {
   #children(parent: string, { key, value, at }: Entry): Node[] {
     if (key === "parameters")
       return itemsOf(value).map((item) => this.#element(PARAMETER_ELEMENTS.get(parent)!, item, item.at));
+    if (key === "beans" && parent === "routeTemplate")
+      return itemsOf(value).flatMap((item) => this.#bean(item).map((bean) => ({ ...bean, name: "templateBean" })));
     if (key === "namespace" && value.kind === "table") {
       return [...this.#parameters(value)].map(([prefix, uri]) =>
         node(key, at, { attributes: { key: prefix, value: uri } }),
@@ -252,7 +257,7 @@ function liftSteps(parent: Node): Node {
     child.name === "from" ? [{ ...child, children: [] }, ...child.children] : [child],
   );
   if (parent.name === "route" || !lifted.some(({ name }) => name === "from")) return { ...parent, children: lifted };
-  const isOwn = ({ name }: Node): boolean => name === "templateParameter" || name === "beans";
+  const isOwn = ({ name }: Node): boolean => name === "templateParameter" || name === "templateBean";
   return {
     ...parent,
     children: [

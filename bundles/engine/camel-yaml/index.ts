@@ -1,5 +1,5 @@
 import { Deployer, type BundleContext, type BundleSource } from "caravanserai";
-import { routeFilesPart, sniff } from "caravanserai/camel-dsl";
+import { KameletSyntax, routeFilesPart, sniff, type Syntax } from "caravanserai/camel-dsl";
 import { toElements } from "./elements.ts";
 import { parseYaml } from "./parse.ts";
 
@@ -8,18 +8,23 @@ function holdsRoutes(source: BundleSource, path: string): boolean {
   return !path.includes("/") && /^- +(route:|rest:|beans:|from:\s+(\{ *)?(id|uri|steps):)/m.test(sniff(source, path));
 }
 
+async function loadSyntax(): Promise<Syntax> {
+  const library = await import("yaml");
+  return {
+    name: "yaml",
+    parse: (text, file, reading) => toElements(parseYaml(library, text, file, reading.report), file, reading),
+  };
+}
+
 export function start(ctx: BundleContext): void {
+  ctx.services.register(KameletSyntax, { load: loadSyntax });
   ctx.services.register(Deployer, {
     async read(source) {
       const paths = source.files.filter(
         (path) => /\.ya?ml$/i.test(path) && (source.lone || path.startsWith("routes/") || holdsRoutes(source, path)),
       );
       if (paths.length === 0) return undefined;
-      const library = await import("yaml");
-      return routeFilesPart(source, paths, {
-        name: "yaml",
-        parse: (text, file, reading) => toElements(parseYaml(library, text, file, reading.report), file, reading),
-      });
+      return routeFilesPart(source, paths, await loadSyntax());
     },
   });
 }

@@ -9,6 +9,7 @@ export * from "./api.ts";
 export { MAX_BODY } from "./body.ts";
 export * from "./encodings.ts";
 export { STALLED_READER_MS } from "./intake.ts";
+export { bindAddress } from "./listener.ts";
 export { ownCalls } from "./own-calls.ts";
 export * from "./refusal.ts";
 export { replyText } from "./reply.ts";

@@ -56,6 +56,7 @@ describe("routes, with real Camel as the judge", function () {
         backEnd: `127.0.0.1:${backEnd.address().port}`,
         own: `127.0.0.1:${await freePort()}`,
       };
+      for (const { port } of cases) if (port) properties[side][port] = `tcp://127.0.0.1:${await freePort()}`;
     }
     box = await startBroker({
       home: folders.here,

@@ -1,5 +1,4 @@
 import { flag, integer, Problem, text, type Values } from "caravanserai";
-import { requireMainProcess } from "caravanserai/camel-core";
 
 export const oauth2Options = {
   oauth2TokenEndpoint: text({ doc: "Where to get the OAuth2 token that each request is sent with." }),
@@ -64,8 +63,6 @@ export function grantOf(endpoint: Written): Grant | undefined {
   if (![...written].some((name) => name in oauth2Options)) return undefined;
   const mistake = findMistake(endpoint);
   if (mistake) throw new Problem("OPTION_INVALID", { message: mistake });
-  // Two processes would each spend the same token.
-  if (options.oauth2RefreshToken) requireMainProcess("A call with an OAuth2 refresh token");
   return {
     tokenEndpoint: options.oauth2TokenEndpoint!,
     clientId: options.oauth2ClientId!,

@@ -3,7 +3,7 @@ import { didYouMean, readOptions, MASK } from "caravanserai/internal";
 import { Component, type Endpoint } from "../spi/component.ts";
 import { exchangePattern, NO_THREADS, noEffect, type Omitted } from "../spi/options.ts";
 import { routeInvalid } from "../spi/problems.ts";
-import { decodeOption } from "../uri-values.ts";
+import { decodeOption, OPTION } from "../uri-values.ts";
 import { addressOf } from "./addresses.ts";
 import type { CompilerSite } from "./frame.ts";
 import { reportOmittedHeaders } from "./omitted-headers.ts";
@@ -26,7 +26,6 @@ export const ENDPOINT_OMITTED: readonly Omitted[] = [
   noEffect("There is no browsing of endpoints.", "browseLimit"),
   noEffect("Options are read by their description.", "basicPropertyBinding"),
 ];
-const OPTION = /([^&=]+)(?:=\s*(?:RAW\(([^]*?)\)\s*(?=&|$)|RAW\{([^]*?)\}\s*(?=&|$)|([^&]*)))?/g;
 const PATTERN = { exchangePattern: exchangePattern({ doc: "Whether a reply is asked for." }) };
 const VERBS = { consume: "be a route's source", produce: "be sent to", poll: "be polled" };
 

@@ -2,7 +2,10 @@ import { text } from "caravanserai";
 import { beanStep } from "../beans/invoke.ts";
 import { component, type Component, type Endpoint } from "../spi/component.ts";
 import type { Processor, Site } from "../spi/site.ts";
+import { controlbus } from "./controlbus.ts";
 import { direct } from "./direct.ts";
+import { kamelet } from "./kamelet.ts";
+import { languageComponent } from "./language.ts";
 import { log } from "./log.ts";
 import { mock } from "./mock.ts";
 import { sagaComponent } from "./saga.ts";
@@ -45,4 +48,4 @@ const ref = component({
   options: {},
 });
 
-export const COMPONENTS: readonly Component[] = [direct, seda, log, mock, bean, ref, sagaComponent];
+export const COMPONENTS: readonly Component[] = [direct, seda, log, mock, bean, ref, sagaComponent, controlbus, languageComponent, kamelet];

@@ -3,7 +3,7 @@ import { javaError } from "caravanserai/values";
 import type { RouteSite } from "../compile/site.ts";
 import { SAGA_HEADER, sagaIdOf, sagaIsOver } from "../saga/header.ts";
 import { component } from "../spi/component.ts";
-import { requireMainProcess, routeInvalid } from "../spi/problems.ts";
+import { routeInvalid } from "../spi/problems.ts";
 
 export const sagaComponent = component({
   schemes: ["saga"],
@@ -14,8 +14,8 @@ export const sagaComponent = component({
   keepsPattern: true,
   staysInside: true,
   options: {},
+  staysInMain: () => "the coordinator of sagas is in the main process.",
   prepare({ path }) {
-    requireMainProcess("A saga");
     if (!/^(complete|compensate)$/i.test(path))
       throw routeInvalid(`saga: has no action "${path}".`, "Write saga:complete or saga:compensate.");
   },

@@ -6,7 +6,7 @@ import { SAGA_HEADER, sagaIdOf, sagaIsOver } from "../saga/header.ts";
 import type { Saga } from "../saga/sagas.ts";
 import { compileEnlisting, isSagaClause } from "../saga/steps.ts";
 import { noEffect } from "../spi/options.ts";
-import { requireMainProcess, routeInvalid } from "../spi/problems.ts";
+import { routeInvalid } from "../spi/problems.ts";
 import { stepKind, type StepSite } from "../spi/step.ts";
 
 /** About what the saga's own record takes. */
@@ -75,7 +75,7 @@ export const saga = stepKind({
   },
   omitted: [noEffect("Sagas are always coordinated by the container, in its journal.", "sagaService")],
   async compile(step, options, site) {
-    requireMainProcess("A saga");
+    site.requireMainProcess("A saga", "its coordinator is in the main process.");
     const { propagation, timeout } = options;
     const manual = options.completionMode === "MANUAL";
     if (manual && !propagation.startsWith("REQUIRE"))

@@ -1,5 +1,5 @@
 import { javaError, toText } from "caravanserai/values";
-import { IN_HTTP_PATH, PATH_GOES_ON } from "../uri-values.ts";
+import { IN_HTTP_PATH, LITERAL_NEXT, PATH_GOES_ON } from "../uri-values.ts";
 import type { Read, SimpleHost } from "./syntax.ts";
 import { joinParts, readParts, type Part } from "./template.ts";
 
@@ -9,6 +9,7 @@ const AFTER_HTTP_HOST = /:\/\/[^/?]+$/;
 const CLIMBS = /(?:^|\/)(?:\.|%2e){2}(?:$|\/)/i;
 const IN_VALUE = /\?(?:.*&)?[\w.-]+=(RAW[({])?[^&]*$/;
 const IN_SQL_OPTION = /^\s*sql:[^]*[?&](?:consumer\.)?onConsume\w*=[^&]+$/i;
+const IN_EXEC_ARGUMENTS = /^\s*exec:[^]*[?&]args=(?:RAW[({][^]*|[^&]*)$/i;
 const NAME_OR_NUMBER = String.raw`-?[\p{L}\p{N}_.]+(?: (?:asc|desc))?`;
 const NAMES_OR_NUMBERS = new RegExp(`^${NAME_OR_NUMBER}(?:, ?${NAME_OR_NUMBER})*$`, "iu");
 
@@ -59,6 +60,12 @@ function sqlGuard(before: string): Guard {
   return (value) => noBackslash(value).replaceAll("'", "''");
 }
 
+/** A value for a program stays within its argument, and an empty one still is an argument. */
+function asOneArgument(value: string): string {
+  const plain = value.replaceAll(LITERAL_NEXT, "\uFFFD");
+  return plain === "" ? LITERAL_NEXT + LITERAL_NEXT : plain.replaceAll(/[\s"']/g, `${LITERAL_NEXT}$&`);
+}
+
 /** What keeps a function's value in the part of the endpoint where it is written. `before` is the endpoint's text up to there, and `after` the text that follows. */
 function guardAfter(before: string, after: string): Guard {
   const inValue = IN_VALUE.exec(before);
@@ -94,7 +101,8 @@ export function compileUriTemplate(source: string, host: SimpleHost, delimiter?:
       if (!SCHEME.test(written) && !IN_VALUE.test(written)) return part;
       const next = parts[index + 1];
       const guard = guardAfter(written, typeof next === "string" ? next : "");
-      return (x) => single(guard(toText(part(x))));
+      const inOnePiece = IN_EXEC_ARGUMENTS.test(written) ? asOneArgument : String;
+      return (x) => single(guard(inOnePiece(toText(part(x)))));
     }),
   );
 }

@@ -74,6 +74,7 @@ export interface LibraryBean {
   /** Text with placeholders filled, or other beans. */
   readonly properties: Readonly<Record<string, unknown>>;
   readonly arguments: readonly unknown[];
+  readonly factoryMethod?: string | undefined;
 }
 
 /** Stands in for well-known Java classes, such as data sources and connection factories. */

@@ -123,9 +123,9 @@ export class BeanFactory implements Beans {
       const declared = declarationsOf(bean, binding);
       const given = await this.#values(bean.arguments, (index) => declared?.argument(index));
       if (binding?.kind === "library") {
-        const { id, className = "", at } = bean;
+        const { id, className = "", at, factoryMethod } = bean;
         return await binding.create(
-          { id, className, at, arguments: given, properties: await this.#table([...bean.properties]) },
+          { id, className, at, factoryMethod, arguments: given, properties: await this.#table([...bean.properties]) },
           this.#ctx,
           this.#services,
         );

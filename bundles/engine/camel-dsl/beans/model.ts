@@ -74,6 +74,7 @@ export interface MadeOf {
   readonly at: Place | undefined;
   readonly properties: Readonly<Record<string, unknown>>;
   readonly arguments: readonly unknown[];
+  readonly factoryMethod?: string | undefined;
 }
 
 /** A value and all that it holds, inner beans' values included. */

@@ -19,7 +19,7 @@ import {
 import { nearest } from "./expressions.ts";
 import { readStep, type Reading } from "./steps.ts";
 
-const ROUTE_ELEMENTS = ["from", "errorHandler", "description", "routeProperty", "inputType", "outputType"];
+export const ROUTE_ELEMENTS = ["from", "errorHandler", "description", "routeProperty", "inputType", "outputType"];
 // A transaction is the route's unit of work, so a handler has no manager of its own.
 const TRANSACTION_SETTINGS = [
   "transactionManagerRef",

@@ -1,10 +1,12 @@
 import { ARCHIVE_CASES } from "./archives.ts";
+import { CONTROL_CASES } from "./control.ts";
 import { ENDPOINT_CASES } from "./endpoints.ts";
 import { GENERATED_CASES } from "./generated.ts";
 import { LANGUAGE_CASES } from "./languages.ts";
 import { PATTERN_CASES } from "./patterns.ts";
 import { SAGA_CASES } from "./sagas.ts";
 import { SERVER_CASES } from "./servers.ts";
+import { TCP_CASES } from "./tcp.ts";
 import { XSLT_CASES } from "./xslt.ts";
 
 /** What the cases' `{{placeholders}}` are filled from. */
@@ -16,7 +18,7 @@ export const CASES = [
   ...ENDPOINT_CASES,
   ...SERVER_CASES,
   ...XSLT_CASES,
-  ...SAGA_CASES,
+  ...SAGA_CASES, ...CONTROL_CASES, ...TCP_CASES,
   ...ARCHIVE_CASES,
   ...GENERATED_CASES,
 ];
