@@ -21,6 +21,7 @@ export function splitArguments(written: string): string[] {
       word = undefined;
     }
   }
-  if (quote) throw new Problem("OPTION_INVALID", { message: `The arguments of exec: have a ${quote} that is not closed.` });
+  if (quote)
+    throw new Problem("OPTION_INVALID", { message: `The arguments of exec: have a ${quote} that is not closed.` });
   return word === undefined ? words : [...words, word];
 }

@@ -3,7 +3,16 @@ import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { Readable } from "node:stream";
 import { Problem, type BundleContext } from "caravanserai";
-import { component, isWrittenInStep, JAVA_CLASSES, refused, registerComponent, Semaphore, type RouteExchange, type RunningSite } from "caravanserai/camel-core";
+import {
+  component,
+  isWrittenInStep,
+  JAVA_CLASSES,
+  refused,
+  registerComponent,
+  Semaphore,
+  type RouteExchange,
+  type RunningSite,
+} from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { isList, isNothing, isRow, keepStream, sizeOf, type LazyBody } from "caravanserai/values";
@@ -24,24 +33,37 @@ async function versionOf(path: string): Promise<string | undefined> {
 }
 
 /** A file that an earlier run has left is not this message's result. */
-async function readOutFile(path: string, before: string | undefined, command: Command, x: Exchange): Promise<Buffer | LazyBody> {
+async function readOutFile(
+  path: string,
+  before: string | undefined,
+  command: Command,
+  x: Exchange,
+): Promise<Buffer | LazyBody> {
   const now = await versionOf(path);
   if (now === undefined || now === before) throw execFailure(`${command.program} has not written its outFile ${path}.`);
   return keepStream(limited(createReadStream(path), command), x);
 }
 
-async function invoke(invocation: Invocation, x: Exchange, { home, log, mask }: Pick<RunningSite, "home" | "log" | "mask">): Promise<void> {
+async function invoke(
+  invocation: Invocation,
+  x: Exchange,
+  { home, log, mask }: Pick<RunningSite, "home" | "log" | "mask">,
+): Promise<void> {
   const { program, args, exitValues, commandLogLevel: level } = invocation;
   const folder = resolve(home.base, invocation.workingDir);
   const command = { program, args, folder, timeoutMs: invocation.timeout, maxOutput: invocation.maxOutputSize };
   const outFile = invocation.outFile && resolve(home.base, invocation.outFile);
   const before = outFile && (await versionOf(outFile));
-  if (level !== "OFF") log[level.toLowerCase() as Lowercase<typeof level>]("Running %s", mask([program, ...args].join(" ")));
+  if (level !== "OFF")
+    log[level.toLowerCase() as Lowercase<typeof level>]("Running %s", mask([program, ...args].join(" ")));
   const { exitValue, stdout, stderr } = await run(command, inputOf(x), x);
   const complaint = stderr.toString();
   if (exitValues.length > 0 && !exitValues.includes(exitValue)) {
     const said = complaint.trim().slice(-STDERR_IN_FAILURE);
-    throw execFailure(`${program} has ended with ${exitValue}${said ? `: ${said}` : "."}`, { exitValue, stderr: complaint });
+    throw execFailure(`${program} has ended with ${exitValue}${said ? `: ${said}` : "."}`, {
+      exitValue,
+      stderr: complaint,
+    });
   }
   if (outFile) x.body = await readOutFile(outFile, before, command, x);
   else x.body = invocation.useStderrOnEmptyStdout && sizeOf(stdout) === 0 ? stderr : stdout;
@@ -60,7 +82,9 @@ const exec = component({
   produce(endpoint, site) {
     const { path, options: values } = endpoint;
     if (endpoint.dynamic && !isWrittenInStep(site, endpoint))
-      throw new Problem("OPTION_INVALID", { message: "A message may not choose the program. Write exec:PROGRAM in the step." });
+      throw new Problem("OPTION_INVALID", {
+        message: "A message may not choose the program. Write exec:PROGRAM in the step.",
+      });
     const usual = invocationOf(path, values);
     const running = new Semaphore();
     const limit = values.outFile === undefined ? values.maxConcurrent : 1;

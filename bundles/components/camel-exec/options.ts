@@ -16,7 +16,9 @@ export const options = {
     doc: "The level at which each run is logged.",
     default: "DEBUG",
   }),
-  allowControlHeaders: flag({ doc: "Lets headers such as CamelExecCommandArgs stand in for the program and these options." }),
+  allowControlHeaders: flag({
+    doc: "Lets headers such as CamelExecCommandArgs stand in for the program and these options.",
+  }),
   maxOutputSize: size({ doc: "More output fails the message. Large output is kept on disk.", default: "1gb" }),
   maxConcurrent: integer({ doc: "How many of it run at once; further messages wait.", default: 16, min: 1 }),
 };
@@ -59,7 +61,11 @@ export function steered({ path, options: values }: ExecEndpoint, x: Exchange): I
       message: `The message has the header ${present[0]}, and exec:${path} obeys it only with allowControlHeaders=true.`,
     });
   const changes = OPTION_HEADERS.filter(([header]) => present.includes(header));
-  const read = readOptions(options, changes.map(([header, name]) => [name, toText(x.headers.get(header))]), { subject: "exec:" });
+  const read = readOptions(
+    options,
+    changes.map(([header, name]) => [name, toText(x.headers.get(header))]),
+    { subject: "exec:" },
+  );
   const changed = { ...values, ...Object.fromEntries(changes.map(([, name]) => [name, read[name]])) };
   const invocation = invocationOf(toText(x.headers.get(PROGRAM_HEADER) ?? path), changed);
   const args = x.headers.get(ARGUMENTS_HEADER);

@@ -35,14 +35,16 @@ export async function* limited(content: Readable, { program, maxOutput }: Comman
   let size = 0;
   for await (const chunk of content as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size > maxOutput) throw permanent(execFailure(`${program} has written more than maxOutputSize, ${maxOutput} bytes.`));
+    if (size > maxOutput)
+      throw permanent(execFailure(`${program} has written more than maxOutputSize, ${maxOutput} bytes.`));
     yield chunk;
   }
 }
 
 async function tailOf(content: Readable): Promise<Buffer> {
   let tail = Buffer.alloc(0);
-  for await (const chunk of content as AsyncIterable<Buffer>) tail = Buffer.concat([tail, chunk]).subarray(-LONGEST_STDERR);
+  for await (const chunk of content as AsyncIterable<Buffer>)
+    tail = Buffer.concat([tail, chunk]).subarray(-LONGEST_STDERR);
   return tail;
 }
 
@@ -69,7 +71,9 @@ async function start({ program, args, folder }: Command): Promise<ChildProcess> 
     child = spawn(program, args, { cwd: folder, detached: true });
   } catch (error) {
     // The arguments hold a NUL, or are too long.
-    throw permanent(execFailure(`${program} cannot be given these arguments (${(error as NodeJS.ErrnoException).code}).`));
+    throw permanent(
+      execFailure(`${program} cannot be given these arguments (${(error as NodeJS.ErrnoException).code}).`),
+    );
   }
   await once(child, "spawn").catch(({ code }: NodeJS.ErrnoException) => {
     const cause = code === "ENOENT" ? `it is not there, or its folder ${folder} is not` : String(code);
@@ -87,7 +91,10 @@ export async function run(command: Command, input: Readable | undefined, x: Exch
   const interrupted = new Promise<never>((_resolve, reject) => {
     cutOff = reject;
   });
-  const timer = timeoutMs > 0 ? flowClock.after(timeoutMs, () => cutOff(execFailure(`${program} has not ended within ${timeoutMs} ms.`))) : undefined;
+  const timer =
+    timeoutMs > 0
+      ? flowClock.after(timeoutMs, () => cutOff(execFailure(`${program} has not ended within ${timeoutMs} ms.`)))
+      : undefined;
   const stopListening = x.unit.onAbort(cutOff);
   child.stdin!.on("error", () => undefined);
   if (input) input.on("error", cutOff).pipe(child.stdin!);

@@ -32,8 +32,14 @@ function lengthEncoder(given: Arguments): Handler {
 }
 
 function delimiterDecoder([most, ...rest]: Arguments, fixed?: readonly Buffer[]): Handler {
-  const delimiters = fixed ?? rest.filter((value) => !isFlag(value)).flat().map(toBytes);
-  if (delimiters.length === 0 || delimiters.some(({ length }) => length === 0)) throw codecInvalid("It needs a delimiter.");
+  const delimiters =
+    fixed ??
+    rest
+      .filter((value) => !isFlag(value))
+      .flat()
+      .map(toBytes);
+  if (delimiters.length === 0 || delimiters.some(({ length }) => length === 0))
+    throw codecInvalid("It needs a delimiter.");
   return delimited(delimiters, numbersIn([most], 1)[0]!, isTrue(rest.find(isFlag) ?? true));
 }
 
@@ -74,7 +80,10 @@ function make({ className, factoryMethod, arguments: given, properties }: Librar
   const [property] = Object.keys(properties);
   if (property !== undefined) throw codecInvalid(`${className} has no property "${property}".`);
   if (maker) return maker(withoutProtocol(given));
-  throw codecInvalid(`${className} cannot be made like this.`, `Its factory methods are ${Object.keys(FACTORY_METHODS).join(", ")}.`);
+  throw codecInvalid(
+    `${className} cannot be made like this.`,
+    `Its factory methods are ${Object.keys(FACTORY_METHODS).join(", ")}.`,
+  );
 }
 
 export const CODEC_CLASSES: readonly LibraryClass[] = [

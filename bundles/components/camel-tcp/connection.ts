@@ -95,7 +95,8 @@ export class Connection {
     this.#closing = true;
     hangUp(this.#socket);
     try {
-      for (let frame = rest.cut(taker.settings); frame; frame = rest.cut(taker.settings)) taker.reject(frame, this, reason);
+      for (let frame = rest.cut(taker.settings); frame; frame = rest.cut(taker.settings))
+        taker.reject(frame, this, reason);
     } catch {
       // That they cannot be cut is the reason, or follows from it.
     }

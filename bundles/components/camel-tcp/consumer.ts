@@ -32,7 +32,12 @@ function answering(settings: Settings, inlet: Inlet): Taker {
   const tell = (connection: Connection, reason: unknown): void => {
     if (told.has(connection)) return;
     told.add(connection);
-    inlet.log.warn("Route %s closes the connection from %s: %s", inlet.routeId, connection.remote.slice(1), messageOf(reason));
+    inlet.log.warn(
+      "Route %s closes the connection from %s: %s",
+      inlet.routeId,
+      connection.remote.slice(1),
+      messageOf(reason),
+    );
   };
   const refuse = (connection: Connection, error: unknown): undefined => {
     tell(connection, error);
@@ -45,7 +50,9 @@ function answering(settings: Settings, inlet: Inlet): Taker {
   const answer = (x: Exchange, connection: Connection): undefined => {
     const reply = replyOf(x);
     if (!isNothing(reply)) connection.write(codec.encode(reply));
-    const closes = isNothing(reply) ? x.exception !== undefined || options.disconnectOnNoReply : closesAfter(settings, x);
+    const closes = isNothing(reply)
+      ? x.exception !== undefined || options.disconnectOnNoReply
+      : closesAfter(settings, x);
     if (closes) connection.abandon(taker, AFTER_THE_END);
   };
   const taker: Taker = {
@@ -109,7 +116,12 @@ function oneWay(settings: Settings, inlet: Inlet, component: BundleContext): Tak
   return taker;
 }
 
-export async function consume(settings: Settings, inlet: Inlet, ports: Ports, component: BundleContext): Promise<Consumer> {
+export async function consume(
+  settings: Settings,
+  inlet: Inlet,
+  ports: Ports,
+  component: BundleContext,
+): Promise<Consumer> {
   if (settings.options.sync) return ports.attach(answering(settings, inlet), inlet);
   // What was under way in a crash does not come again, so there are no crashes to count.
   return { ...(await ports.attach(oneWay(settings, inlet, component), inlet)), redelivers: true, countsCrashes: true };

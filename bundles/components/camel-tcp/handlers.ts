@@ -36,7 +36,9 @@ export function delimited(delimiters: readonly Buffer[], most: number, strips = 
 }
 
 export function fixedLength(length: number): Handler {
-  return { cut: (received) => (received.length < length ? undefined : { frame: received.subarray(0, length), used: length }) };
+  return {
+    cut: (received) => (received.length < length ? undefined : { frame: received.subarray(0, length), used: length }),
+  };
 }
 
 export interface LengthField {

@@ -1,5 +1,13 @@
 import { Problem, type BundleContext, type Options } from "caravanserai";
-import { component, LibraryClass, registerComponent, registerNamed, type Component, type Endpoint, type Site } from "caravanserai/camel-core";
+import {
+  component,
+  LibraryClass,
+  registerComponent,
+  registerNamed,
+  type Component,
+  type Endpoint,
+  type Site,
+} from "caravanserai/camel-core";
 import { checkTls, tlsOf } from "caravanserai/camel-http";
 import { hasIdentity } from "caravanserai/http-server";
 import { CODEC_CLASSES } from "./beans.ts";
@@ -12,7 +20,10 @@ import { addressOf, type commonOptions, type CommonEndpoint, type Dialect, type 
 
 export type { Cut, Handler } from "./codec.ts";
 
-type Description<O extends Options> = Pick<Component<O>, "schemes" | "summary" | "syntax" | "options" | "omitted" | "omittedHeaders">;
+type Description<O extends Options> = Pick<
+  Component<O>,
+  "schemes" | "summary" | "syntax" | "options" | "omitted" | "omittedHeaders"
+>;
 
 function tlsInvalid(message: string, hint: string): Problem {
   return new Problem("TLS_INVALID", { message, hint });
@@ -26,13 +37,19 @@ async function check(endpoint: CommonEndpoint, dialect: Dialect, site: Site, isS
   const { options } = endpoint;
   const hasOwn = Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore);
   addressOf(endpoint);
-  if (!dialect.isSecure && (hasOwn || options.trust)) throw tlsInvalid("It has TLS options, but speaks plain TCP.", "Set ssl=true.");
+  if (!dialect.isSecure && (hasOwn || options.trust))
+    throw tlsInvalid("It has TLS options, but speaks plain TCP.", "Set ssl=true.");
   if (dialect.isSecure && isSource && !options.clientMode && !hasOwn) throw needsIdentity();
   await checkTls(options, site);
   await dialect.codec(site, isSource || options.sync);
 }
 
-async function settingsOf(endpoint: CommonEndpoint, dialect: Dialect, site: Site, isSource: boolean): Promise<Settings> {
+async function settingsOf(
+  endpoint: CommonEndpoint,
+  dialect: Dialect,
+  site: Site,
+  isSource: boolean,
+): Promise<Settings> {
   const { options } = endpoint;
   const { replyTimeout, headers, isSecure } = dialect;
   const tls = isSecure ? ((await tlsOf(options, site)) ?? {}) : undefined;
@@ -43,14 +60,22 @@ async function settingsOf(endpoint: CommonEndpoint, dialect: Dialect, site: Site
 
 export function start(ctx: BundleContext): void {
   const ports = new Ports(ctx.log);
-  const register = <O extends typeof commonOptions>(description: Description<O>, dialectOf: (endpoint: Endpoint<O>) => Dialect): void => {
-    const common = (endpoint: Endpoint<O>): [CommonEndpoint, Dialect] => [endpoint as CommonEndpoint, dialectOf(endpoint)];
+  const register = <O extends typeof commonOptions>(
+    description: Description<O>,
+    dialectOf: (endpoint: Endpoint<O>) => Dialect,
+  ): void => {
+    const common = (endpoint: Endpoint<O>): [CommonEndpoint, Dialect] => [
+      endpoint as CommonEndpoint,
+      dialectOf(endpoint),
+    ];
     const described = component<O>({
       ...description,
       pathParameters: "protocol:host:port",
-      staysInMain: (_endpoint, role) => (role === "consume" ? "its connections would be cut whenever the worker is replaced." : undefined),
+      staysInMain: (_endpoint, role) =>
+        role === "consume" ? "its connections would be cut whenever the worker is replaced." : undefined,
       prepare: (endpoint, site, role) => check(...common(endpoint), site, role === "consume"),
-      consume: async (endpoint, inlet) => consume(await settingsOf(...common(endpoint), inlet, true), inlet, ports, ctx),
+      consume: async (endpoint, inlet) =>
+        consume(await settingsOf(...common(endpoint), inlet, true), inlet, ports, ctx),
       produce: async (endpoint, site) => produce(await settingsOf(...common(endpoint), site, false), site),
     });
     registerComponent(ctx.services, described);

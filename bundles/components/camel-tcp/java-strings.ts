@@ -17,7 +17,12 @@ export const JAVA_STRINGS: Handler = {
     if (type === SHORT_STRING) return new Reader(frame, 5).utf();
     // The upper half of a long string's length is 0 in any frame that is within the limit.
     if (type === LONG_STRING) return new Reader(frame, 13).utf(frame.readUInt32BE(9));
-    throw permanent(javaError("java.io.IOException", "The message is not a serialized Java string. Does the sender want textline=true?"));
+    throw permanent(
+      javaError(
+        "java.io.IOException",
+        "The message is not a serialized Java string. Does the sender want textline=true?",
+      ),
+    );
   },
   encode(body) {
     const writer = new Writer();
@@ -25,7 +30,9 @@ export const JAVA_STRINGS: Handler = {
     const counted = writer.take();
     const isShort = counted.length - 4 <= LONGEST_SHORT;
     return Buffer.concat(
-      isShort ? [STREAM_HEAD, Buffer.of(SHORT_STRING), counted.subarray(2)] : [STREAM_HEAD, Buffer.of(LONG_STRING, 0, 0, 0, 0), counted],
+      isShort
+        ? [STREAM_HEAD, Buffer.of(SHORT_STRING), counted.subarray(2)]
+        : [STREAM_HEAD, Buffer.of(LONG_STRING, 0, 0, 0, 0), counted],
     );
   },
 };

@@ -40,12 +40,21 @@ type MinaEndpoint = Endpoint<typeof minaOptions>;
 function ownHandlers({ options }: MinaEndpoint): [Handler[], Handler[]] {
   if (!options.textline) {
     const frames = lengthFramed(OBJECT_LENGTH, options.maxFrameLength, 0, OBJECT_LENGTH.size);
-    return [[frames, JAVA_STRINGS], [lengthPrepended(OBJECT_LENGTH), JAVA_STRINGS]];
+    return [
+      [frames, JAVA_STRINGS],
+      [lengthPrepended(OBJECT_LENGTH), JAVA_STRINGS],
+    ];
   }
   const asText = textIn(options.encoding);
   const delimiter = DELIMITERS[options.textlineDelimiter];
-  const lines = delimited(options.textlineDelimiter === "AUTO" ? LINE_ENDS : [Buffer.from(delimiter)], options.decoderMaxLineLength);
-  return [[lines, asText], [asText, lineEnded(delimiter, "always")]];
+  const lines = delimited(
+    options.textlineDelimiter === "AUTO" ? LINE_ENDS : [Buffer.from(delimiter)],
+    options.decoderMaxLineLength,
+  );
+  return [
+    [lines, asText],
+    [asText, lineEnded(delimiter, "always")],
+  ];
 }
 
 export function minaDialect(endpoint: MinaEndpoint): Dialect {
@@ -53,13 +62,22 @@ export function minaDialect(endpoint: MinaEndpoint): Dialect {
   return {
     isSecure: Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore ?? options.trust),
     replyTimeout: options.timeout,
-    headers: { remote: "CamelMinaRemoteAddress", local: "CamelMinaLocalAddress", close: "CamelMinaCloseSessionWhenComplete" },
+    headers: {
+      remote: "CamelMinaRemoteAddress",
+      local: "CamelMinaLocalAddress",
+      close: "CamelMinaCloseSessionWhenComplete",
+    },
     async codec(site, reads) {
       const unframed = (): ReturnType<typeof withoutFraming> => withoutFraming(label);
       const own = ownHandlers(endpoint);
       if (options.codec === undefined) return () => pipelineOf(...own, unframed);
       const named = await handlersNamed(site, [options.codec], [reads ? "cut" : "encode"]);
-      return () => pipelineOf(named(), named().filter((handler) => handler.encode), unframed);
+      return () =>
+        pipelineOf(
+          named(),
+          named().filter((handler) => handler.encode),
+          unframed,
+        );
     },
   };
 }

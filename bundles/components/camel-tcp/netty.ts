@@ -17,7 +17,10 @@ export const nettyOptions = {
 };
 
 export const SHARED_OMITTED: readonly Omitted[] = [
-  noEffect("A to connects when it first sends, and looks the host up each time.", "lazyChannelCreation lazySessionCreation cachedAddress"),
+  noEffect(
+    "A to connects when it first sends, and looks the host up each time.",
+    "lazyChannelCreation lazySessionCreation cachedAddress",
+  ),
   noEffect("The codec is chosen by textline and the other options.", "allowDefaultCodec"),
   noEffect("A closed connection is logged with its reason.", "noReplyLogLevel"),
   noEffect("A server's name is always checked against its certificate.", "hostnameVerification"),
@@ -39,9 +42,15 @@ export const NETTY_OMITTED: readonly Omitted[] = [
     "producerPoolEnabled producerPoolMaxIdle producerPoolMinIdle producerPoolMaxWait producerPoolBlockWhenExhausted",
   ),
   noEffect("clientMode always connects again, after a pause that grows to 5 s.", "reconnect reconnectInterval"),
-  noEffect("A closed connection is logged with its reason.", "serverExceptionCaughtLogLevel serverClosedChannelExceptionCaughtLogLevel"),
+  noEffect(
+    "A closed connection is logged with its reason.",
+    "serverExceptionCaughtLogLevel serverClosedChannelExceptionCaughtLogLevel",
+  ),
   noEffect("TLS is 1.2 or 1.3, with Node's ciphers.", "enabledProtocols securityProvider"),
-  refused("Only TCP is spoken.", "broadcast networkInterface udpByteArrayCodec udpConnectionlessSending unixDomainSocketPath"),
+  refused(
+    "Only TCP is spoken.",
+    "broadcast networkInterface udpByteArrayCodec udpConnectionlessSending unixDomainSocketPath",
+  ),
   refused("Set producerPoolMaxTotal=1, so that all messages take one connection.", "reuseChannel"),
   refused(
     "Use certificate and privateKey, or keyStore and keyPassword. A server with trust demands a client's certificate.",
@@ -71,7 +80,10 @@ function ownHandlers({ options }: NettyEndpoint): [Handler[], Handler[]] {
   if (textline) {
     const lines = delimited(delimiter === "LINE" ? LINE_ENDS : NUL, options.decoderMaxLineLength);
     const ended = lineEnded(delimiter === "LINE" ? "\n" : "\0", options.autoAppendDelimiter ? "missing" : "never");
-    return [[lines, asText], [asText, ended]];
+    return [
+      [lines, asText],
+      [asText, ended],
+    ];
   }
   if (lengthField === undefined) return [[], [asText]];
   const field = { size: lengthField, adjustment: 0 };

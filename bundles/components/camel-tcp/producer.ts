@@ -40,10 +40,12 @@ class Line {
     });
     const waiting = this.#waiting!;
     const trouble = options.sync ? "did not answer" : "did not take the message";
-    const giveUp = (): void => waiting.reject(javaError("ExchangeTimedOutException", `${name} ${trouble} within ${timeoutMs} ms.`));
+    const giveUp = (): void =>
+      waiting.reject(javaError("ExchangeTimedOutException", `${name} ${trouble} within ${timeoutMs} ms.`));
     const timer = timeoutMs > 0 ? clock.after(timeoutMs, giveUp) : undefined;
     const stopListening = x.unit.onAbort((reason) => waiting.reject(reason));
-    if (!x.unit.aborted) this.socket.write(bytes, options.sync ? undefined : (error) => error ?? waiting.resolve(undefined));
+    if (!x.unit.aborted)
+      this.socket.write(bytes, options.sync ? undefined : (error) => error ?? waiting.resolve(undefined));
     try {
       return await ended;
     } catch (error) {

@@ -35,7 +35,8 @@ export class Received {
     // A frame's own head or delimiter does not count.
     if (!cut && this.size > maxFrameLength + 8) throw tooLong(maxFrameLength);
     if (!cut) return undefined;
-    if (!(cut.used >= 1 && cut.used <= this.size)) throw new RangeError(`A decoder has used ${cut.used} of ${this.size} bytes.`);
+    if (!(cut.used >= 1 && cut.used <= this.size))
+      throw new RangeError(`A decoder has used ${cut.used} of ${this.size} bytes.`);
     this.#start += cut.used;
     if (this.size === 0) this.#use(NOTHING, 0);
     return cut.frame;

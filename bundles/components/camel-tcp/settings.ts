@@ -43,7 +43,12 @@ export interface Address {
 export interface Dialect {
   readonly isSecure: boolean;
   readonly replyTimeout: number;
-  readonly headers: { readonly remote: string; readonly local: string; readonly close: string; readonly timeout?: string };
+  readonly headers: {
+    readonly remote: string;
+    readonly local: string;
+    readonly close: string;
+    readonly timeout?: string;
+  };
   /** Asks for its beans. The getter works once the bundle starts. */
   codec(site: Site, reads: boolean): Promise<() => Codec>;
 }
@@ -57,7 +62,8 @@ export interface Settings extends Address, Omit<Dialect, "codec" | "isSecure"> {
 export function addressOf({ path, label, scheme }: CommonEndpoint): Address {
   const [, protocol, host, port] = ADDRESS.exec(path) ?? [];
   const hint = `Write it as ${scheme}:tcp://host:port.`;
-  if (!host || Number(port) > 65_535) throw new Problem("OPTION_INVALID", { message: `${label} has no address.`, hint });
+  if (!host || Number(port) > 65_535)
+    throw new Problem("OPTION_INVALID", { message: `${label} has no address.`, hint });
   if (protocol!.toLowerCase() !== "tcp")
     throw new Problem("OPTION_UNSUPPORTED", { message: `${scheme}: speaks only tcp, not ${protocol}.`, hint });
   return { host: host.replaceAll(/^\[|\]$/g, ""), port: Number(port), name: `tcp://${host}:${port}` };

@@ -13,7 +13,9 @@ const CLOSE_GRACE_MS = 3000;
 export async function dial({ host, port, tls, options }: Settings, signal?: AbortSignal): Promise<Socket> {
   const address = { ...SOCKET, host, port };
   const secure = tls && (await import("node:tls"));
-  const socket = secure ? secure.connect({ ...address, ...tls, servername: isIP(host) ? undefined : host }) : connect(address);
+  const socket = secure
+    ? secure.connect({ ...address, ...tls, servername: isIP(host) ? undefined : host })
+    : connect(address);
   const giveUp = (): unknown => socket.destroy(new Error(`no connection within ${options.connectTimeout} ms`));
   const timer = options.connectTimeout > 0 ? clock.after(options.connectTimeout, giveUp) : undefined;
   socket.on("error", () => undefined);
@@ -28,9 +30,18 @@ export async function dial({ host, port, tls, options }: Settings, signal?: Abor
   }
 }
 
-export async function listen({ host, port, name, tls }: Settings, log: Logger, accept: (socket: Socket) => void): Promise<Server> {
+export async function listen(
+  { host, port, name, tls }: Settings,
+  log: Logger,
+  accept: (socket: Socket) => void,
+): Promise<Server> {
   const server = tls
-    ? (await import("node:tls")).createServer({ ...SOCKET, ...tls, requestCert: tls.ca !== undefined, handshakeTimeout: HANDSHAKE_MS })
+    ? (await import("node:tls")).createServer({
+        ...SOCKET,
+        ...tls,
+        requestCert: tls.ca !== undefined,
+        handshakeTimeout: HANDSHAKE_MS,
+      })
     : createServer(SOCKET);
   connectionCap.guard(server);
   server.on(tls ? "secureConnection" : "connection", (socket: Socket) => {

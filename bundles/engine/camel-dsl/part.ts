@@ -66,7 +66,12 @@ async function readFiles(
   const asWritten = readDefinitions(files, source, ctx, reading);
   const sources = new PropertySources(asWritten, source, ctx, report);
   const { properties } = sources;
-  const definitions = await expandKamelets(asWritten, new KameletLibrary(asWritten, source, ctx, reading), properties, report);
+  const definitions = await expandKamelets(
+    asWritten,
+    new KameletLibrary(asWritten, source, ctx, reading),
+    properties,
+    report,
+  );
   const nodes = definitions.map(({ node }) => node);
   const written = readBeans(definitions, sources, report);
   const { shares, remaining } = takeShares(written.named, report);

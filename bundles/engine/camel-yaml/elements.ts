@@ -72,7 +72,12 @@ export function toElements(documents: readonly Item[], file: string, reading: Re
   return node(
     "routes",
     { file, line: 1, column: 1 },
-    { children: documents.map(unwrapKamelet).flatMap(itemsOf).flatMap((item) => reader.topLevel(item)) },
+    {
+      children: documents
+        .map(unwrapKamelet)
+        .flatMap(itemsOf)
+        .flatMap((item) => reader.topLevel(item)),
+    },
   );
 }
 

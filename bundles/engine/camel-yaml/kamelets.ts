@@ -12,7 +12,9 @@ function textOf(item: Item | undefined): string | undefined {
 
 function table({ at }: Pick<Item, "at">, members: Readonly<Record<string, Item | string | undefined>>): Table {
   const entries = Object.entries(members).flatMap(([key, value]): Entry[] =>
-    value === undefined ? [] : [{ key, at, value: typeof value === "string" ? { kind: "scalar", text: value, at } : value }],
+    value === undefined
+      ? []
+      : [{ key, at, value: typeof value === "string" ? { kind: "scalar", text: value, at } : value }],
   );
   return { kind: "table", at, entries };
 }
@@ -45,6 +47,11 @@ export function unwrapKamelet(document: Item): Item {
   const template = member(spec, "template") ?? member(spec, "flow");
   if (id === undefined || template?.kind !== "table")
     throw new Problem("DEFINITION_INVALID", { at, message: "A Kamelet needs metadata.name and spec.template." });
-  const head = table(document, { id, parameters: { kind: "list", at, items: parametersOf(member(spec, "definition")) } });
-  return table(document, { routeTemplate: { ...head, entries: [...template.entries.filter(({ key }) => key !== "id"), ...head.entries] } });
+  const head = table(document, {
+    id,
+    parameters: { kind: "list", at, items: parametersOf(member(spec, "definition")) },
+  });
+  return table(document, {
+    routeTemplate: { ...head, entries: [...template.entries.filter(({ key }) => key !== "id"), ...head.entries] },
+  });
 }

@@ -99,7 +99,14 @@ describe("Camel's catalogue", () => {
       );
       return [
         ...ofParts,
-        ...unaccounted(entry, kind, [...REMARKS, "disabled", "inheritErrorHandler", ...children, ...expressions, ...Object.keys(parts)]),
+        ...unaccounted(entry, kind, [
+          ...REMARKS,
+          "disabled",
+          "inheritErrorHandler",
+          ...children,
+          ...expressions,
+          ...Object.keys(parts),
+        ]),
       ];
     });
   });

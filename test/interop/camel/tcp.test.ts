@@ -17,7 +17,11 @@ const LINKS = [
   { scheme: "netty", options: "textline=true&delimiter=NULL", texts: ["a\r\nb"] },
   { scheme: "netty", options: "textline=true&encoding=windows-1252", texts: ["Zoë €"] },
   { scheme: "netty", options: "decoders=#frames,#toText&encoders=#length,#fromText" },
-  { scheme: "netty", options: "decoders=#plainFrames,#toText&encoders=#plainLength,#fromText", ours: "lengthField=4&encoding=UTF-8" },
+  {
+    scheme: "netty",
+    options: "decoders=#plainFrames,#toText&encoders=#plainLength,#fromText",
+    ours: "lengthField=4&encoding=UTF-8",
+  },
   { scheme: "mina", options: "lines", ours: "textline=true&textlineDelimiter=WINDOWS", texts: [...TEXTS, "a\nb"] },
   { scheme: "mina", options: "objects", ours: "", texts: [...TEXTS, "a\0b"] },
 ];
@@ -35,7 +39,10 @@ describe("TCP, with Camel's netty: and MINA at the other end", () => {
       routes.push(route(uri(link.calls), `<setBody><simple>(\${body})</simple></setBody>${to(uri(link.serves))}`));
     }
     const context = `<camelContext xmlns="http://camel.apache.org/schema/spring">${routes.join("")}</camelContext>`;
-    await flows.box.deploy("tcp.xml", `<beans xmlns="http://www.springframework.org/schema/beans">${BEANS}${context}</beans>`);
+    await flows.box.deploy(
+      "tcp.xml",
+      `<beans xmlns="http://www.springframework.org/schema/beans">${BEANS}${context}</beans>`,
+    );
     expect(await askJava("TcpPeer.java", links)).to.eql(links.map(({ texts }) => texts.map((text) => `[(${text})]`)));
   }).timeout(180_000);
 });

@@ -26,12 +26,21 @@ type ControlEndpoint = Endpoint<typeof options>;
 
 function check({ path, options: { action, routeId } }: ControlEndpoint): void {
   if (path !== "route")
-    throw routeInvalid(`controlbus:${path} is not supported.`, "Write controlbus:route?routeId=ID&action=stop. A message's text is never run.");
-  if (action === undefined || routeId === undefined) throw routeInvalid('controlbus:route needs "routeId" and "action".');
-  if (action === "stats") throw routeInvalid("controlbus: gives no statistics.", "camel:route-info and the metrics have them.");
+    throw routeInvalid(
+      `controlbus:${path} is not supported.`,
+      "Write controlbus:route?routeId=ID&action=stop. A message's text is never run.",
+    );
+  if (action === undefined || routeId === undefined)
+    throw routeInvalid('controlbus:route needs "routeId" and "action".');
+  if (action === "stats")
+    throw routeInvalid("controlbus: gives no statistics.", "camel:route-info and the metrics have them.");
 }
 
-async function act({ options: { action, restartDelay, loggingLevel } }: ControlEndpoint, route: Route, closed: AbortSignal): Promise<void> {
+async function act(
+  { options: { action, restartDelay, loggingLevel } }: ControlEndpoint,
+  route: Route,
+  closed: AbortSignal,
+): Promise<void> {
   closed.throwIfAborted();
   await route.control(action === "start" || action === "suspend" || action === "resume" ? action : "stop");
   if (action === "restart") {
@@ -57,8 +66,18 @@ export const controlbus = component({
     const routeId = endpoint.options.routeId!;
     const ids = routes.flatMap(({ id }) => id ?? []);
     // The routes of a REST service, and those without an id, get theirs only later.
-    if (routeId === CURRENT || ids.includes(routeId) || endpoint.dynamic || rests.length > 0 || /^route\d+$/.test(routeId)) return;
-    throw new Unmet("REFERENCE_MISSING", { message: `This context has no route "${routeId}".`, hint: didYouMean(routeId, ids) });
+    if (
+      routeId === CURRENT ||
+      ids.includes(routeId) ||
+      endpoint.dynamic ||
+      rests.length > 0 ||
+      /^route\d+$/.test(routeId)
+    )
+      return;
+    throw new Unmet("REFERENCE_MISSING", {
+      message: `This context has no route "${routeId}".`,
+      hint: didYouMean(routeId, ids),
+    });
   },
   produce(endpoint, outer) {
     const site = outer as RouteSite;
@@ -68,13 +87,16 @@ export const controlbus = component({
     return (exchange) => {
       const x = exchange as RouteExchange;
       const id = routeId === CURRENT ? x.routeId : routeId;
-      const route = site.deployment.routes.find((candidate) => candidate.id === id && candidate.contextId === site.contextId);
+      const route = site.deployment.routes.find(
+        (candidate) => candidate.id === id && candidate.contextId === site.contextId,
+      );
       if (!route) throw javaError("java.lang.IllegalArgumentException", `This context has no route "${id}".`);
       if (action === "status") {
         if (!goesOn) x.body = route.state;
         return undefined;
       }
-      if (action === "fail") route.log.error(x.property("CamelExceptionCaught") ?? {}, "Route %s is stopped as failed", route.id);
+      if (action === "fail")
+        route.log.error(x.property("CamelExceptionCaught") ?? {}, "Route %s is stopped as failed", route.id);
       // A stop waits for the route's work, of which this message is a part.
       const stops = action === "stop" || action === "restart" || action === "fail";
       const waitsForItself = stops && (x.route === route || x.fromRoute === route);

@@ -48,4 +48,15 @@ const ref = component({
   options: {},
 });
 
-export const COMPONENTS: readonly Component[] = [direct, seda, log, mock, bean, ref, sagaComponent, controlbus, languageComponent, kamelet];
+export const COMPONENTS: readonly Component[] = [
+  direct,
+  seda,
+  log,
+  mock,
+  bean,
+  ref,
+  sagaComponent,
+  controlbus,
+  languageComponent,
+  kamelet,
+];

@@ -16,17 +16,29 @@ const options = {
   binary: flag({ doc: "The resource's bytes are the value." }),
 };
 
-async function evaluatorOf({ path, dynamic, options: values }: Endpoint<typeof options>, site: Site): Promise<Evaluator> {
+async function evaluatorOf(
+  { path, dynamic, options: values }: Endpoint<typeof options>,
+  site: Site,
+): Promise<Evaluator> {
   const [, language, inPath] = /^([^:]*):?([^]*)$/.exec(path)!;
   const written = values.script ?? inPath!;
   const resource = /^(?:resource:(.+)|((?:classpath|file):.+))$/.exec(written)?.slice(1).find(Boolean);
-  if (dynamic) throw routeInvalid("language: cannot be a computed endpoint, since a message's text is never run. Use it in a to.");
-  if (written === "") throw routeInvalid("language: needs an expression.", "Write language:simple:TEXT, or language:simple:classpath:FILE.");
+  if (dynamic)
+    throw routeInvalid("language: cannot be a computed endpoint, since a message's text is never run. Use it in a to.");
+  if (written === "")
+    throw routeInvalid(
+      "language: needs an expression.",
+      "Write language:simple:TEXT, or language:simple:classpath:FILE.",
+    );
   if (values.binary && resource === undefined) throw routeInvalid('"binary" of language: needs a resource.');
   const content = resource === undefined ? undefined : readFileSync(site.resource(resource));
   if (values.binary) return () => Buffer.from(content!);
   const script = content ? site.fill(decodeDefinition(content, resource!)) : (values.script ?? decodeOption(written));
-  return site.expression({ language: language!, text: script, options: { resultType: values.resultType, trim: false } });
+  return site.expression({
+    language: language!,
+    text: script,
+    options: { resultType: values.resultType, trim: false },
+  });
 }
 
 export const languageComponent = component({
@@ -39,7 +51,10 @@ export const languageComponent = component({
   omitted: [
     noEffect("The expression is read and compiled when the bundle starts.", "contentCache cacheScript"),
     noEffect("An expression sees what it sees in any step.", "allowContextMapAll"),
-    refused("A message's text is never run. Choose among written expressions with a choice.", "allowTemplateFromHeader"),
+    refused(
+      "A message's text is never run. Choose among written expressions with a choice.",
+      "allowTemplateFromHeader",
+    ),
   ],
   omittedHeaders: [refused("A message's text is never run.", "CamelLanguageScript")],
   async prepare(endpoint, site) {

@@ -19,5 +19,10 @@ export function kameletAddress(uri: string | undefined): KameletAddress | undefi
     return value;
   };
   const [name, routeId] = path.trim().split("/");
-  return { name: take("templateId") ?? name!, routeId: take("routeId") ?? routeId, location: take("location"), parameters };
+  return {
+    name: take("templateId") ?? name!,
+    routeId: take("routeId") ?? routeId,
+    location: take("location"),
+    parameters,
+  };
 }

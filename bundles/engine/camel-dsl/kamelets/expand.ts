@@ -17,12 +17,18 @@ const CONTAINERS = ["camelContext", ...GROUPS, ...FRAGMENTS.values()];
 const URI_ATTRIBUTES = ["uri", "deadLetterUri", "compensation", "completion"];
 
 function mentionsKamelet({ name, attributes, children }: Node): boolean {
-  return name === "kamelet" || URI_ATTRIBUTES.some((key) => kameletAddress(attributes[key])) || children.some(mentionsKamelet);
+  return (
+    name === "kamelet" ||
+    URI_ATTRIBUTES.some((key) => kameletAddress(attributes[key])) ||
+    children.some(mentionsKamelet)
+  );
 }
 
-const isSink = ({ name, attributes }: Node): boolean => name === "to" && kameletAddress(attributes.uri)?.name === "sink";
+const isSink = ({ name, attributes }: Node): boolean =>
+  name === "to" && kameletAddress(attributes.uri)?.name === "sink";
 const isStep = ({ name }: Node): boolean => !ROUTE_ELEMENTS.includes(name) && !HANDLERS.includes(name);
-const countSinks = (node: Node): number => node.children.reduce((sum, child) => sum + countSinks(child), Number(isSink(node)));
+const countSinks = (node: Node): number =>
+  node.children.reduce((sum, child) => sum + countSinks(child), Number(isSink(node)));
 
 /** Puts steps in place of each `kamelet:sink`, or at the end if there is none. */
 function withSink(route: Node, steps: readonly Node[]): Node {
@@ -38,7 +44,9 @@ function withSink(route: Node, steps: readonly Node[]): Node {
 }
 
 function withSource(route: Node, uri: string): Node {
-  const children = route.children.map((child) => (child.name === "from" ? { ...child, attributes: { ...child.attributes, uri } } : child));
+  const children = route.children.map((child) =>
+    child.name === "from" ? { ...child, attributes: { ...child.attributes, uri } } : child,
+  );
   return { ...route, children };
 }
 
@@ -70,7 +78,9 @@ class Expansion {
       return [{ ...node, children }];
     }
     const { templates } = this.#library;
-    const template = node.name === "templatedRoute" && templates.find(({ attributes }) => attributes.id === node.attributes.routeTemplateRef);
+    const template =
+      node.name === "templatedRoute" &&
+      templates.find(({ attributes }) => attributes.id === node.attributes.routeTemplateRef);
     if (node.name === "routeTemplate" || !mentionsKamelet(template || node)) return [node];
     const member: Member = { origin, added: [], within: [] };
     const own = template ? expandTemplate(node, templates, this.#report) : [node];
@@ -92,7 +102,12 @@ class Expansion {
     const attributes = { ...node.attributes };
     if (node.name === "kamelet") {
       const { name, uri = `kamelet:${name}`, ...rest } = attributes;
-      const called = await this.#callTo(uri.startsWith("kamelet:") ? uri : `kamelet:${uri}`, node, children.filter(isStep), member);
+      const called = await this.#callTo(
+        uri.startsWith("kamelet:") ? uri : `kamelet:${uri}`,
+        node,
+        children.filter(isStep),
+        member,
+      );
       return element("to", node.at, { ...rest, uri: called });
     }
     for (const key of URI_ATTRIBUTES)
@@ -127,25 +142,51 @@ class Expansion {
       // A copy at each sink would have its own state.
       const shared = `direct:kamelet-${source.attributes.id}-sink`;
       const { id: _id, ...attributes } = route.attributes;
-      member.added.push({ ...route, attributes: { ...attributes, id: `${source.attributes.id}-sink` }, children: [element("from", from!.at, { uri: shared }), ...own, ...steps] });
+      member.added.push({
+        ...route,
+        attributes: { ...attributes, id: `${source.attributes.id}-sink` },
+        children: [element("from", from!.at, { uri: shared }), ...own, ...steps],
+      });
       steps = [element("to", from!.at, { uri: shared })];
     }
-    return { ...route, attributes: { id: source.attributes.id!, ...route.attributes }, children: [...withSink(source, steps).children, ...own] };
+    return {
+      ...route,
+      attributes: { id: source.attributes.id!, ...route.attributes },
+      children: [...withSink(source, steps).children, ...own],
+    };
   }
 
   async #routeOf(uri: string, use: Node, member: Member, isCalled: boolean): Promise<Node | undefined> {
     const address = kameletAddress(uri)!;
     const { name } = address;
     try {
-      if (member.within.includes(name)) throw invalid(use.at, `The kamelet "${name}" uses itself.`, [...member.within, name].join(" -> "));
+      if (member.within.includes(name))
+        throw invalid(use.at, `The kamelet "${name}" uses itself.`, [...member.within, name].join(" -> "));
       if (use.name !== "to" && use.name !== "from" && use.name !== "kamelet" && uri.includes("${"))
-        throw invalid(use.at, "A kamelet's parameters are fixed when its file is read, so a message cannot give them.", "Pass the value in a header.");
+        throw invalid(
+          use.at,
+          "A kamelet's parameters are fixed when its file is read, so a message cannot give them.",
+          "Pass the value in a header.",
+        );
       const template = await this.#library.find(address, member.origin, use.at);
-      const instance = instantiate(template, address, { id: this.#newId(address, uri), at: use.at }, this.#properties, this.#report);
+      const instance = instantiate(
+        template,
+        address,
+        { id: this.#newId(address, uri), at: use.at },
+        this.#properties,
+        this.#report,
+      );
       if (!instance) return undefined;
-      const takesCalls = childrenNamed(instance.route, "from").some(({ attributes }) => kameletAddress(attributes.uri)?.name === "source");
+      const takesCalls = childrenNamed(instance.route, "from").some(
+        ({ attributes }) => kameletAddress(attributes.uri)?.name === "source",
+      );
       if (takesCalls !== isCalled)
-        throw invalid(use.at, isCalled ? `The kamelet "${name}" is a source, so it belongs in a from.` : `The kamelet "${name}" starts at kamelet:source, so it belongs in a to.`);
+        throw invalid(
+          use.at,
+          isCalled
+            ? `The kamelet "${name}" is a source, so it belongs in a from.`
+            : `The kamelet "${name}" starts at kamelet:source, so it belongs in a to.`,
+        );
       this.beans.push(...instance.beans.map((node) => ({ node, origin: member.origin })));
       return await this.#rewrite(instance.route, { ...member, within: [...member.within, name] });
     } catch (error) {

@@ -5,7 +5,14 @@ import { expandTemplate } from "../read/templates.ts";
 import type { KameletAddress } from "./address.ts";
 
 /** Options of Camel's own endpoint, unless the kamelet has parameters of these names. */
-const WITHOUT_EFFECT = ["block", "failIfNoConsumers", "timeout", "noErrorHandler", "lazyStartProducer", "bridgeErrorHandler"];
+const WITHOUT_EFFECT = [
+  "block",
+  "failIfNoConsumers",
+  "timeout",
+  "noErrorHandler",
+  "lazyStartProducer",
+  "bridgeErrorHandler",
+];
 
 export interface Instance {
   readonly route: Node;
@@ -44,14 +51,24 @@ export function instantiate(
   const undeclared = [...new Set([...values.keys(), ...known])].filter((key) => !declaredNames.includes(key));
   for (const [key, value] of parameters) {
     if (known.has(key) || !WITHOUT_EFFECT.includes(key)) values.set(key, value);
-    else report(noEffect(at, `"${key}" of kamelet:`, "its route starts with its caller, whose error handler sees its failures"));
+    else
+      report(
+        noEffect(at, `"${key}" of kamelet:`, "its route starts with its caller, whose error handler sees its failures"),
+      );
   }
   // The beans travel inside the route, so that they are filled with it.
-  const routes = childrenNamed(template, "route").map((route) => ({ ...route, children: [...route.children, ...beans] }));
+  const routes = childrenNamed(template, "route").map((route) => ({
+    ...route,
+    children: [...route.children, ...beans],
+  }));
   const optional = undeclared.map((key) => element("templateParameter", at, { name: key, required: "false" }));
   const complete = { ...template, attributes: { id: name }, children: [...declared, ...optional, ...routes] };
   const given = [...values].map(([key, value]) => element("parameter", at, { name: key, value }));
-  const [route] = expandTemplate(element("templatedRoute", at, { routeTemplateRef: name, routeId: id }, given), [complete], report);
+  const [route] = expandTemplate(
+    element("templatedRoute", at, { routeTemplateRef: name, routeId: id }, given),
+    [complete],
+    report,
+  );
   if (!route) return undefined;
   return {
     route: { ...route, children: route.children.filter((child) => child.name !== "templateBean") },

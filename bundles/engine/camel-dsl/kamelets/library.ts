@@ -37,7 +37,8 @@ export class KameletLibrary {
     await this.#ctx.provide(["extension:.yaml"]);
     const syntax = await this.#ctx.services.get(KameletSyntax)!.load();
     const template = templatesIn(syntax.parse(file.text(), file.file, this.#reading)).find(isWanted);
-    if (!template) throw invalid(at, `${file.file} holds no kamelet "${name}".`, "A kamelet is known by its metadata.name.");
+    if (!template)
+      throw invalid(at, `${file.file} holds no kamelet "${name}".`, "A kamelet is known by its metadata.name.");
     return template;
   }
 }

@@ -26,8 +26,10 @@ export type BodyKeepingScheme =
 export const PATTERN_KEEPING_SCHEMES: readonly string[] = [
   "bean",
   "class",
+  "controlbus",
   "direct",
   "direct-vm",
+  "language",
   "log",
   "mock",
   "saga",

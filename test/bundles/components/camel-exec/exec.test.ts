@@ -21,7 +21,8 @@ describe("exec:", () => {
   it("keeps a message's value within its argument, and lets no message choose the program", async () => {
     flows.write({ "show.js": SHOW_ARGUMENTS });
     const send = await flows.through(`<toD uri="${escapeXml(node('show.js ${body} "in ${body}" last'))}"/>${AS_TEXT}`);
-    for (const value of [`a "b' \n c&timeout=1`, ""]) expect(JSON.parse((await send(value)).body)).to.eql([value, `in ${value}`, "last"]);
+    for (const value of [`a "b' \n c&timeout=1`, ""])
+      expect(JSON.parse((await send(value)).body)).to.eql([value, `in ${value}`, "last"]);
     for (const step of ['<toD uri="exec:${body}"/>', "<recipientList><simple>exec:${body}</simple></recipientList>"])
       expect((await rejection((await flows.through(step))("true"))).message).to.contain("may not choose the program");
   });
@@ -31,12 +32,16 @@ describe("exec:", () => {
     const headers = { CamelExecCommandArgs: ["show.js", "a b", 7] };
     const allowed = await (await flows.through(to(node("", "&allowControlHeaders=true")) + AS_TEXT))("", headers);
     expect([allowed.body, allowed.headers.CamelExecCommandArgs]).to.eql(['["a b","7"]\n', undefined]);
-    expect((await rejection((await flows.through(to(node(""))))("", headers))).message).to.contain("allowControlHeaders=true");
+    expect((await rejection((await flows.through(to(node(""))))("", headers))).message).to.contain(
+      "allowControlHeaders=true",
+    );
   });
 
   it("fails with the cause: an exit value, too much output, an old outFile, a missing program", async () => {
     flows.write({ "old.txt": "of an earlier run" });
-    expect(await failureOf('exec:sh?args=RAW(-c "echo no good >&2; exit 3")')).to.contain("sh has ended with 3: no good");
+    expect(await failureOf('exec:sh?args=RAW(-c "echo no good >&2; exit 3")')).to.contain(
+      "sh has ended with 3: no good",
+    );
     expect(await failureOf("exec:yes?maxOutputSize=1mb")).to.contain("more than maxOutputSize");
     expect(await failureOf("exec:true?outFile=old.txt")).to.contain("has not written its outFile");
     expect(await failureOf("exec:no-such-program")).to.contain("cannot be started: it is not there");

@@ -50,7 +50,8 @@ describe("netty: and mina:", () => {
   it("finds the same messages however the bytes are cut up", async () => {
     const framings = {
       "textline=true": (text) => Buffer.from(`${text}\r\n`),
-      "lengthField=2&encoding=UTF-8": (text) => Buffer.concat([Buffer.of(0, Buffer.byteLength(text)), Buffer.from(text)]),
+      "lengthField=2&encoding=UTF-8": (text) =>
+        Buffer.concat([Buffer.of(0, Buffer.byteLength(text)), Buffer.from(text)]),
     };
     const texts = fc.sample(fc.string({ unit: fc.constantFrom("a", "é", "🐪", " ") }), { seed: 1, numRuns: 30 });
     const sizes = fc.sample(fc.integer({ min: 1, max: 9 }), { seed: 2, numRuns: 1000 });
@@ -94,7 +95,9 @@ describe("netty: and mina:", () => {
 
   it("one way, waits out an outage in order, and parks what fails or is cut short", async () => {
     let status = 503;
-    const backEnd = await startBackEnd({ answer: ({ text }) => ({ status: text === "bad" && status === 200 ? 400 : status }) });
+    const backEnd = await startBackEnd({
+      answer: ({ text }) => ({ status: text === "bad" && status === 200 ? 400 : status }),
+    });
     open.push(backEnd.stop);
     await flows.deploy(route(uri("textline=true&sync=false"), to(backEnd.url) + to("mock:done"), 'id="lines"'));
     (await client()).end("a\nbad\nb\nhalf");
@@ -122,7 +125,9 @@ describe("netty: and mina:", () => {
     const replies = await Promise.all(texts.map((text) => send(text)));
     expect(replies.map(({ body }) => body)).to.eql(texts.map((text) => text.toUpperCase()));
     expect(sockets.size).to.be.at.most(3);
-    expect((await rejection(send("late", { CamelNettyRequestTimeout: 20 }))).message).to.contain("did not answer within 20 ms");
+    expect((await rejection(send("late", { CamelNettyRequestTimeout: 20 }))).message).to.contain(
+      "did not answer within 20 ms",
+    );
     expect([(await send("twice")).body, (await send("a")).body]).to.eql(["1", "A"]);
   });
 
@@ -164,7 +169,8 @@ describe("netty: and mina:", () => {
   });
 
   it("refuses at deploy what it cannot do", async () => {
-    const refusal = async (...uris) => (await rejection(flows.deploy(...uris.map((from) => route(from, to("mock:in")))))).message;
+    const refusal = async (...uris) =>
+      (await rejection(flows.deploy(...uris.map((from) => route(from, to("mock:in")))))).message;
     expect(await refusal(uri("sync=true"))).to.contain("Nothing says where a message");
     expect(await refusal(uri("textline=true").replace("tcp", "udp"))).to.contain("speaks only tcp");
     expect(await refusal(uri("textline=true"), uri("lengthField=4"))).to.contain("is already served by route");

@@ -33,7 +33,11 @@ const KAMELETS = {
     "",
     `{ from: { uri: "kamelet:source", steps: [{ split: { tokenize: " ", steps: [{ to: "kamelet:sink" }] } }] } }`,
   ),
-  "kamelets/loop-action.kamelet.yaml": kamelet("loop-action", "", `{ from: { uri: "kamelet:source", steps: [{ to: "kamelet:loop-action" }] } }`),
+  "kamelets/loop-action.kamelet.yaml": kamelet(
+    "loop-action",
+    "",
+    `{ from: { uri: "kamelet:source", steps: [{ to: "kamelet:loop-action" }] } }`,
+  ),
 };
 
 describe("kamelet:", () => {
@@ -58,18 +62,26 @@ describe("kamelet:", () => {
     );
     await flows.received("words", 6);
     expect(flows.bodies("words").slice(0, 3)).to.eql(["*-a+b", "&", "c-*"]);
-    expect(await flows.box.exec("camel:route-list")).to.contain("ticks").and.match(/twice-action-\w{6}/);
+    expect(await flows.box.exec("camel:route-list"))
+      .to.contain("ticks")
+      .and.match(/twice-action-\w{6}/);
   });
 
   it("takes its parameters from properties, and its failures to the caller's handler, in XML", async () => {
     const template = `<routeTemplate id="fail"><templateParameter name="why"/>${route("kamelet:source", '<throwException exceptionType="java.io.IOException" message="{{why}}"/>')}</routeTemplate>`;
     const caught = `<onException><exception>java.io.IOException</exception><handled><constant>true</constant></handled><setBody><simple>\${exception.message}</simple></setBody></onException>`;
-    await flows.box.deploy("flow.cfg", "camel.kamelet.wrap-action.mark = 1\ncamel.kamelet.wrap-action.mine.mark = 2\nreason = late");
+    await flows.box.deploy(
+      "flow.cfg",
+      "camel.kamelet.wrap-action.mark = 1\ncamel.kamelet.wrap-action.mine.mark = 2\nreason = late",
+    );
     await flows.box.deploy(
       "flow.xml",
       routesXml(
         template,
-        route("direct:marks", to("kamelet:wrap-action") + to("kamelet:wrap-action/mine") + to("kamelet:wrap-action?mark=3")),
+        route(
+          "direct:marks",
+          to("kamelet:wrap-action") + to("kamelet:wrap-action/mine") + to("kamelet:wrap-action?mark=3"),
+        ),
         route("direct:fails", caught + to("kamelet:fail?why={{reason}}")),
       ),
     );
@@ -86,14 +98,21 @@ describe("kamelet:", () => {
         `{ beans: [{ name: adder, type: "#class:Suffix", properties: { text: "{{text}}" } }],
           from: { uri: "kamelet:source", steps: [{ bean: { ref: "{{adder}}", method: add } }] } }`,
       ),
-      "kamelets/both.kamelet.yaml": kamelet("both", "", `{ from: { uri: "direct:both", steps: [{ to: "kamelet:sink" }, { to: "kamelet:sink" }] } }`),
+      "kamelets/both.kamelet.yaml": kamelet(
+        "both",
+        "",
+        `{ from: { uri: "direct:both", steps: [{ to: "kamelet:sink" }, { to: "kamelet:sink" }] } }`,
+      ),
       "routes/a.xml": routesXml(route("kamelet:both", to("kamelet:suffix?text=1") + to("kamelet:suffix?text=2"))),
     });
     expect(await reply("both", "a")).to.equal("a1212");
   });
 
   it("may lie in deploy/ beside its user", async () => {
-    await flows.box.deploy("near.kamelet.yaml", kamelet("near", "", `{ from: { uri: "kamelet:source", steps: [{ setBody: { constant: near } }] } }`));
+    await flows.box.deploy(
+      "near.kamelet.yaml",
+      kamelet("near", "", `{ from: { uri: "kamelet:source", steps: [{ setBody: { constant: near } }] } }`),
+    );
     expect((await (await flows.through(to("kamelet:near")))("a")).body).to.equal("near");
   });
 
@@ -104,6 +123,8 @@ describe("kamelet:", () => {
     expect(await refusal("direct:a", to("kamelet:log-sink"))).to.contain("Put log-sink.kamelet.yaml beside this file");
     expect(await refusal("direct:a", to("kamelet:tick-source?message=a"))).to.contain("belongs in a from");
     expect(await refusal("direct:a", to("kamelet:loop-action"))).to.contain("uses itself");
-    expect(await refusal("direct:a", '<toD uri="kamelet:wrap-action?mark=${body}"/>')).to.contain("a message cannot give them");
+    expect(await refusal("direct:a", '<toD uri="kamelet:wrap-action?mark=${body}"/>')).to.contain(
+      "a message cannot give them",
+    );
   });
 });
