@@ -8,7 +8,7 @@ type Arguments = readonly unknown[];
 type Maker = (given: Arguments) => unknown;
 
 const isFlag = (value: unknown): boolean => /^(true|false)$/i.test(String(value));
-const isByteOrder = (value: unknown): boolean => /_ENDIAN$/.test(String(value));
+const isByteOrder = (value: unknown): boolean => String(value).endsWith("_ENDIAN");
 const isLittleEndian = (given: Arguments): boolean => given.includes("LITTLE_ENDIAN");
 /** Camel's factories take the protocol last. */
 const withoutProtocol = (given: Arguments): Arguments => given.filter((value) => !/^tcp$/i.test(String(value)));

@@ -111,7 +111,9 @@ function oneWay(settings: Settings, inlet: Inlet, component: BundleContext): Tak
       }
       return run(x, frame, connection);
     },
-    reject: (bytes, connection, reason) => void park(bytes, connection, reason),
+    reject(bytes, connection, reason) {
+      void park(bytes, connection, reason);
+    },
   };
   return taker;
 }

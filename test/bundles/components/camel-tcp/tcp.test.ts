@@ -20,7 +20,9 @@ describe("netty: and mina:", () => {
   async function client() {
     const socket = connect({ port, host: "127.0.0.1", noDelay: true }).on("error", () => undefined);
     const peer = Object.assign(socket, { heard: "" });
-    socket.setEncoding("latin1").on("data", (text) => (peer.heard += text));
+    socket.setEncoding("latin1").on("data", (text) => {
+      peer.heard += text;
+    });
     open.push(() => socket.destroy());
     await once(socket, "connect");
     return peer;
