@@ -1,6 +1,7 @@
 import { isUnmet, type Problem } from "./api/index.ts";
 import type { DeployFolder } from "./deploy/deploy-folder.ts";
 import type { Features } from "./features/features.ts";
+import { answerKarafFiles } from "./karaf/watching.ts";
 import type { BundleTable } from "./lifecycle/bundle-table.ts";
 import type { Bundle } from "./lifecycle/bundle.ts";
 import { summarise, type Change } from "./lifecycle/change.ts";
@@ -106,6 +107,7 @@ export async function boot(parts: BootParts): Promise<void> {
   });
   // Drivers are fetched as the bundles that need them are prepared.
   runtime.revisions.prebuilt = undefined;
+  answerKarafFiles(runtime);
   const started = reconciler.startsEnded(() => true);
   if (!options.strict) {
     await finishesWithin(SLOW_START_MS, started);

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { isProblem, Problem, type ConfigDescription } from "./api/index.ts";
-import { readOptions } from "./internal/index.ts";
+import { readOptions, splitList } from "./internal/index.ts";
 import { normalLocation } from "./bundles/locations.ts";
 import { shippedLocations } from "./bundles/revision.ts";
 import { StandIns } from "./config/stand-ins.ts";
@@ -11,6 +11,8 @@ import { bootReference, type Repository } from "./features/descriptor.ts";
 import { fetchRepositories, locationIn } from "./features/repositories.ts";
 import { offersOf, pick, solve, type Offer } from "./features/solver.ts";
 import type { Features } from "./features/features.ts";
+import { karafWarnings, withKarafSettings } from "./karaf/merging.ts";
+import { KARAF_FILES } from "./karaf/settings.ts";
 import type { CheckedFile } from "./kernel-api.ts";
 import { DEFAULT_START_LEVEL } from "./home/state.ts";
 import { Bundle } from "./lifecycle/bundle.ts";
@@ -62,9 +64,10 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
       );
       let descriptions: ConfigDescription[] | undefined;
       await each("config", async ({ path }) => {
-        const pid = pidOf(path);
+        problems.get(path)!.push(...karafWarnings(runtime.config.files, pidOf(path), () => true));
+        const pid = ownPidOf(path);
         for (const watcher of runtime.configWatchers.of(pid)) watcher.check(pid);
-        if (runtime.configWatchers.of(pid).some(({ bundleId }) => bundleId === 0)) return;
+        if (runtime.configWatchers.of(pid).some(({ bundleId, description }) => bundleId === 0 && description)) return;
         descriptions ??= await everyDescription(runtime);
         for (const description of descriptions) {
           if (description.factory ? pid.startsWith(`${description.pid}-`) : pid === description.pid)
@@ -85,7 +88,10 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
       await each("descriptor", ({ path }) =>
         problems.get(path)!.push(...missingFiles(runtime, descriptors.get(path)![0]!)),
       );
-      await each("config", ({ path }) => pidOf(path) === featuresConfig.pid && checkBootFeatures(runtime, offers));
+      await each(
+        "config",
+        ({ path }) => ownPidOf(path) === featuresConfig.pid && checkBootFeatures(runtime, pidOf(path), offers),
+      );
       // A place in TypeScript is looked up when it is read, which must be while its revision is loaded.
       for (const problem of [...problems.values()].flat())
         Object.assign(problem, { at: problem.at && { ...problem.at } });
@@ -139,11 +145,18 @@ function missingFiles(runtime: Runtime, descriptor: Repository): Problem[] {
     });
 }
 
-function checkBootFeatures({ config }: Runtime, offers: readonly Offer[]): void {
-  const { values, written } = config.files.get(featuresConfig.pid)!;
-  const { featuresBoot, featuresRepositories } = readOptions(featuresConfig.options, Object.entries(values), {
+/** One of Karaf's files is checked as the file of ours that it stands for. */
+function ownPidOf(path: string): string {
+  return KARAF_FILES.get(pidOf(path))?.target ?? pidOf(path);
+}
+
+function checkBootFeatures({ config }: Runtime, pid: string, offers: readonly Offer[]): void {
+  const { values, written } = config.files.get(pid)!;
+  const { featuresBoot } = readOptions(featuresConfig.options, Object.entries(values), {
     subject: "etc/features.cfg",
+    onUnknown: pid === featuresConfig.pid ? undefined : () => undefined,
   });
+  const featuresRepositories = splitList(withKarafSettings(config.files, featuresConfig.pid).featuresRepositories);
   if (featuresRepositories.length === 0)
     for (const entry of featuresBoot) pick(offers, { ...bootReference(entry), at: written.get("featuresBoot")?.at });
 }

@@ -93,7 +93,7 @@ class ContainerKernel implements Kernel {
     });
     this.features = featureAdmin(features);
     this.config = configAdmin(runtime, changes, releases);
-    this.log = logAdmin(runtime.logs, this.config, home);
+    this.log = logAdmin(runtime.logs, this.config, runtime.config);
     this.workers = new Workers(runtime, changes, features);
     this.services.register(Crossing, this.workers.crossing);
     runtime.registry.listen(undefined, (event) => this.#noticeServiceChange(event));

@@ -18,7 +18,7 @@ const MAX_DEPTH = 50;
 const MAX_LENGTH = 1 << 20;
 
 function homeVariables({ root, etc, data }: Home): Map<string, string> {
-  const folders = Object.entries({ home: root, base: root, etc, data });
+  const folders = Object.entries({ home: root, base: root, etc, data, log: join(data, "log") });
   return new Map(
     ["serai", "karaf"].flatMap((prefix) => folders.map(([name, path]) => [`${prefix}.${name}`, path] as const)),
   );

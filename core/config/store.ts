@@ -14,6 +14,8 @@ import {
 } from "../api/index.ts";
 import { decodeDefinition, isSecretKey, parseProperties, readOptions, type Property } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
+import { karafSettings, withKarafSettings } from "../karaf/merging.ts";
+import { isKarafPid, KARAF_FILES } from "../karaf/settings.ts";
 import type { Masker } from "../log/masker.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { expandPlaceholders, type Surroundings } from "./placeholders.ts";
@@ -40,6 +42,13 @@ export const pidOf = (path: string): string => basename(path).slice(0, -".cfg".l
 
 export function sameValues(left: ConfigFile | undefined, right: ConfigFile | undefined): boolean {
   return left?.problem?.message === right?.problem?.message && isDeepStrictEqual(left?.values, right?.values);
+}
+
+/** In Karaf's own files, a key that has no effect may hold a placeholder that only Java can fill. */
+function actingKeys(pid: string, written: ReadonlyMap<string, string>): (key: string) => boolean {
+  if (!isKarafPid(pid)) return () => true;
+  const settings = KARAF_FILES.get(pid)?.read(Object.fromEntries(written)) ?? [];
+  return (key) => settings.some(({ from, namedBy }) => key === from || key === namedBy);
 }
 
 /** The configuration in force. The files are the only stored copy. */
@@ -90,10 +99,11 @@ export class ConfigStore {
       text = earlierText ?? decodeDefinition(readFileSync(path), file);
       written = new Map([...this.#readBelow(path, secretFiles), ...parseProperties(text, file)]);
       const variables = new Map([...written].map(([key, { value }]) => [key, value]));
+      const acts = actingKeys(pidOf(path), variables);
       const values = Object.fromEntries(
         [...written].map(([key, { value, at }]) => [
           key,
-          expandPlaceholders(value, variables, this.#surroundings(secretFiles), at),
+          acts(key) ? expandPlaceholders(value, variables, this.#surroundings(secretFiles), at) : value,
         ]),
       );
       this.masker.addName(pidOf(path));
@@ -140,7 +150,7 @@ export class ConfigStore {
   raw(pid: string): RawConfig {
     const file = this.files.get(pid);
     if (file?.problem) throw file.problem;
-    return { ...file?.values, ...this.overrides[pid] };
+    return { ...withKarafSettings(this.files, pid), ...this.overrides[pid] };
   }
 
   typed<O extends Options>(description: ConfigDescription<O>, pid = description.pid): Values<O> {
@@ -149,7 +159,9 @@ export class ConfigStore {
     const keep = (key: string, value: string): void => {
       others[key] = value;
     };
-    const at = (key: string): Place => this.files.get(pid)?.written.get(key)?.at ?? { file };
+    const at = (key: string): Place =>
+      karafSettings(this.files, pid).findLast((setting) => setting.key === key)?.at ??
+      this.files.get(pid)?.written.get(key)?.at ?? { file };
     try {
       const values = readOptions(description.options, Object.entries(this.raw(pid)), {
         subject: file,

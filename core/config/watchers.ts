@@ -8,6 +8,7 @@ import type {
   Scope,
   ServiceReference,
 } from "../api/index.ts";
+import { karafPidsFor } from "../karaf/settings.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { servicesFor, type Registry, type ServiceOwner } from "../services/registry.ts";
 import type { SecretFiles } from "./secret-files.ts";
@@ -57,7 +58,9 @@ const split = (subject: ConfigDescription | string): [string, ConfigDescription 
 export function configReader(store: ConfigStore, use: ConfigUse): ConfigReader {
   return {
     get: ((subject: ConfigDescription | string) => {
-      use.read.set(...split(subject));
+      const [pid, description] = split(subject);
+      use.read.set(pid, description);
+      for (const karafPid of karafPidsFor(pid)) use.read.set(karafPid, undefined);
       return store.values(subject);
     }) as ConfigReader["get"],
     expand: (template, variables) => store.expand(template, variables, use.secretFiles),
@@ -104,13 +107,14 @@ export class ConfigWatchers {
   ): Promise<void> {
     const [pid, description] = split(subject);
     const apply = async (): Promise<unknown> => listener(this.store.values(subject));
-    user.use.watched.add(pid);
+    const pids = [pid, ...karafPidsFor(pid)];
+    for (const watched of pids) user.use.watched.add(watched);
     this.#add(user.scope, {
       bundleId: user.bundleId,
       description,
       factory: false,
       apply,
-      covers: (other) => other === pid,
+      covers: (other) => pids.includes(other),
       check: () => this.store.values(subject),
       servicesOf: () => [],
     });

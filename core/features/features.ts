@@ -4,6 +4,7 @@ import { satisfies } from "../bundles/versions.ts";
 import { isConfigFile, pidOf } from "../config/store.ts";
 import type { FeatureRequest, Wish } from "../home/state.ts";
 import { clock, Mutex } from "../internal/index.ts";
+import { isBuiltInRepository } from "../karaf/repositories.ts";
 import { Bundle } from "../lifecycle/bundle.ts";
 import type { Change } from "../lifecycle/change.ts";
 import type { Changes } from "../lifecycle/changes.ts";
@@ -158,15 +159,17 @@ export class Features {
       });
     await attempt(async () => {
       const { featuresBoot, featuresRepositories } = runtime.config.typed(featuresConfig);
-      const locations = featuresRepositories.map((location) => normalLocation(runtime.home, location));
+      const locations = featuresRepositories
+        .filter((location) => !isBuiltInRepository(location))
+        .map((location) => normalLocation(runtime.home, location));
       for (const location of locations) {
         await attempt(
           () => this.addRepository(location, "boot"),
           () => runtime.bundles.record.repositories.some((known) => known.location === location),
         );
       }
-      const requests = featuresBoot.map((written) => ({ ...bootReference(written), origin: "boot" }));
       const offered = new Set(this.offers().map(({ name }) => name));
+      const requests = featuresBoot.map((written) => bootRequest(this.offers(), written));
       const kept = (now: Wish): FeatureRequest[] =>
         now.requests.filter(
           (old) =>
@@ -255,6 +258,14 @@ export function withRepository(now: Wish, fresh: readonly Repository[], requestA
       ...requested.map(({ name, version }) => ({ name, range: version, origin: requestAs! })),
     ],
   };
+}
+
+/** Karaf's file names its own version, as in `ssh/4.4.10`, and a shipped feature stands in for any. */
+function bootRequest(offers: readonly Offer[], written: string): FeatureRequest {
+  const { name, range } = bootReference(written);
+  const named = offers.filter((offer) => offer.name === name);
+  const onlyShipped = named.length > 0 && named.every(({ repository }) => repository.origin === "shipped");
+  return { name, range: onlyShipped ? "*" : range, origin: "boot" };
 }
 
 /** Those with capabilities, and what they need. Any other may open a port. */

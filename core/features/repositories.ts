@@ -4,6 +4,7 @@ import { isProblem, Problem, type Place } from "../api/index.ts";
 import { decodeDefinition } from "../internal/index.ts";
 import { displayLocation, normalLocation, pathOfLocation } from "../bundles/locations.ts";
 import type { Fetching } from "../bundles/revision-store.ts";
+import { isBuiltInRepository } from "../karaf/repositories.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { product } from "../product.ts";
 import { parseDescriptor, type Descriptor, type Repository } from "./descriptor.ts";
@@ -84,7 +85,9 @@ export async function fetchRepositories(
   for (const next of locations) {
     const file = displayLocation(next);
     const descriptor = parseDescriptor(decodeDefinition(await readBytes(runtime, next, fetching), file), next, file);
-    const repositories = descriptor.repositories.map((nested) => locationIn(runtime, descriptor, nested, { file }));
+    const repositories = descriptor.repositories
+      .filter((nested) => !isBuiltInRepository(nested))
+      .map((nested) => locationIn(runtime, descriptor, nested, { file }));
     for (const nested of repositories) locations.add(nested);
     found.push({ ...descriptor, repositories, origin: next === location ? origin : "nested" });
   }

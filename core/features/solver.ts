@@ -21,12 +21,19 @@ export function offersOf(repositories: readonly Repository[]): Offer[] {
   return repositories.flatMap((repository) => repository.features.map((feature) => ({ ...feature, repository })));
 }
 
+/** It stands for any version of a feature of Karaf's, unless another descriptor has one of that name. */
+export function isKarafName({ repository }: Offer): boolean {
+  return repository.location === "serai:features/karaf.json";
+}
+
 export function pick(
   offers: readonly Offer[],
   { name, range, at }: FeatureReference,
   reasons: readonly string[] = [],
 ): Offer {
-  const versions = offers.filter((offer) => offer.name === name);
+  const named = offers.filter((offer) => offer.name === name);
+  if (named.length === 1 && isKarafName(named[0]!)) return named[0]!;
+  const versions = named.filter((offer) => !isKarafName(offer));
   // A descriptor from ServiceMix asks for camel-core 2.x, and the shipped feature stands in for any version.
   const chosen = highest(versions, range) ?? (at && versions.find(({ repository }) => repository.origin === "shipped"));
   if (chosen) return chosen;

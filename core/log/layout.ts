@@ -8,7 +8,7 @@ export function localTime(time: number): string {
  * Further lines are indented and control characters escaped, so that a message can neither forge an entry nor steer a
  * terminal.
  */
-function contained(text: string): string {
+export function contained(text: string): string {
   return text
     .replaceAll(/\r?\n/g, "\n\t")
     .replaceAll(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);

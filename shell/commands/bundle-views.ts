@@ -30,8 +30,13 @@ export function bundleViewCommands(container: Container): Command[] {
         symbolicName: flag({ doc: "Shows names, as it does by default.", short: "s" }),
       },
       run({ bundles, threshold }) {
-        const shown = ({ level, state, update }: BundleInfo): boolean =>
-          level >= threshold || ["Failure", "Waiting", "Draining"].includes(state) || update !== undefined;
+        // The broker's file starts early, but it is the user's own, and ServiceMix lists it.
+        const isOwn = (location: string): boolean => threshold <= SYSTEM_LEVEL && location.startsWith("file:etc/");
+        const shown = ({ level, state, update, location }: BundleInfo): boolean =>
+          level >= threshold ||
+          isOwn(location) ||
+          ["Failure", "Waiting", "Draining"].includes(state) ||
+          update !== undefined;
         return select
           .all(bundles)
           .filter((bundle) => bundles.length > 0 || shown(bundle))

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import {
   command,
   flag,
@@ -118,7 +119,9 @@ export function configCommands(container: Container): Command[] {
       options: {
         force: flag({ doc: "Drops an edit that is still open.", short: "f" }),
         alias: text({ doc: "Edits this instance of the factory PID: etc/PID-ALIAS.cfg." }),
-        factory: flag({ doc: "Goes with --alias." }),
+        factory: flag({
+          doc: "Makes a new instance of this factory PID, with a random name unless --alias gives one.",
+        }),
       },
       run(values, call) {
         const open = call.session.get(EDIT) as Edit | undefined;
@@ -127,12 +130,9 @@ export function configCommands(container: Container): Command[] {
             message: `${open.pid} is still being edited.`,
             hint: 'Run "config:update" or "config:cancel", or give --force.',
           });
-        if (values.factory && !values.alias)
-          throw new Problem("OPTION_MISSING", {
-            message: "--factory needs --alias NAME, which names the instance's file.",
-          });
+        const instance = values.alias ?? (values.factory ? randomUUID() : undefined);
         call.session.set(EDIT, {
-          pid: values.alias ? `${values.pid}-${values.alias}` : values.pid,
+          pid: instance === undefined ? values.pid : `${values.pid}-${instance}`,
           changes: {},
         } satisfies Edit);
       },

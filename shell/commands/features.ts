@@ -69,7 +69,8 @@ export function featureCommands(container: Container): Command[] {
   });
   const versionsOf = (word: string): FeatureInfo[] => {
     const found = admin.list().filter(({ name, version }) => word === name || word === `${name}/${version}`);
-    if (found.length > 0) return found;
+    const real = found.filter(({ repository }) => repository !== "karaf");
+    if (found.length > 0) return real.length > 0 ? real : found;
     throw new Problem("FEATURE_NOT_SELECTED", {
       message: `No feature is called "${word}".`,
       hint: didYouMean(word, names(() => true)()) ?? '"feature:list" lists them.',
@@ -78,6 +79,15 @@ export function featureCommands(container: Container): Command[] {
   const best = (word: string): FeatureInfo => {
     const newestFirst = versionsOf(word).sort((a, b) => b.version.localeCompare(a.version, "en", { numeric: true }));
     return newestFirst.find(({ installed }) => installed) ?? newestFirst[0]!;
+  };
+  const treeOf = ({ name, version, features }: FeatureInfo, above: readonly string[]): string[] => {
+    const line = (title: string, depth: number): string => ` ${"   ".repeat(depth)}${title}`;
+    const branch = (needed: string): string[] => {
+      const [wanted = ""] = needed.split("/");
+      const isKnown = admin.list().some((one) => one.name === wanted);
+      return isKnown ? treeOf(best(wanted), [...above, name]) : [line(`${needed} (missing)`, above.length + 1)];
+    };
+    return [line(`${name} ${version}`, above.length), ...(above.includes(name) ? [] : features.flatMap(branch))];
   };
   const bundlesOf = (words: readonly string[]): number[] =>
     words.map(best).flatMap(({ name, installed, bundleIds }) => {
@@ -115,7 +125,10 @@ export function featureCommands(container: Container): Command[] {
         const shown = admin
           .list()
           .filter(
-            (one) => (!installed || one.installed) && (!required || one.requested) && (showHidden || !one.hidden),
+            (one) =>
+              (!installed || one.installed) &&
+              (!required || one.requested) &&
+              (showHidden || !one.hidden || (one.requested && one.repository === "karaf")),
           );
         return (ordered ? shown.sort((a, b) => a.name.localeCompare(b.name)) : shown).map((one) => ({
           ...one,
@@ -163,7 +176,13 @@ export function featureCommands(container: Container): Command[] {
             ({ name, version }) => !values.simulate && steps.some(({ subject }) => subject === `${name}/${version}`),
           );
         const waiting = attention(container, [...new Set(added.flatMap(({ bundleIds }) => bundleIds))]);
-        return [renderPlan(steps, values), renderAttention(waiting)].filter(Boolean).join("\n");
+        const explained = added
+          .filter(
+            ({ name, repository }) =>
+              repository === "karaf" && values.features.some((word) => word.split("/")[0] === name),
+          )
+          .map(({ name, description }) => `${name}: ${description}`);
+        return [...explained, renderPlan(steps, values), renderAttention(waiting)].filter(Boolean).join("\n");
       },
     }),
     command({
@@ -186,10 +205,11 @@ export function featureCommands(container: Container): Command[] {
         bundle: flag({ doc: "Only its bundles.", short: "b" }),
         dependency: flag({ doc: "Only the features it needs.", short: "d" }),
         configuration: flag({ doc: "Only its configuration.", short: "c" }),
+        tree: flag({ doc: "The features that it needs, and those that they need.", short: "t" }),
       },
       run: (values) => best(values.version ? `${values.feature}/${values.version}` : values.feature),
-      render(info, { bundle, dependency, configuration }) {
-        const everything = !bundle && !dependency && !configuration;
+      render(info, { bundle, dependency, configuration, tree }) {
+        const everything = !bundle && !dependency && !configuration && !tree;
         const section = (shown: boolean, title: string, items: readonly string[]): string[] =>
           (shown || everything) && items.length > 0 ? [`${title}:`, ...items.map((item) => `  ${item}`)] : [];
         return [
@@ -199,6 +219,7 @@ export function featureCommands(container: Container): Command[] {
           ...section(bundle, "Bundles", info.bundles),
           ...section(configuration, "Configuration", info.configs),
           ...section(false, "Installed on demand for", info.capabilities),
+          ...(tree ? treeOf(info, []) : []),
         ].join("\n");
       },
     }),

@@ -9,12 +9,14 @@ import { debuggingCommands } from "./debugging.ts";
 import { devCommands } from "./dev.ts";
 import { diagnosisCommands } from "./diagnosis.ts";
 import { featureCommands } from "./features.ts";
+import { instanceCommands } from "./instances.ts";
 import { logCommands } from "./log.ts";
 import { repositoryCommands } from "./repositories.ts";
 import { serviceCommands } from "./services.ts";
 import { systemCommands } from "./system.ts";
 import { textCommands } from "./text.ts";
 import { workerCommands } from "./workers.ts";
+import { utilityCommands } from "./utilities.ts";
 import { wiringCommands } from "./wiring.ts";
 
 const AREAS = [
@@ -31,6 +33,7 @@ const AREAS = [
   configCommands,
   logCommands,
   backupCommands,
+  instanceCommands,
   workerCommands,
 ];
 const byHost = new WeakMap<ShellHost, readonly Command[]>();
@@ -38,6 +41,11 @@ const byHost = new WeakMap<ShellHost, readonly Command[]>();
 /** The commands that every session of one container shares. */
 export function containerCommands(host: ShellHost): readonly Command[] {
   if (!byHost.has(host))
-    byHost.set(host, [...AREAS.flatMap((area) => area(host.container)), ...systemCommands(host), ...textCommands]);
+    byHost.set(host, [
+      ...AREAS.flatMap((area) => area(host.container)),
+      ...systemCommands(host),
+      ...textCommands,
+      ...utilityCommands,
+    ]);
   return byHost.get(host)!;
 }

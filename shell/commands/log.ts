@@ -13,6 +13,7 @@ import {
 import { LOG_LEVELS } from "../../core/internal/index.ts";
 import { LogBacklog } from "../../core/log/backlog.ts";
 import { unlessAborted } from "../session/streams.ts";
+import { patternLayout } from "./log-pattern.ts";
 import { table } from "../session/views.ts";
 
 /** How far a slow reader of `log:tail` may fall behind. */
@@ -79,6 +80,8 @@ async function* follow(log: LogAdmin, query: Query, signal: AbortSignal): AsyncG
 export function logCommands({ log }: Container): Command[] {
   const complete = (): string[] => [...Object.keys(log.levels()), ...log.entries().map(({ logger }) => logger)];
   const logger = text({ doc: "Only loggers whose names hold this.", complete });
+  const layoutOf = (pattern: string | undefined): ((entry: LogEntry) => string) =>
+    pattern === undefined ? (entry) => log.format(entry).trimEnd() : patternLayout(pattern);
   const reading = {
     role: "viewer",
     arguments: { logger },
@@ -86,6 +89,7 @@ export function logCommands({ log }: Container): Command[] {
       entries: integer({ doc: "Only the last so many entries.", short: "n", min: 0 }),
       level: choice(LOG_LEVELS, { doc: "The lowest level to show.", short: "l", default: "TRACE" }),
       grep: text({ doc: "Only entries with this text in their message or logger, in any letter case.", short: "g" }),
+      pattern: text({ doc: "A layout as in Log4j, of %d, %p, %c, %m, %n and %X{bundle.name}.", short: "p" }),
     },
   } as const;
   return [
@@ -94,14 +98,14 @@ export function logCommands({ log }: Container): Command[] {
       name: "log:display",
       summary: "Shows the recent log, from memory.",
       run: (query) => recent(log, query),
-      render: (entries) => entries.map((entry) => log.format(entry).trimEnd()).join("\n"),
+      render: (entries, { pattern }) => entries.map(layoutOf(pattern)).join("\n"),
     }),
     command({
       ...reading,
       name: "log:tail",
       summary: "Shows the recent log, and follows it until Ctrl-C.",
       run: (query, { signal }) => follow(log, query, signal),
-      render: (entry) => log.format(entry),
+      render: (entry, { pattern }) => layoutOf(pattern)(entry),
     }),
     command({
       name: "log:exception-display",

@@ -1,5 +1,7 @@
-import { command, flag, text, type Command, type Container } from "../../core/api/index.ts";
-import { FILES } from "../session/files.ts";
+import { existsSync } from "node:fs";
+import { command, flag, Problem, text, type Command, type Container } from "../../core/api/index.ts";
+import { isBuiltInRepository, isBuiltInShortName } from "../../core/karaf/repositories.ts";
+import { FILES, resolvePath } from "../session/files.ts";
 import { table } from "../session/views.ts";
 
 export function repositoryCommands({ features }: Container): Command[] {
@@ -7,15 +9,26 @@ export function repositoryCommands({ features }: Container): Command[] {
   return [
     command({
       name: "feature:repo-add",
-      aliases: ["features:addUrl"],
+      aliases: ["features:addUrl", "features:chooseurl"],
       summary: "Registers a features descriptor.",
       arguments: {
         location: text({ doc: "A path, or a file: or http(s): location.", required: true, complete: FILES }),
+        version: text({ doc: "After one of Karaf's short names, such as camel. Those are built in, in any version." }),
       },
       options: { install: flag({ doc: "Installs all its features.", short: "i" }) },
-      run: ({ location, install }, { cwd, progress, signal }) =>
-        features.addRepository(location, { install, cwd, progress, signal }),
-      render: ({ name, location }) => `Added ${name} from ${location}`,
+      async run({ location, version, install }, { cwd, progress, signal }) {
+        const isShortName = isBuiltInShortName(location) && !existsSync(resolvePath(cwd, location));
+        if (isShortName || isBuiltInRepository(location)) return { name: undefined, location };
+        if (version === undefined) return features.addRepository(location, { install, cwd, progress, signal });
+        throw new Problem("JAVA_ONLY", {
+          message: `"${location} ${version}" names a descriptor of Java bundles, which mean nothing without Java.`,
+          hint: "feature:list shows what is built in. For a descriptor of your own, give its path or URL.",
+        });
+      },
+      render: ({ name, location }) =>
+        name === undefined
+          ? `Nothing to add: the features of ${location} that exist here are built in. feature:list shows them.`
+          : `Added ${name} from ${location}`,
     }),
     command({
       name: "feature:repo-list",

@@ -1,21 +1,46 @@
-import { command, list, Problem, text, type Caller, type Command, type Container } from "../../core/api/index.ts";
+import {
+  choice,
+  command,
+  list,
+  Problem,
+  text,
+  type Caller,
+  type Command,
+  type Container,
+} from "../../core/api/index.ts";
 import type { Catalog } from "../session/catalog.ts";
+import { controlCommands } from "../session/control.ts";
 import { FILES, readScript } from "../session/files.ts";
 import { MAX_NESTING } from "../session/grammar.ts";
 import { describeCommand, renderHelp, twoColumns } from "../session/help.ts";
 import { interpret, type ScriptSession } from "../session/interpreter.ts";
+import type { Value } from "../session/values.ts";
+import { aliasCommands } from "./aliases.ts";
 
 interface OwnSession extends ScriptSession {
   readonly container: Container;
   readonly caller: Caller;
   readonly catalog: Catalog;
   readonly history: readonly string[];
+  printsStacks: boolean;
 }
 
 /** The commands that act on the session itself. */
 export function sessionCommands(session: OwnSession): Command[] {
   let sourcing = 0;
   return [
+    ...controlCommands,
+    ...aliasCommands(session.container, session.variables),
+    command({
+      name: "shell:stack-traces-print",
+      aliases: ["dev:print-stack-traces"],
+      summary: "Adds the stack to the errors of this session's commands.",
+      arguments: { print: choice(["true", "false"], { doc: "Whether it does.", default: "true" }) },
+      run({ print }) {
+        session.printsStacks = print === "true";
+        return `Printing of stack traces set to ${print}`;
+      },
+    }),
     command({
       name: "shell:help",
       summary: "Lists the commands, or describes one.",
@@ -43,9 +68,9 @@ export function sessionCommands(session: OwnSession): Command[] {
       },
       async *run({ file, words }, { cwd, signal, progress }) {
         const source = await readScript(cwd, file);
-        const parameters = new Map([
-          ["args", words.join(" ")],
-          ...[file, ...words].map((word, index) => [String(index), word] as const),
+        const parameters = new Map<string, Value>([
+          ["args", { text: words.join(" "), items: words }],
+          ...[file, ...words].map((word, index) => [String(index), { text: word }] as const),
         ]);
         if (sourcing >= MAX_NESTING)
           throw new Problem("SHELL_SYNTAX", {
@@ -72,7 +97,7 @@ export function sessionCommands(session: OwnSession): Command[] {
       aliases: ["shell:env"],
       summary: "Lists the session's variables.",
       role: "viewer",
-      run: () => Object.fromEntries(session.variables),
+      run: () => Object.fromEntries([...session.variables].map(([name, value]) => [name, value.text])),
     }),
     command({
       name: "shell:whoami",

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { command, flag, integer, Problem, text, type Command } from "../../core/api/index.ts";
 import { clock, type Timer } from "../../core/internal/index.ts";
+import { cleanRefusal } from "../session/karaf-answers.ts";
 import type { ShellHost } from "../session/host.ts";
 import { force } from "./bundle-changes.ts";
 
@@ -40,9 +41,18 @@ export function systemCommands({ container, startedAt, restart }: ShellHost): Co
       options: {
         reboot: flag({ doc: "Starts it again.", short: "r" }),
         cancel: flag({ doc: "Calls off a planned shutdown." }),
+        halt: flag({ doc: "Does not start it again, as by default.", short: "h" }),
+        clean: flag({
+          doc: "Is refused: Karaf would delete data/, which here holds messages.",
+          short: "c",
+          aliases: ["clean-all", "clean-cache"],
+        }),
         force,
       },
-      run: ({ time, reboot, cancel }) => (cancel ? planned?.cancel() : shutDown(time, reboot)),
+      run({ time, reboot, cancel, clean }) {
+        if (clean) throw cleanRefusal();
+        return cancel ? planned?.cancel() : shutDown(time, reboot);
+      },
     }),
     command({
       name: "system:restart",

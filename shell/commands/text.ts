@@ -9,15 +9,15 @@ import {
   type Command,
   type Invocation,
 } from "../../core/api/index.ts";
-import { clock, escapeRegExp } from "../../core/internal/index.ts";
+import { clock, escapeRegExp, readOptions } from "../../core/internal/index.ts";
 import { fileLines, FILES } from "../session/files.ts";
 import { collect, mapStream } from "../session/streams.ts";
 import { matcher } from "./patterns.ts";
 
-const files = list({ doc: "Files to read in place of a pipe; for admins.", complete: FILES });
+export const files = list({ doc: "Files to read in place of a pipe; for admins.", complete: FILES });
 const lines = integer({ doc: "How many lines; -5 is short for -n 5.", short: "n", default: 10, min: 0 });
 
-async function* inputOf(call: Invocation, paths: readonly string[]): AsyncGenerator<string> {
+export async function* inputOf(call: Invocation, paths: readonly string[]): AsyncGenerator<string> {
   if (paths.length > 0) call.requireRole("admin", "Reading a file");
   else if (call.input) yield* call.input;
   else
@@ -113,6 +113,12 @@ const sort = command({
   },
 });
 
+const SLEEP_TIME = { doc: "How long, such as 2s; a bare number is milliseconds.", required: true } as const;
+
+function readTime(written: string): number {
+  return readOptions({ time: duration(SLEEP_TIME) }, [["time", written]], { subject: "shell:sleep" }).time;
+}
+
 export const textCommands: readonly Command[] = [
   grep,
   sort,
@@ -194,7 +200,8 @@ export const textCommands: readonly Command[] = [
     name: "shell:sleep",
     summary: "Waits.",
     role: "viewer",
-    arguments: { time: duration({ doc: "How long, such as 2s; a bare number is milliseconds.", required: true }) },
-    run: ({ time }, { signal }) => clock.sleep(time, signal),
+    arguments: { time: text(SLEEP_TIME) },
+    options: { second: flag({ doc: "A bare number is seconds.", short: "s" }) },
+    run: ({ time, second }, { signal }) => clock.sleep(readTime(second ? time.replace(/\d$/, "$&s") : time), signal),
   }),
 ];

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import yargs from "yargs";
-import { didYouMean } from "../../core/internal/index.ts";
+import { didYouMean, explain } from "../../core/internal/index.ts";
 import { product } from "../../core/product.ts";
 
-const COMMANDS = ["server", "start", "stop", "status", "client", "deploy", "run", "check", "build", "new"];
+const COMMANDS = ["server", "start", "stop", "restart", "status", "client", "deploy", "run", "check", "build", "new"];
 const safe = { type: "boolean", describe: "Boot without users' bundles" } as const;
 const strict = { type: "boolean", describe: "Run exactly what deploy/ and etc/ hold, or exit non-zero" } as const;
 
@@ -15,10 +15,22 @@ function homeOf({ home }: { home: string | undefined }): string {
 /**
  * One word is a shell line. Several are a command and its arguments, which the caller's own shell has already split.
  */
-async function clientLine(words: readonly string[], file: string | undefined): Promise<string | undefined> {
+async function clientLine(
+  words: readonly string[],
+  file: string | undefined,
+  batch = false,
+): Promise<string | undefined> {
   if (file !== undefined) return (await import("../session/files.ts")).readScript(".", file);
   if (words.length > 1) return words.map((await import("../session/grammar.ts")).quote).join(" ");
-  return words[0] ?? (process.stdin.isTTY ? undefined : text(process.stdin));
+  return words[0] ?? (process.stdin.isTTY && !batch ? undefined : text(process.stdin));
+}
+
+async function client(home: string, given: readonly string[], file: string | undefined): Promise<number> {
+  const { awaitContainer, readKarafOptions } = await import("./karaf-client.ts");
+  const call = readKarafOptions(given);
+  const line = await clientLine(call.words, file ?? call.file, call.batch);
+  await awaitContainer(home, call);
+  return (await import("./remote.ts")).client(home, line);
 }
 
 function deployLine({
@@ -89,6 +101,15 @@ export async function runProgram(args: readonly string[]): Promise<number> {
       does(async (given) => (await import("./remote.ts")).stop(homeOf(given))),
     )
     .command(
+      "restart",
+      "Drain and stop the container if it runs, and start it in the background",
+      (call) => call.options({ safe, strict }),
+      does(async (given) => {
+        await (await import("./remote.ts")).stopIfRunning(homeOf(given));
+        return (await import("./background.ts")).start(homeOf(given), given);
+      }),
+    )
+    .command(
       "status",
       "Tell whether the container runs",
       (call) => call,
@@ -110,9 +131,7 @@ export async function runProgram(args: readonly string[]): Promise<number> {
             requiresArg: true,
             describe: "Run this script; standard input is read when there is no line",
           }),
-      does(async (given) =>
-        (await import("./remote.ts")).client(homeOf(given), await clientLine(given._.slice(1).map(String), given.file)),
-      ),
+      does((given) => client(homeOf(given), given._.slice(1).map(String), given.file)),
     )
     .command(
       "deploy <files..>",
@@ -171,6 +190,10 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     await program.parseAsync();
   } catch (error) {
     const { message } = error as Error;
+    if (/^Unknown argument: clean(?:all)?$/.test(message)) {
+      process.stderr.write(`${explain((await import("../session/karaf-answers.ts")).cleanRefusal())}\n`);
+      return 2;
+    }
     const similar = didYouMean(/^Unknown arguments?: (\w{3,})/.exec(message)?.[1] ?? "", COMMANDS);
     process.stderr.write(
       `${message}\n  ${similar ?? 'See "serai --help". A command of the shell is run with "serai client COMMAND".'}\n`,

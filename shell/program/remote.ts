@@ -29,3 +29,8 @@ export async function stop(home: string): Promise<number> {
   // The container closes the socket as it frees the home, so an answer may not come.
   return (await ask(socket, { type: "stop" })) ?? 0;
 }
+
+export async function stopIfRunning(home: string): Promise<void> {
+  const socket = await connectToOwner(home);
+  if (socket) await ask(socket, { type: "stop" });
+}

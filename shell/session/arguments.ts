@@ -1,6 +1,16 @@
 import { Parser } from "yargs/helpers";
 import { flag, Problem, type Command, type Option, type Options, type Values } from "../../core/api/index.ts";
 import { didYouMean, MASK, readOptions } from "../../core/internal/index.ts";
+import { answerToOption } from "./karaf-answers.ts";
+
+/** Their arguments are another command's words, so their own options end at the first. */
+const OPTIONS_COME_FIRST = new Set([
+  "shell:exec",
+  "shell:alias",
+  "shell:printf",
+  "instance:connect",
+  "instance:opts-change",
+]);
 
 /** Every command takes these, unless it has its own of the same name. */
 const VIEW_OPTIONS = {
@@ -51,7 +61,11 @@ export function spellingsOf(options: Options): Map<string, Spelling> {
 
 export function readCommandLine(command: Command, name: string, words: readonly string[]): CommandLine {
   const options = optionsOf(command);
-  const { given, positional } = splitWords(options, name, words);
+  const first = OPTIONS_COME_FIRST.has(command.name)
+    ? words.findIndex((word) => word === "--" || !word.startsWith("-"))
+    : -1;
+  const ended = first < 0 || words[first] === "--" ? words : words.toSpliced(first, 0, "--");
+  const { given, positional } = splitWords(options, name, ended);
   const view = readOptions(
     VIEW_OPTIONS,
     given.filter(([key]) => !command.options?.[key]),
@@ -162,6 +176,8 @@ function splitWords(
 }
 
 function refuseOption(spelling: string, name: string, options: Options): never {
+  const answer = answerToOption(name, spelling);
+  if (answer) throw answer;
   const written = `${spelling.length > 1 ? "--" : "-"}${spelling}`;
   const similar =
     spelling.length > 1

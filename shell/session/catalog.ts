@@ -1,5 +1,6 @@
 import { Problem, type Command } from "../../core/api/index.ts";
 import { didYouMean } from "../../core/internal/index.ts";
+import { answerToCommand } from "./karaf-answers.ts";
 
 /**
  * A name without a scope is looked for in these first, which makes `list` and `set` mean what they did in ServiceMix.
@@ -15,6 +16,7 @@ const SHORTCUTS = new Map(
     man: ["shell:help"],
     halt: ["system:shutdown"],
     "shell:info": ["system:info"],
+    "shell:set": ["shell:variables"],
     "log:list": ["log:get", "ALL"],
     "feature:upgrade": ["feature:install", "--upgrade"],
   }),
@@ -56,7 +58,7 @@ export class Catalog {
   }
 
   resolve([typed = "", ...words]: readonly string[]): Resolved {
-    const wanted = typed.toLowerCase();
+    const wanted = typed.toLowerCase().replace(/^\*:/, "");
     const shortcut = SHORTCUTS.get(wanted);
     if (shortcut) return this.resolve([...shortcut, ...words]);
     const preferred = [wanted, ...PREFERRED_SCOPES.map((scope) => `${scope}:${wanted}`)].find((name) =>
@@ -71,6 +73,8 @@ export class Catalog {
       });
     }
     if (matches[0]) return { ...matches[0], words };
+    const answer = answerToCommand(typed);
+    if (answer) throw answer;
     const hint =
       didYouMean(typed, this.names) ?? '"help" lists the commands, and "feature:list" the features that bring more.';
     throw new Problem("COMMAND_UNKNOWN", { message: `Command not found: ${typed}`, hint });

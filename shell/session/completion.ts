@@ -4,11 +4,13 @@ import { hasRole } from "./access.ts";
 import { longName, optionsOf, spellingsOf } from "./arguments.ts";
 import type { Catalog } from "./catalog.ts";
 import { FILES, resolvePath } from "./files.ts";
+import type { Value } from "./values.ts";
 
 interface CompletionContext {
   readonly catalog: Catalog;
   readonly caller: Caller;
   readonly cwd: string;
+  readonly variables: ReadonlyMap<string, Value>;
 }
 
 // Unlike the grammar, this must make sense of a line that is not finished.
@@ -33,7 +35,11 @@ export function complete(session: CompletionContext, line: string): [string[], s
 }
 
 function candidatesAfter(session: CompletionContext, before: readonly string[], word: string): Iterable<string> {
-  if (before.length === 0) return session.catalog.names;
+  if (before.length === 0)
+    return [
+      ...session.catalog.names,
+      ...[...session.variables].flatMap(([name, { closure }]) => (closure ? [name] : [])),
+    ];
   try {
     if (/^[<>]/.test(before.at(-1)!)) return files(session, word);
     const { command, words } = session.catalog.resolve(before);

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import {
   Command,
@@ -20,8 +21,10 @@ import { complete } from "./completion.ts";
 import { quote } from "./grammar.ts";
 import { describeCommand, renderHelp, type CommandHelp } from "./help.ts";
 import type { ShellHost } from "./host.ts";
+import { runInitScripts } from "./init-script.ts";
 import { interpret, type PreparedCall, type RunContext } from "./interpreter.ts";
 import { BatchingWriter, isStream, mapStream, unlessAborted } from "./streams.ts";
+import type { Value } from "./values.ts";
 import { defaultView, forScreen, toJson, withPlainTables } from "./views.ts";
 
 /** Enough for a location, and keeps whole message bodies out of the log. */
@@ -33,7 +36,7 @@ export class Session implements ShellSession {
   readonly cwd: string;
   /** Whether the caller sits at the container's own machine, and so sees what bundles write to the console. */
   readonly local: boolean;
-  readonly variables = new Map<string, string>();
+  readonly variables = new Map<string, Value>();
   /** Newest first. */
   history: string[] = [];
   /** Set by `logout`. */
@@ -42,6 +45,9 @@ export class Session implements ShellSession {
   sawSecret = false;
   /** How many lines failed at the prompt. */
   failures = 0;
+  /** Set by `shell:stack-traces-print`. */
+  printsStacks = false;
+  #initialised = false;
   /** As the last command of the running pipeline wants it. */
   #colourWanted = true;
   readonly #state = new Map<string, unknown>();
@@ -53,9 +59,14 @@ export class Session implements ShellSession {
     this.cwd = cwd;
     this.local = local;
     this.#builtIn = [...sessionCommands(this), ...containerCommands(host)];
-    for (const [name, folder] of Object.entries(host.container.home))
-      this.variables.set(`serai.${name === "root" ? "home" : name}`, folder as string);
-    this.variables.set("USER", caller.name);
+    const { home, version } = host.container;
+    const own = { ...home, home: home.root, name: basename(home.root), version };
+    for (const [name, text] of Object.entries(own)) {
+      if (name === "root") continue;
+      this.variables.set(`serai.${name}`, { text });
+      this.variables.set(`karaf.${name}`, { text: name === "base" ? home.root : text });
+    }
+    this.variables.set("USER", { text: caller.name });
   }
 
   get catalog(): Catalog {
@@ -77,6 +88,7 @@ export class Session implements ShellSession {
     this.leaving = false;
     try {
       try {
+        await this.initialise({ signal, progress });
         for await (const block of interpret(this, line, { signal, progress })) {
           const full = writer.add(`${forScreen(block, this.#colourWanted && output.colour === true)}\n`);
           if (full) await unlessAborted(full, signal);
@@ -87,6 +99,13 @@ export class Session implements ShellSession {
     } catch (error) {
       if (!signal.aborted) throw this.#masked(error);
     }
+  }
+
+  /** Runs the init scripts, once. What they print is for a person, and would spoil the output of a single line. */
+  async initialise(context: RunContext, show?: (text: string) => unknown): Promise<void> {
+    if (this.#initialised) return;
+    this.#initialised = true;
+    for await (const block of runInitScripts(this, context)) show?.(`${forScreen(block, false)}\n`);
   }
 
   async invoke(words: readonly string[], signal: AbortSignal = new AbortController().signal): Promise<unknown> {
@@ -142,7 +161,9 @@ export class Session implements ShellSession {
     const requireMore = (role: Role, what: string): void =>
       hasRole(this.caller, role) && command.role !== "viewer" ? undefined : authorize(role, what);
     // The text tools pass on what the caller typed or what was masked before them.
-    const reveals = command.revealsSecret || (command.name.startsWith("shell:") && this.#builtIn.includes(command));
+    const reveals =
+      command.revealsSecret ||
+      (command.name.startsWith("shell:") && command.name !== "shell:exec" && this.#builtIn.includes(command));
     const maskFor = (item: unknown): ((text: string) => string) => {
       const names = reveals ? undefined : namesIn(item);
       return (text) => (names ? this.container.log.maskKeeping(text, names) : text);
@@ -160,6 +181,7 @@ export class Session implements ShellSession {
     const run = async (call: Invocation): Promise<unknown> =>
       help ? describeCommand(command) : unlessAborted(command.run(values, call), call.signal);
     return {
+      isTest: command.name === "shell:grep" && values.quiet === true,
       data: async (context) => {
         const result = await run(invocation(context));
         const plain = (item: unknown): unknown =>
@@ -186,6 +208,17 @@ export class Session implements ShellSession {
   readonly #mask = (text: string): string => this.container.log.mask(text);
 
   #masked(error: unknown): Problem {
+    const problem = this.#withoutSecrets(error);
+    if (!this.printsStacks) return problem;
+    const { code, at, message, hint, chain } = problem;
+    const frames = this.container.log
+      .stackOf(error)
+      .split("\n")
+      .filter((line) => /^\s+at /.test(line));
+    return new Problem(code, { at, message, hint, chain: [...chain, ...frames.map((frame) => frame.trim())] });
+  }
+
+  #withoutSecrets(error: unknown): Problem {
     if (!isProblem(error)) {
       this.container.log.logger("serai.shell").debug(error, "A command failed.");
       return new Problem("COMMAND_FAILED", { message: this.#mask(messageOf(error)), cause: error });

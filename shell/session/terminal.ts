@@ -4,6 +4,7 @@ import type { Readable, Writable } from "node:stream";
 import type { LogEntry, ShellSession } from "../../core/api/index.ts";
 import { explain } from "../../core/internal/index.ts";
 import { HISTORY_SIZE, remember, storedHistory, type HistoryOwner } from "./history.ts";
+import type { RunContext } from "./interpreter.ts";
 import { MOST_UNREAD_BYTES } from "./log-output.ts";
 import { forScreen, inColour } from "./views.ts";
 
@@ -14,6 +15,7 @@ interface TerminalSession extends HistoryOwner, Pick<ShellSession, "execute"> {
   leaving: boolean;
   sawSecret: boolean;
   failures: number;
+  initialise(context: RunContext, show?: (text: string) => unknown): Promise<void>;
   completions(line: string): [candidates: string[], word: string];
 }
 
@@ -101,6 +103,11 @@ export async function interact(
     session.leaving = false;
     if (terminal)
       write(`Caravanserai ${session.container.version}. Tab completes, "help" lists the commands, Ctrl-D leaves.\n\n`);
+    running = new AbortController();
+    // It fails only when Ctrl-C ends it.
+    if (terminal)
+      await session.initialise({ signal: running.signal, progress: () => undefined }, write).catch(() => undefined);
+    running = undefined;
     prompt();
     for await (const [line] of lines) {
       if (session.leaving) break;

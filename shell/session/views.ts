@@ -41,7 +41,7 @@ export function cell(value: unknown): string {
 function heading(key: string): string {
   if (!/^[a-z][a-zA-Z]*$/.test(key)) return key;
   return (key[0]!.toUpperCase() + key.slice(1).replaceAll(/(?<=[a-z])[A-Z]/g, " $&")).replaceAll(
-    /\b(Id|Url|Uri|Pid)\b/g,
+    /\b(Id|Url|Uri|Pid|Ssh)\b/g,
     (word) => word.toUpperCase(),
   );
 }

@@ -1,4 +1,4 @@
-import { command, text, type Command } from "caravanserai";
+import { command, flag, text, type Command } from "caravanserai";
 import type { CamelAdmin } from "caravanserai/camel-core";
 import { ACTIONS, contextArgument, selectContexts } from "./select.ts";
 import { counts, statisticsLines, uptime } from "./views.ts";
@@ -13,12 +13,14 @@ export function contextCommands(admin: CamelAdmin): Command[] {
       aliases: ["camel:list-contexts"],
       summary: "Lists the Camel contexts: one for each camelContext, and one for a bundle's other routes.",
       role: "viewer",
-      run: () =>
-        admin.contexts().map(({ id, state, statistics, startedAt }) => ({
+      options: { verbose: flag({ doc: "Adds each one's bundle, and its number of routes.", short: "v" }) },
+      run: ({ verbose }) =>
+        admin.contexts().map(({ id, bundleId, state, statistics, startedAt }) => ({
           context: id,
           status: state,
           ...counts(statistics),
           uptime: uptime(startedAt),
+          ...(verbose && { bundleId, routes: admin.routes({ contextId: id }).length }),
         })),
     }),
     command({

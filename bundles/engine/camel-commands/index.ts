@@ -1,5 +1,6 @@
 import { Command, type Bound, type BundleContext } from "caravanserai";
 import { CamelAdmin, type Depth } from "caravanserai/camel-core";
+import { componentCommands } from "./components.ts";
 import { contextCommands } from "./contexts.ts";
 import { exchangeCommands } from "./exchanges.ts";
 import { groupCommands } from "./groups.ts";
@@ -30,6 +31,7 @@ function refreshing(admin: CamelAdmin, described: Command): Command {
 export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void {
   const commands = [
     ...contextCommands(admin),
+    ...componentCommands(admin, ctx),
     ...routeCommands(admin, ctx),
     ...exchangeCommands(admin, ctx),
     ...groupCommands(admin),

@@ -26,7 +26,7 @@ export function workerContainer(runtime: WorkerRuntime, services: Services): Con
     home,
     services,
     config,
-    log: logAdmin(logs, config, home),
+    log: logAdmin(logs, config, runtime.config),
     features: orRefusal("container.features"),
     deploy: orRefusal("container.deploy"),
     workers: orRefusal("container.workers"),

@@ -35,7 +35,7 @@ export async function startProcess(program, words, { ready, stopSignal = "SIGTER
     stop.bind(undefined, "SIGKILL"),
   );
   if (gone()) throw new Error(`${program} did not start:\n${output}`);
-  return { pid: child.pid, stop, output: () => output };
+  return { pid: child.pid, stdin: child.stdin, stop, output: () => output };
 }
 
 function endBelow(pid) {

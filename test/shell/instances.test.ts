@@ -1,0 +1,71 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { startContainer } from "caravanserai/testing";
+import { expect } from "chai";
+import { rejection, temporaryFolder, writeFiles } from "../support/index.ts";
+import { bareHome, launchSerai, serai } from "../support/serai.ts";
+
+describe("instances", () => {
+  let box;
+  const refusal = async (line) => (await rejection(box.exec(line))).message;
+  before(async () => {
+    box = await startContainer({ features: [] });
+  });
+  after(async () => {
+    for (const { name } of JSON.parse(await box.exec("instance:list --json")).slice(1))
+      await box.exec(`instance:stop ${name}`);
+    await box.stop();
+  });
+
+  it("makes, starts, reaches, stops and destroys a container of its own", async function () {
+    this.timeout(60_000);
+    await box.exec("admin:create -b -o --max-old-space-size=300 one");
+    writeFiles(box.home, {
+      "instances/one/deploy/flags.ts": "export const start = (ctx) => ctx.log.info('Flags ' + process.execArgv);",
+    });
+    await box.exec("instance:start one");
+    const [root, one] = JSON.parse(await box.exec("instance:list --json"));
+    expect(root).to.include({ name: "root", state: "Started", pid: process.pid });
+    expect(one).to.include({ name: "one", state: "Started", sshPort: 8102 });
+    expect(await box.exec("instance:connect one log:display -p %m -g Flags flags")).to.include(
+      "Flags --max-old-space-size=300",
+    );
+    expect(await refusal("instance:connect one nosuch")).to.include("In one: Command not found");
+    for (const line of ["destroy one", "rename one two", "start one"])
+      expect(await refusal(`instance:${line}`)).to.include("is running");
+    expect(await box.exec("instance:stop one; instance:status one")).to.equal("Stopped");
+
+    const elsewhere = join(temporaryFolder(), "copy");
+    await box.exec(
+      `instance:clone -l ${elsewhere} one two; instance:rename two three; instance:ssh-port-change three 9000`,
+    );
+    expect(readFileSync(join(elsewhere, "etc/ssh.cfg"), "utf8")).to.equal("port = 9000\n");
+    expect(["deploy/flags.ts", "data"].map((path) => existsSync(join(elsewhere, path)))).to.eql([true, false]);
+    await box.exec("instance:destroy one three");
+    expect([elsewhere, join(box.home, "instances/one")].some(existsSync)).to.equal(false);
+  });
+
+  it("takes no name or folder whose destruction would reach further", async () => {
+    expect(await refusal("instance:create ../up")).to.include("name holds");
+    expect(await refusal("instance:create root")).to.include("already");
+    expect(await refusal("instance:destroy root")).to.include("this container");
+    expect(await refusal(`instance:create -l ${temporaryFolder({ kept: "" })} full`)).to.include("not empty");
+    expect(await refusal("instance:create -l deploy/inner inner")).to.include("within the folders");
+  });
+});
+
+describe("Karaf's scripts around the program", () => {
+  it("waits for a container with client -r, restarts, and refuses clean", async function () {
+    this.timeout(60_000);
+    const home = ["--home", bareHome()];
+    const waiting = launchSerai(["client", ...home, "-u", "karaf", "-r", "40", "-d", "1", "-b"], { input: "echo up" });
+    try {
+      expect((await serai(["restart", ...home])).stdout).to.include("Running");
+      expect(await waiting.finished).to.include({ code: 0, stdout: "up\n" });
+      const clean = await serai(["start", "clean", ...home]);
+      expect([clean.code, clean.stderr.includes("--strict")]).to.eql([2, true]);
+    } finally {
+      await serai(["stop", ...home]);
+    }
+  });
+});
