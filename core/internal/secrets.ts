@@ -38,7 +38,7 @@ const PLACES = [
   // In the address of a web service, these are a key to its API or the signature that admits the call.
   /([?&](?:amp;)?(?:key|sig|(?:[\w-]{1,20}[-_])?signature)=)(?<=https?4?:\/\/\S{1,2000})([^\s&"'<>\]]+)/gi,
   // jdbc:oracle:thin:user/secret@host
-  /(\bjdbc:oracle:\w+:[\w$#]+\/)(\S+)(?=@)/gi,
+  /(\boracle:\w+:[\w$#]+\/)(\S+)(?=@)/gi,
   // A digit or an inner capital tells a token from a word, as in "Basic authentication".
   /\b((?:Bearer|Basic) )((?=[\w.~+/-]{1,40}[\dA-Z])[\w.~+/-]{8,}=*)/g,
   /(\bAuthorization["']?[:=] ?["']?(?:Bearer|Basic) )([\w.~+/=-]+)/gi,

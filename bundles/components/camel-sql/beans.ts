@@ -65,6 +65,7 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
         "org.mariadb.jdbc.MariaDbDataSource",
         "com.mysql.jdbc.jdbc2.optional.MysqlDataSource",
         "com.mysql.cj.jdbc.MysqlDataSource",
+        "oracle.jdbc.pool.OracleDataSource",
       ],
       summary: "A pooled data source, with the keys of etc/datasource-NAME.cfg as its properties.",
       async create(bean, ctx) {

@@ -9,7 +9,7 @@ import { isOutage, OutboxRelay, type Outbox, type OutboxEntry } from "caravanser
 import type { DatabaseTransaction, DataSource } from "caravanserai/jdbc";
 import type { Transaction } from "caravanserai/routes";
 import { parkEntry } from "./parked-entries.ts";
-import { tableMaker } from "./tables.ts";
+import { firstRows, tableMaker } from "./tables.ts";
 
 const TABLE = "serai_outbox";
 const FORMAT = 1;
@@ -29,6 +29,12 @@ const idOf = (number: number): string => `${PROCESS}-${String(number).padStart(1
 /** Ids that this process is about to send or to delete. */
 const underWay = new Set<string>();
 
+function columnsFor(family: string): string {
+  const bytes = { postgres: "bytea", oracle: "blob" }[family] ?? "longblob";
+  return `id varchar(64) primary key, format smallint not null, owner varchar(64) not null,
+    created_at ${family === "oracle" ? "number(19)" : "bigint"} not null, target varchar(1000) not null, message ${bytes} not null`;
+}
+
 export class DatabaseOutbox {
   readonly ready: () => Promise<void>;
   readonly #source: DataSource;
@@ -47,12 +53,7 @@ export class DatabaseOutbox {
     this.#ctx = ctx;
     this.#owner = createHash("sha256").update(`${hostname()} ${ctx.home.root}`).digest("hex").slice(0, 32);
     this.#topic = `outbox in ${source.url}`;
-    this.ready = tableMaker(
-      source,
-      TABLE,
-      (family) => `id varchar(64) primary key, format smallint not null, owner varchar(64) not null,
-      created_at bigint not null, target varchar(1000) not null, message ${family === "postgres" ? "bytea" : "longblob"} not null`,
-    );
+    this.ready = tableMaker(source, TABLE, columnsFor);
     const sweep = (): void => {
       if (!this.#sweeps.busy) this.#sweeps.run(() => this.#sweep()).catch((error: unknown) => this.#show(error));
     };
@@ -150,8 +151,11 @@ export class DatabaseOutbox {
     this.#ctx.setCondition(this.#topic, undefined);
     if (this.#sent.length > 0) this.#deleting ??= this.#deleteSent();
     await this.#deleting;
-    const due = `select id, target, message from ${TABLE} where id > ? and format = ${FORMAT} and (owner = ? or created_at < ?) order by id limit ${ROWS_A_SWEEP}`;
-    for (let last = ""; !this.#ctx.scope.closed;) {
+    const { family } = await this.#source.ready();
+    // Oracle gives names in capitals, and takes empty text for null.
+    const columns = family === "oracle" ? 'id "id", target "target", message "message"' : "id, target, message";
+    const due = `select ${columns} from ${TABLE} where id > ? and format = ${FORMAT} and (owner = ? or created_at < ?) order by id ${firstRows(family, ROWS_A_SWEEP)}`;
+    for (let last = family === "oracle" ? " " : ""; !this.#ctx.scope.closed;) {
       // What is sent and deleted while the query runs must not be taken for left over.
       const before = new Set(underWay);
       const newest = idOf(serial);

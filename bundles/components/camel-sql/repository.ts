@@ -8,7 +8,7 @@ import { GroupCommit } from "./group-commit.ts";
 import { GroupMember, type KeyStatements } from "./group-member.ts";
 import { DatabaseOutbox } from "./outbox.ts";
 import { dataSourceOf, lookUp } from "./sources.ts";
-import { onceItWorks, tableMaker } from "./tables.ts";
+import { firstRows, onceItWorks, tableMaker } from "./tables.ts";
 import { databaseFor } from "./transactions.ts";
 
 /** The width of Camel's column. */
@@ -48,7 +48,9 @@ interface KeysPlace {
 
 function columnsFor(family: string): string {
   const exact = family === "mysql" ? " character set utf8mb4 collate utf8mb4_bin" : "";
-  return `processorName varchar(255)${exact} not null, messageId varchar(${LONGEST_KEY})${exact} not null,
+  // Oracle counts bytes unless it is told.
+  const unit = family === "oracle" ? " char" : "";
+  return `processorName varchar(255${unit})${exact} not null, messageId varchar(${LONGEST_KEY}${unit})${exact} not null,
     createdAt timestamp default current_timestamp, primary key (processorName, messageId)`;
 }
 
@@ -107,8 +109,9 @@ export class DatabaseKeys implements IdempotentRepository {
 
   async #rename(formerName: string): Promise<void> {
     const table = this.#table;
+    const first = firstRows((await this.#source.ready()).family, 1);
     // An account that has no such rows may also lack the right to update.
-    const { count } = await this.#source.query(`select 1 from ${table} where processorName = ? limit 1`, [formerName]);
+    const { count } = await this.#source.query(`select 1 from ${table} where processorName = ? ${first}`, [formerName]);
     if (count === 0) return;
     // MySQL reads the table that it updates only through a derived one.
     const renamed = `select 1 from (select distinct messageId as id from ${table} where processorName = ?) known where id = messageId`;

@@ -23,10 +23,17 @@ export function tableMaker(
     const { family } = await source.ready();
     await probe().catch(async (error: Partial<SqlError>) => {
       if (error.sqlState === undefined) throw error;
+      // Oracle knows "if not exists" only from version 23 on.
+      const create = family === "oracle" ? "create table" : "create table if not exists";
       // Another container may be making it at the same moment.
       await source
-        .query(`create table if not exists ${table} (${columns(family)})`)
+        .query(`${create} ${table} (${columns(family)})`)
         .catch((refusal: unknown) => probe().catch(() => Promise.reject(refusal)));
     });
   });
+}
+
+/** Ends a query that is to give at most so many rows. */
+export function firstRows(family: string, count: number): string {
+  return family === "oracle" ? `fetch first ${count} rows only` : `limit ${count}`;
 }

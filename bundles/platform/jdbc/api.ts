@@ -208,7 +208,7 @@ export interface ErrorDetails {
 export interface Dialect {
   /** URL schemes, without `jdbc:`. */
   readonly schemes: readonly string[];
-  /** Whose SQL it speaks: `postgres`, `mysql` or another. */
+  /** Whose SQL it speaks: `postgres`, `mysql`, `oracle` or another. */
   readonly family: string;
   /** A failed statement spoils its transaction unless a savepoint guards it. */
   readonly savepoints?: boolean;
@@ -222,6 +222,10 @@ export interface Dialect {
    * It converts values itself. Otherwise it gets only null, text, numbers, bigints, booleans, dates, bytes and lists.
    */
   readonly bindsByType?: boolean;
+  /** In place of `select 1`. */
+  readonly probeQuery?: string;
+  /** Selects `version`. */
+  readonly versionQuery?: string;
   /** Selects `schema`, `name` and `type` of the user's tables. */
   readonly tablesQuery?: string;
   /** Loads the driver and checks the URL, but does not connect. Throws `Unmet` while the driver is missing. */

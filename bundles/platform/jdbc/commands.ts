@@ -14,8 +14,8 @@ function printable(row: Row): Row {
 
 async function statusOf(source: DataSource): Promise<string> {
   try {
-    await source.ready();
-    if (source.statistics().active === 0) await source.query("select 1");
+    const { probeQuery = "select 1" } = await source.ready();
+    if (source.statistics().active === 0) await source.query(probeQuery);
     return source.statistics().outage ?? "OK";
   } catch (error) {
     return isUnmet(error) ? `Waiting: ${explain(error).replaceAll(/\s+/g, " ")}` : messageOf(error);
@@ -116,8 +116,9 @@ export function commands(ctx: BundleContext, sources: DataSources): Command[] {
       arguments: { name },
       async run(values) {
         const source = await find(values.name);
+        const { versionQuery = "select version() as version" } = await source.ready();
         const version = await source
-          .query("select version() as version")
+          .query(versionQuery)
           .then(({ rows }) => rows[0]?.version, messageOf);
         return { url: source.url, version, ...source.statistics() };
       },

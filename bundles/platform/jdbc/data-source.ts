@@ -17,6 +17,7 @@ import { pipeline, statementsOf } from "./batches.ts";
 import { JoinedInserts } from "./joined-inserts.ts";
 import type { Pool } from "./pool.ts";
 import { fetchAll, PooledTransaction, ROWS_A_FETCH, sessionOn } from "./sessions.ts";
+import { schemeOf } from "./settings.ts";
 import { isQuery, plainInsert, withoutQuoted } from "./sql-text.ts";
 
 /** The statements around these would run on other connections, and commit regardless. */
@@ -70,7 +71,8 @@ export class PooledDataSource implements DataSource {
         new Problem("SQL_INVALID", { message: `"${sql.trim()}" means nothing on a pool of connections.`, hint }),
       );
     }
-    if (OPENS_TRANSACTION.test(sql))
+    // In Oracle it opens a block.
+    if (OPENS_TRANSACTION.test(sql) && schemeOf(this.url) !== "oracle")
       return this.#pool.use((pooled) => pooled.run(sql, parameters).finally(() => pooled.destroy()), work);
     return this.#pool.use((pooled) => pooled.run(sql, parameters), work);
   }

@@ -4,6 +4,7 @@ import { explain, readOptions } from "caravanserai/internal";
 import { DataSource, DataSources, Dialect } from "./api.ts";
 import { commands } from "./commands.ts";
 import { mysql } from "./dialects/mysql.ts";
+import { oracle } from "./dialects/oracle.ts";
 import { pglite } from "./dialects/pglite.ts";
 import { postgres } from "./dialects/postgres.ts";
 import { fromJava } from "./java-settings.ts";
@@ -20,7 +21,7 @@ export { changesRows, isPlainInsert, isQuery, withoutQuoted } from "./sql-text.t
 export { snapshotOf } from "./values.ts";
 
 export async function start(ctx: BundleContext): Promise<void> {
-  for (const dialect of [postgres, pglite(ctx.bundle.root), mysql(ctx)]) ctx.services.register(Dialect, dialect);
+  for (const dialect of [postgres, pglite(ctx.bundle.root), mysql(ctx), oracle(ctx)]) ctx.services.register(Dialect, dialect);
   const registry = new Registry(ctx);
   ctx.services.register(DataSources, registry);
   ctx.services.register(MetricSource, poolMetrics(registry));

@@ -9,7 +9,7 @@ const KNOWN = new Set(
 );
 /** Tuning that this pool does by itself or does not need. */
 const TUNING =
-  /^(?:initial|(?:num|connection)?test|validation|timeBetween|pool|max(?:Idle|Open|Statements|Life)|\w+Abandoned|acquire|leak|jmx|xa$|hikari\.)/i;
+  /^(?:initial|(?:num|connection)?test|validation|timeBetween|pool|max(?:Idle|Open|Statements|Life)|\w+Abandoned|acquire|leak|jmx|xa$|hikari\.|(?:implicit|explicit|connection)Caching)/i;
 
 /**
  * `vendor` is a class name, which tells the kind of database when there is no URL. Other unknown names stay, to be
@@ -19,13 +19,18 @@ export function fromJava(
   properties: Readonly<Record<string, unknown>>,
   vendor: string,
 ): { written: [string, string][]; ignored: string[] } {
-  const { serverName = "localhost", portNumber, port = portNumber, databaseName = "", ...others } = properties;
+  const { serverName = "localhost", portNumber, port = portNumber, databaseName = "", serviceName, driverType = "thin", ...others } = properties;
   const all = Object.entries(others)
     .filter(([, value]) => value !== null)
     .map(([name, value]): [string, string] => [name, String(value)]);
   const driver = all.find(([name]) => /driver/i.test(name))?.[1] ?? vendor;
   const scheme = /postgres|mysql|mariadb/i.exec(driver)?.[0];
-  if (scheme && !all.some(([name]) => /^(?:jdbc)?url$/i.test(name)))
+  const hasUrl = all.some(([name]) => /^(?:jdbc)?url$/i.test(name));
+  if (/oracle/i.test(driver) && !hasUrl) {
+    const server = `${String(serverName)}:${String(port ?? 1521)}`;
+    const target = serviceName === undefined ? `${server}:${String(databaseName)}` : `//${server}/${String(serviceName)}`;
+    all.push(["url", `oracle:${String(driverType)}:@${target}`]);
+  } else if (scheme && !hasUrl)
     all.push(["url", `${scheme}://${String(serverName)}:${String(port ?? "")}/${String(databaseName)}`]);
   // DBCP writes "no limit" as a negative number.
   const unlimited = (name: string, value: string): boolean => /max(?:Active|Total)$/.test(name) && Number(value) <= 0;

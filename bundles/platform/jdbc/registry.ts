@@ -107,7 +107,7 @@ export class Registry implements DataSources {
     if (dialect) return dialect.service;
     throw new Unmet("DIALECT_MISSING", {
       message: `No bundle knows the kind of database "${scheme}".`,
-      hint: "PostgreSQL, MySQL and MariaDB are built in, and pglite:FOLDER is an embedded database. A bundle can register a Dialect for another.",
+      hint: "PostgreSQL, MySQL, MariaDB and Oracle are built in, and pglite:FOLDER is an embedded database. A bundle can register a Dialect for another.",
     });
   }
 

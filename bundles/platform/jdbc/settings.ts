@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { choice, configuration, duration, flag, integer, Problem, text, type Values } from "caravanserai";
+import { oracleAddress } from "./dialects/oracle-url.ts";
 import { serverAddress } from "./servers.ts";
 
 export const OPTIONS = {
@@ -59,6 +60,7 @@ export const CONFIGURATION = configuration({
     try {
       const url = normalUrl(values.url, "/");
       if (/^(postgres|postgresql|mysql|mariadb)$/.test(schemeOf(url))) serverAddress({ ...values, url });
+      if (schemeOf(url) === "oracle") oracleAddress(url);
     } catch (error) {
       const { code, message, hint } = error as Problem;
       throw new Problem(code, { message, hint, at: at("url") });
@@ -95,5 +97,6 @@ export function normalUrl(written: string, base: string): string {
 }
 
 export function withoutSecrets(url: string): string {
+  if (schemeOf(url) === "oracle") return url.replace(/^(\w+:\w+:)(?:"[^"]*"|[^"@])*@/, "$1@").replace(/\?[^]*/, "");
   return url.replace(/\/\/[^?]*@/, "//").replace(/[?;][^]*/, "");
 }
