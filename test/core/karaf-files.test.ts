@@ -14,7 +14,8 @@ describe("Karaf's files in etc/", () => {
   let box, ssh, web;
   const warnings = () => box.exec("log:display -l WARN -p %m");
   before(async () => {
-    [ssh, web] = [await freePort(), await freePort()];
+    ssh = await freePort();
+    web = await freePort();
     box = await startContainer({
       etc: {
         "features.cfg": "featuresBoot = camel-core",

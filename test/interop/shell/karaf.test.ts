@@ -97,7 +97,8 @@ describe("real Karaf", () => {
 
   for (const line of TABLES) {
     it(`has the same title and columns for: ${line}`, async () => {
-      const [theirs, ours] = [await karaf.exec(line), await box.exec(line)];
+      const theirs = await karaf.exec(line);
+      const ours = await box.exec(line);
       expect(cellsOf(ours)[0]).to.eql(cellsOf(theirs)[0].filter((heading) => !JAVA_COLUMNS.test(heading)));
       expect(/^START.*/.exec(ours)?.[0]).to.equal(/^START.*/.exec(theirs)?.[0]);
     });
