@@ -1,26 +1,14 @@
 import { execFile } from "node:child_process";
-import { cpSync, readFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import mysql from "mysql2/promise";
-import { freePort, projectRoot, temporaryFolder } from "../../support/index.ts";
+import { copyDriver } from "../../support/drivers.ts";
+import { freePort, temporaryFolder } from "../../support/index.ts";
 import { startProcess } from "./process.ts";
 
 /** Copies the driver, with what it depends on, into a home's `deploy/`. */
-export function deployMysqlDriver(home) {
-  const target = join(home, "deploy/mysql2");
-  const copied = new Set();
-  const copy = (name, into) => {
-    const from = join(projectRoot, "node_modules", name);
-    if (copied.has(name)) return;
-    copied.add(name);
-    cpSync(from, into, { recursive: true, dereference: true });
-    for (const next of Object.keys(JSON.parse(readFileSync(join(from, "package.json"), "utf8")).dependencies ?? {}))
-      copy(next, join(target, "node_modules", next));
-  };
-  copy("mysql2", target);
-}
+export const deployMysqlDriver = (home) => copyDriver(home, "mysql2");
 
 /**
  * A MariaDB of its own on a free loopback port, with the database `test`. `stop` and `start` make an outage on the same

@@ -28,6 +28,8 @@ export const statementOf: (sql: string) => OracleStatement = memoize((sql) => {
   return { text, isQuery: /^[\s(]*(?:select|with)\b/i.test(code) };
 }, MAX_REMEMBERED);
 
+type Column = Pick<Oracle.Metadata<unknown>, "name" | "dbType" | "scale">;
+
 export type Bind = string | number | bigint | Date | Buffer | null;
 
 /** Before version 23 there are no booleans, and Java's driver sends 1 and 0. */
@@ -48,7 +50,7 @@ export function rowsOf(binds: readonly Bind[], width: number): Bind[][] {
 }
 
 /** Numbers come as text, which keeps their digits, and large objects whole. */
-export function fetchTypeOf(driver: typeof Oracle, { dbType }: Oracle.Metadata<unknown>): Oracle.FetchTypeResponse | undefined {
+export function fetchTypeOf(driver: typeof Oracle, { dbType }: Column): Oracle.FetchTypeResponse | undefined {
   if (dbType === driver.DB_TYPE_BLOB) return { type: driver.BUFFER };
   const asString: unknown[] = [driver.DB_TYPE_NUMBER, driver.DB_TYPE_CLOB, driver.DB_TYPE_NCLOB];
   return asString.includes(dbType) ? { type: driver.STRING } : undefined;
@@ -59,12 +61,12 @@ function numberOrText(text: string): unknown {
   return /^-?\d+$/.test(text) ? wholeNumber(text) : text;
 }
 
-function readerFor(driver: typeof Oracle, { dbType, scale = 0 }: Oracle.Metadata<unknown>): ColumnReader {
+function readerFor(driver: typeof Oracle, { dbType, scale = 0 }: Column): ColumnReader {
   if (dbType === driver.DB_TYPE_NUMBER && scale <= 0) return numberOrText;
   return dbType === driver.DB_TYPE_JSON ? (value) => JSON.stringify(value) : (value) => value;
 }
 
-export function rowReaderOf(driver: typeof Oracle, columns: readonly Oracle.Metadata<unknown>[], lowerCase: boolean): RowReader {
+export function rowReaderOf(driver: typeof Oracle, columns: readonly Column[], lowerCase: boolean): RowReader {
   // A name with a small letter was written in quotes, and stays as it is.
   const names = columns.map(({ name }) => (lowerCase && name === name.toUpperCase() ? name.toLowerCase() : name));
   return new RowReader(names, columns.map((column) => readerFor(driver, column)));

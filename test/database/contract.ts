@@ -1,6 +1,6 @@
 // `npm run test:database`: what every database must do alike, on the one that SQL_URL, SQL_USER and SQL_PASSWORD name.
 import { startContainer } from "caravanserai/testing";
-import { deployDriver } from "../support/drivers.ts";
+import { copyDriver } from "../support/drivers.ts";
 import { behavesLikeADatabase, dropTable, sourceIn } from "../support/sql.ts";
 
 const { SQL_URL: given = "", SQL_USER: user, SQL_PASSWORD: password } = process.env;
@@ -17,7 +17,8 @@ describe(`the ${family} database of SQL_URL`, () => {
   before(async () => {
     const url = family === "oracle" ? `${given}${given.includes("?") ? "&" : "?"}lowerCaseColumns=true` : given;
     box = await startContainer();
-    if (DRIVERS[family]) await deployDriver(box, DRIVERS[family]);
+    if (DRIVERS[family]) copyDriver(box.home, DRIVERS[family]);
+    await box.container.deploy.sync();
     await box.container.config.set("datasource-db", { url, user, password, maxConnections: "5" });
     const tables = JSON.parse(await box.exec("jdbc:tables db --json"));
     if (tables.length > 0) throw new Error(`This suite drops tables, and the schema has some, such as ${tables[0].name}.`);
