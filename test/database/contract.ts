@@ -21,7 +21,8 @@ describe(`the ${family} database of SQL_URL`, () => {
     await box.container.deploy.sync();
     await box.container.config.set("datasource-db", { url, user, password, maxConnections: "5" });
     const tables = JSON.parse(await box.exec("jdbc:tables db --json"));
-    if (tables.length > 0) throw new Error(`This suite drops tables, and the schema has some, such as ${tables[0].name}.`);
+    if (tables.length > 0)
+      throw new Error(`This suite drops tables, and the schema has some, such as ${tables[0].name}.`);
     wasEmpty = true;
   });
   after(async () => {

@@ -212,13 +212,19 @@ export function behavesLikeADatabase(current, family) {
     it("refuses :name at deploy, with the line and the fix", async () => {
       const { message } = await rejection(only("sql:select * from item where name = :customer"));
       expect(message).to.include("flow.xml:2").and.to.include("Write :#customer.");
-      await only(`sql:select ${family === "postgres" ? "'7'::int" : "7"} as n, '10:30' as t${DUAL}?outputType=SelectOne`);
+      await only(
+        `sql:select ${family === "postgres" ? "'7'::int" : "7"} as n, '10:30' as t${DUAL}?outputType=SelectOne`,
+      );
       expect((await send()).body).to.deep.equal({ n: 7, t: "10:30" });
     });
 
     it("keeps big integers, decimals, dates and bytes exact", async () => {
       await drop("exact");
-      const types = { postgres: "timestamp, data bytea", mysql: "datetime(6), data blob", oracle: "timestamp, data blob" };
+      const types = {
+        postgres: "timestamp, data bytea",
+        mysql: "datetime(6), data blob",
+        oracle: "timestamp, data blob",
+      };
       await rows(
         `create table exact (big ${oracle ? "number(19)" : "bigint"}, price decimal(30,10), day date, moment ${types[family]})`,
       );

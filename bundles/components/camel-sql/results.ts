@@ -50,7 +50,10 @@ export async function streamedRows(x: Exchange, rows: AsyncGenerator<Row[], void
 /** Has PostgreSQL give back the generated columns; other databases tell the key unasked. */
 export function returningKeys(sql: string, dialect: Dialect, columns: unknown): string {
   if (dialect.family === "oracle")
-    throw javaError("java.sql.SQLFeatureNotSupportedException", "Generated keys are not read from Oracle. Select the sequence's next value first.");
+    throw javaError(
+      "java.sql.SQLFeatureNotSupportedException",
+      "Generated keys are not read from Oracle. Select the sequence's next value first.",
+    );
   const code = withoutQuoted(sql);
   if (dialect.family !== "postgres" || /\breturning\b/i.test(code) || !/^\s*(?:insert|update)\b/i.test(code))
     return sql;

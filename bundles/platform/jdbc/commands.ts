@@ -117,9 +117,7 @@ export function commands(ctx: BundleContext, sources: DataSources): Command[] {
       async run(values) {
         const source = await find(values.name);
         const { versionQuery = "select version() as version" } = await source.ready();
-        const version = await source
-          .query(versionQuery)
-          .then(({ rows }) => rows[0]?.version, messageOf);
+        const version = await source.query(versionQuery).then(({ rows }) => rows[0]?.version, messageOf);
         return { url: source.url, version, ...source.statistics() };
       },
     }),

@@ -21,7 +21,8 @@ export { changesRows, isPlainInsert, isQuery, withoutQuoted } from "./sql-text.t
 export { snapshotOf } from "./values.ts";
 
 export async function start(ctx: BundleContext): Promise<void> {
-  for (const dialect of [postgres, pglite(ctx.bundle.root), mysql(ctx), oracle(ctx)]) ctx.services.register(Dialect, dialect);
+  for (const dialect of [postgres, pglite(ctx.bundle.root), mysql(ctx), oracle(ctx)])
+    ctx.services.register(Dialect, dialect);
   const registry = new Registry(ctx);
   ctx.services.register(DataSources, registry);
   ctx.services.register(MetricSource, poolMetrics(registry));

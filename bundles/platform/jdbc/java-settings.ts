@@ -19,7 +19,15 @@ export function fromJava(
   properties: Readonly<Record<string, unknown>>,
   vendor: string,
 ): { written: [string, string][]; ignored: string[] } {
-  const { serverName = "localhost", portNumber, port = portNumber, databaseName = "", serviceName, driverType = "thin", ...others } = properties;
+  const {
+    serverName = "localhost",
+    portNumber,
+    port = portNumber,
+    databaseName = "",
+    serviceName,
+    driverType = "thin",
+    ...others
+  } = properties;
   const all = Object.entries(others)
     .filter(([, value]) => value !== null)
     .map(([name, value]): [string, string] => [name, String(value)]);
@@ -28,7 +36,8 @@ export function fromJava(
   const hasUrl = all.some(([name]) => /^(?:jdbc)?url$/i.test(name));
   if (/oracle/i.test(driver) && !hasUrl) {
     const server = `${String(serverName)}:${String(port ?? 1521)}`;
-    const target = serviceName === undefined ? `${server}:${String(databaseName)}` : `//${server}/${String(serviceName)}`;
+    const target =
+      serviceName === undefined ? `${server}:${String(databaseName)}` : `//${server}/${String(serviceName)}`;
     all.push(["url", `oracle:${String(driverType)}:@${target}`]);
   } else if (scheme && !hasUrl)
     all.push(["url", `${scheme}://${String(serverName)}:${String(port ?? "")}/${String(databaseName)}`]);

@@ -62,7 +62,9 @@ export class Pool {
   }
 
   unreachable(cause: unknown, { trouble, refusedLogin, answersProbe }: ErrorDetails = {}): Outage {
-    const probe = answersProbe ? undefined : (): Promise<unknown> => this.use((pooled) => pooled.run(pooled.driver.dialect.probeQuery ?? "select 1"));
+    const probe = answersProbe
+      ? undefined
+      : (): Promise<unknown> => this.use((pooled) => pooled.run(pooled.driver.dialect.probeQuery ?? "select 1"));
     return new Outage(`The database ${this.url}`, cause, probe, { trouble, refusedLogin });
   }
 

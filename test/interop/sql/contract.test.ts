@@ -7,10 +7,14 @@ import { startPostgres } from "../peers/postgres.ts";
 describe("the contract suite for a given URL", () => {
   let postgres;
   const run = () =>
-    promisify(execFile)(process.execPath, ["node_modules/mocha/bin/mocha.js", "test/database/contract.ts", "-g", "idempotent keys"], {
-      cwd: projectRoot,
-      env: { ...process.env, SQL_URL: postgres.url },
-    });
+    promisify(execFile)(
+      process.execPath,
+      ["node_modules/mocha/bin/mocha.js", "test/database/contract.ts", "-g", "idempotent keys"],
+      {
+        cwd: projectRoot,
+        env: { ...process.env, SQL_URL: postgres.url },
+      },
+    );
   before(async () => {
     postgres = await startPostgres();
   });

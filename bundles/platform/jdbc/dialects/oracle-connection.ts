@@ -107,7 +107,7 @@ export class OracleConnection implements Connection {
 
   async *#fetch({ results }: Cursor, size: number): AsyncGenerator<unknown[][]> {
     try {
-      for (let more = true; more; ) {
+      for (let more = true; more;) {
         const rows = await results.getRows(size);
         more = rows.length === size;
         yield rows;

@@ -41,7 +41,8 @@ function troubleOf(error: unknown): ErrorDetails | undefined {
 
 export function stateOf(error: unknown): string {
   if (TIMED_OUT.test(messageOf(error))) return "57014";
-  if (DISCONNECTED.test(messageOf(error)) || troubleOf(error) || (error as NodeJS.ErrnoException).syscall) return "08006";
+  if (DISCONNECTED.test(messageOf(error)) || troubleOf(error) || (error as NodeJS.ErrnoException).syscall)
+    return "08006";
   const number = numberOf(error);
   const listed = STATES.find(([numbers]) => numbers.includes(number))?.[1];
   if (listed) return listed;
@@ -51,5 +52,9 @@ export function stateOf(error: unknown): string {
 
 export function detailsOf(error: unknown): ErrorDetails {
   const state = stateOf(error);
-  return { row: (error as { row?: number }).row, permanent: state.startsWith("22") && state !== "22012", ...troubleOf(error) };
+  return {
+    row: (error as { row?: number }).row,
+    permanent: state.startsWith("22") && state !== "22012",
+    ...troubleOf(error),
+  };
 }

@@ -10,7 +10,8 @@ const MAX_REMEMBERED = 500;
 const TOKEN = /\bn?q'(?:\[[^]*?\]|\{[^]*?\}|\([^]*?\)|<[^]*?>|(\S)[^]*?\1)'|'[^']*'|"[^"]*"|--.*|\/\*[^]*?\*\/|\?/gi;
 const LEADING_COMMENTS = /^(?:\s|--.*|\/\*[^]*?\*\/)*/;
 /** These end in a semicolon of their own. */
-const PLSQL = /^(?:begin|declare|<<|create\s+(?:or\s+replace\s+)?(?:(?:non)?editionable\s+)?(?:function|procedure|package|trigger|type)\b)/i;
+const PLSQL =
+  /^(?:begin|declare|<<|create\s+(?:or\s+replace\s+)?(?:(?:non)?editionable\s+)?(?:function|procedure|package|trigger|type)\b)/i;
 
 export interface OracleStatement {
   readonly text: string;
@@ -69,5 +70,8 @@ function readerFor(driver: typeof Oracle, { dbType, scale = 0 }: Column): Column
 export function rowReaderOf(driver: typeof Oracle, columns: readonly Column[], lowerCase: boolean): RowReader {
   // A name with a small letter was written in quotes, and stays as it is.
   const names = columns.map(({ name }) => (lowerCase && name === name.toUpperCase() ? name.toLowerCase() : name));
-  return new RowReader(names, columns.map((column) => readerFor(driver, column)));
+  return new RowReader(
+    names,
+    columns.map((column) => readerFor(driver, column)),
+  );
 }
