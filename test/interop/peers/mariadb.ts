@@ -1,6 +1,5 @@
 import { execFile } from "node:child_process";
 import { userInfo } from "node:os";
-import { join } from "node:path";
 import { promisify } from "node:util";
 import mysql from "mysql2/promise";
 import { copyDriver } from "../../support/drivers.ts";
