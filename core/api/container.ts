@@ -234,6 +234,8 @@ export interface ChangeRecord {
   readonly author: string;
   readonly outcome: "applied" | "partly applied" | "pending" | "refused" | "rolled back";
   readonly items: readonly RecordedItem[];
+  /** It is the one that the next rollback undoes. */
+  readonly undoable?: boolean;
 }
 
 export interface DeployAdmin {
@@ -249,8 +251,8 @@ export interface DeployAdmin {
   preview(paths: readonly string[], options?: ReleaseOptions): Promise<ReleasePreview>;
   /** Oldest first. */
   history(): ChangeRecord[];
-  /** Undoes the last change that is still in force, whole or not at all, and returns it. */
-  rollback(options?: Authored): Promise<ChangeRecord>;
+  /** Undoes the last change that is still in force, whole or not at all, and returns it. With `id`, only if it is that one. */
+  rollback(options?: Authored & { readonly id?: number }): Promise<ChangeRecord>;
 }
 
 export interface WorkerInfo {

@@ -166,9 +166,9 @@ export class DeployFolder implements DeployAdmin {
     return this.#collaborators.releases.history.list();
   }
 
-  rollback({ author = "program" }: Authored = {}): Promise<ChangeRecord> {
+  rollback({ author = "program", id }: Authored & { readonly id?: number } = {}): Promise<ChangeRecord> {
     const { changes, releases } = this.#collaborators;
-    return changes.inTurn(() => rollBack(this.#runtime, changes, releases, author));
+    return changes.inTurn(() => rollBack(this.#runtime, changes, releases, author, id));
   }
 
   /** Starts watching, or takes in the paths that have been added since. */

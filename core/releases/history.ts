@@ -68,7 +68,10 @@ export class History {
 
   /** Oldest first. */
   list(): ChangeRecord[] {
-    return this.#changes.map(({ id, time, author, outcome, items }) => ({ id, time, author, outcome, items }));
+    const last = this.lastUndoable();
+    return this.#changes.map(({ id, time, author, outcome, items }) => {
+      return { id, time, author, outcome, items, undoable: id === last?.id };
+    });
   }
 
   lastUndoable(): StoredChange | undefined {

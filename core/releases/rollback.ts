@@ -81,12 +81,19 @@ export async function rollBack(
   changes: Changes,
   releases: Releases,
   author: string,
+  id: number | undefined,
 ): Promise<ChangeRecord> {
   const last = releases.history.lastUndoable();
   if (!last) {
     throw new Problem("ROLLBACK_IMPOSSIBLE", {
       message: "There is no change to undo.",
       hint: "deploy:history lists the changes.",
+    });
+  }
+  if (id !== undefined && id !== last.id) {
+    throw new Problem("ROLLBACK_IMPOSSIBLE", {
+      message: `The next change to be undone is ${last.id}, not ${id}. Nothing was changed.`,
+      hint: "Changes are undone newest first. deploy:history lists them.",
     });
   }
   const undos = last.undo!;

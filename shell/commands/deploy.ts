@@ -129,7 +129,8 @@ export function deployCommands({ deploy }: Container): Command[] {
       name: "deploy:rollback",
       summary:
         "Undoes the last change whole: its bundles, configuration and features. Run it again for the change before.",
-      run: (_values, { caller }) => deploy.rollback({ author: caller.name }),
+      arguments: { id: integer({ doc: "Refuses unless this is the change that would be undone.", min: 1 }) },
+      run: ({ id }, { caller }) => deploy.rollback({ id, author: caller.name }),
       render({ id, items }) {
         const undone = items.filter(({ outcome }) => outcome === "applied" || outcome === "not running");
         return [`Change ${id} is rolled back:`, ...undone.map(({ action, name: file }) => `  ${action} ${file}`)].join(

@@ -55,6 +55,10 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
 
   return component({
     schemes: ["jms", "activemq", "amq"],
+    station: ({ path }) => ({
+      kind: path.startsWith("topic:") ? "topic" : "queue",
+      name: path.replace(/^(queue|topic):(\/\/)?/, ""),
+    }),
     summary: "Consumes from and sends to queues and topics, on the embedded broker, ActiveMQ or RabbitMQ.",
     syntax: "jms:[queue:|topic:]name",
     pathParameters: "destinationType:destinationName",

@@ -46,6 +46,7 @@ const DEFAULT_NAMES = new Set(["default", "dataSource", ""]);
 
 export const jdbc = component({
   schemes: ["jdbc"],
+  station: ({ path }) => ({ kind: "database", name: path }),
   summary: "Runs the SQL that is in the body.",
   syntax: "jdbc:dataSource",
   pathParameters: "dataSourceName",

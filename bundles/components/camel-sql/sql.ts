@@ -14,6 +14,7 @@ function sourceOf({ options, configuration }: SqlEndpoint, site: RunningSite): P
 
 export const sql = component({
   schemes: ["sql"],
+  station: ({ options }) => ({ kind: "database", name: options.dataSource?.replace(/^#/, "") ?? "the database" }),
   summary: "Runs the statement in its URI with bound parameters, or polls a query.",
   syntax: "sql:statement",
   pathParameters: "query",

@@ -4,6 +4,7 @@ import { componentCommands } from "./components.ts";
 import { contextCommands } from "./contexts.ts";
 import { exchangeCommands } from "./exchanges.ts";
 import { groupCommands } from "./groups.ts";
+import { mapCommand } from "./map.ts";
 import { routeCommands } from "./routes.ts";
 import { sagaCommands } from "./sagas.ts";
 
@@ -35,6 +36,7 @@ export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void 
     ...routeCommands(admin, ctx),
     ...exchangeCommands(admin, ctx),
     ...groupCommands(admin),
+    mapCommand(admin),
     ...sagaCommands(admin),
   ];
   for (const described of commands) ctx.services.register(Command, refreshing(admin, described));

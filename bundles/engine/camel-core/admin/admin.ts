@@ -66,6 +66,8 @@ function routeInfo(route: Route): RouteInfo {
     from: root.label.slice("from[".length, -1),
     at: definition.at,
     statistics: statisticsOf([route]),
+    sources: route.links.sources.map((station) => ({ ...station, total: root.total, outage: sourceOutage })),
+    targets: route.links.targets(),
   };
 }
 
@@ -175,8 +177,10 @@ export function createAdmin(engine: Engine, gateway: Gateway): CamelAdmin {
         await route.control(action);
     },
     resetStatistics(selector) {
-      for (const route of routesOf(engine, selector))
+      for (const route of routesOf(engine, selector)) {
         reset(Object.assign(route, { completed: 0, handled: 0, redeliveries: 0, milliseconds: 0 }).root);
+        route.links.reset();
+      }
     },
     time: () => watching(watch, watch.timers, {}),
     trace: (selector, listener) => watching(watch, watch.tracers, { selector, listener }),

@@ -1,5 +1,5 @@
 // Adds up what the workers of one group say of the same route.
-import type { ContextInfo, RouteInfo, RouteState, Statistics, StepInfo, Timing } from "../spi/admin.ts";
+import type { ContextInfo, Link, RouteInfo, RouteState, Statistics, StepInfo, Timing } from "../spi/admin.ts";
 
 function sum<T>(items: readonly T[], read: (item: T) => number): number {
   return items.reduce((total, item) => total + read(item), 0);
@@ -40,6 +40,14 @@ function mergeStates(owners: readonly { readonly state: RouteState }[]): RouteSt
   return (["Started", "Suspended"] as const).find((state) => states.includes(state)) ?? "Stopped";
 }
 
+function mergeLinks(links: readonly Link[]): Link[] {
+  return groupedBy(links, ({ kind, name }) => `${kind} ${name}`).map((copies) => ({
+    ...copies[0]!,
+    total: sum(copies, ({ total }) => total),
+    outage: copies.find(({ outage }) => outage !== undefined)?.outage,
+  }));
+}
+
 export function mergeContexts(contexts: readonly ContextInfo[]): ContextInfo[] {
   return groupedBy(contexts, ({ bundleId, id }) => `${bundleId} ${id}`).map((copies) => ({
     ...copies[0]!,
@@ -58,6 +66,8 @@ export function mergeRoutes(routes: readonly RouteInfo[]): RouteInfo[] {
       outage: copies.find(({ outage }) => outage !== undefined)?.outage,
       meanMs: count > 0 ? sum(copies, (route) => (route.meanMs ?? 0) * ended(route)) / count : undefined,
       statistics: mergeStatistics(copies),
+      sources: mergeLinks(copies.flatMap(({ sources }) => sources)),
+      targets: mergeLinks(copies.flatMap(({ targets }) => targets)),
     };
   });
 }

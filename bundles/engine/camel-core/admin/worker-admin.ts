@@ -107,8 +107,10 @@ export function serveAdmin(ctx: BundleContext, crossing: Crossing, admin: CamelA
   };
   const main = crossing.connect<MainAdmin>(ADMIN_TOPIC, methods);
   mocks.keep = (name, message, bundleId) => main.call("mocked", name, message, bundleId);
+  // The engine of the main process may be stopping too.
+  const tellOfChange = (): Promise<void> => main.call("changed").catch(() => undefined);
   ctx.onBundleEvent(({ type }) => {
-    if (type === "started" || type === "stopped") ctx.afterChange(() => main.call("changed"));
+    if (type === "started" || type === "stopped") ctx.afterChange(tellOfChange);
   });
   ctx.onStop(() => main.close());
 }

@@ -3,6 +3,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { hopTo } from "../runtime/journey.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { withPattern } from "../spi/producers.ts";
+import { stationOf } from "./addresses.ts";
 import { dereference, findComponent, resolveEndpoint, schemeOf, unknownScheme } from "./endpoints.ts";
 import type { CompilerSite } from "./frame.ts";
 
@@ -20,8 +21,11 @@ export async function staticProducer(site: CompilerSite, written: string, dynami
   const produce = await component.produce!(endpoint, site);
   const canonical = canonicalUri(endpoint.label);
   const hop = hopTo(canonical);
+  const counter = site.route.links.counterFor(stationOf(component, endpoint));
   const send = withPattern((x) => {
     x.toEndpoint = canonical;
+    x.toLink = counter;
+    counter.sent++;
     x.journey?.passes(hop);
     if (component.staysInside) return produce(x);
     x.unit.acted = true;

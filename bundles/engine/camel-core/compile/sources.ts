@@ -12,6 +12,7 @@ import { stepState } from "../state/store.ts";
 import { placed } from "./build.ts";
 import { dereference, resolveEndpoint } from "./endpoints.ts";
 import type { Frame } from "./frame.ts";
+import { stationOf } from "./addresses.ts";
 import { RouteSite } from "./site.ts";
 
 /** One source's way into its route. */
@@ -89,6 +90,8 @@ export async function compileSource(
   }
   const source = await resolveSource(frame, enter, uri, from.data);
   const open = clustered(source, frame, enter);
+  const station = stationOf(source.component, source.endpoint);
+  if (station) route.links.sources.push(station);
   if (runsSingletons || source.component.sharedOut?.(source.endpoint)) route.sources.push(open);
 }
 

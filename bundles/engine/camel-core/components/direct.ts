@@ -41,6 +41,7 @@ function checkLater(site: RouteSite, name: string): void {
 
 export const direct = component({
   schemes: ["direct", "direct-vm"],
+  station: ({ path }) => ({ kind: "call", name: path }),
   summary: "Calls another route and waits for it, in this bundle or another.",
   syntax: "direct:name",
   pathParameters: "name",

@@ -193,6 +193,7 @@ async function takeInto(into: RouteExchange, { x, work }: Entry): Promise<RouteE
 
 export const seda = component({
   schemes: ["seda", "vm"],
+  station: ({ path }) => ({ kind: "memory queue", name: path }),
   summary: "A queue in memory. A waiting message keeps its source unsettled, or is kept in the journal.",
   syntax: "seda:name",
   pathParameters: "name",

@@ -17,6 +17,7 @@ import type { Trace } from "../spi/tracing.ts";
 import { andThen, attempt, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";
 import type { Journey } from "./journey.ts";
+import type { Counter } from "./links.ts";
 import type { RoutePlace, StepPlace, Visit } from "./places.ts";
 import type { RouteTransaction } from "./transaction.ts";
 import { Unit } from "./unit.ts";
@@ -74,6 +75,8 @@ export class RouteExchange implements Exchange {
   chosenAt: StepPlace | undefined;
   visit: Visit | undefined;
   toEndpoint: string | undefined;
+  /** Counts the sends to `toEndpoint`. */
+  toLink: Counter | undefined;
   original: SavedMessage | undefined;
   /** Set only while there is a tracer. */
   trace: Trace | undefined;

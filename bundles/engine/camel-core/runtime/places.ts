@@ -1,6 +1,7 @@
 // Where an exchange is: what it may know of its bundle, route and step. The classes behind these depend on the exchange.
 import type { BundleIdentity, Logger, Place } from "caravanserai";
 import type { RouteDefinition } from "caravanserai/routes";
+import type { RouteLinks, Troubled } from "./links.ts";
 
 export interface BundlePlace {
   readonly bundle: BundleIdentity;
@@ -10,12 +11,13 @@ export interface BundlePlace {
   globals(contextId: string): Map<string, unknown>;
 }
 
-export interface RoutePlace {
+export interface RoutePlace extends Troubled {
   readonly id: string;
   readonly address: string;
   readonly contextId: string;
   /** How a line of the history names it. */
   readonly inHistory: string;
+  readonly links: RouteLinks;
   readonly definition: RouteDefinition;
   readonly log: Logger;
   readonly variables: Map<string, unknown>;

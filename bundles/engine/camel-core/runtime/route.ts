@@ -8,6 +8,7 @@ import { tracing } from "../spi/tracing.ts";
 import { after, type Wait, type Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
 import { oneLine, type Journeys } from "./journey.ts";
+import { RouteLinks } from "./links.ts";
 import { StepNode, Stopwatch, type Flow } from "./step-node.ts";
 import type { BundlePlace, RoutePlace, StepPlace } from "./places.ts";
 import type { Watch } from "./watch.ts";
@@ -70,6 +71,7 @@ export class Route implements RoutePlace {
   readonly log: Logger;
   /** Stands for `from`; the steps are its children. */
   readonly root: StepNode;
+  readonly links = new RouteLinks();
   readonly variables = new Map<string, unknown>();
   readonly sources: ((scope: Scope) => Promise<Consumer>)[] = [];
   flow: Flow = () => undefined;
@@ -83,6 +85,7 @@ export class Route implements RoutePlace {
   outage: string | undefined;
   /** Why a source cannot be read. */
   sourceOutage: string | undefined;
+  targetsNote: string | undefined;
   handled = 0;
   redeliveries = 0;
   completed = 0;
@@ -277,7 +280,8 @@ export class Route implements RoutePlace {
     const now = mask(all.find((outage) => outage.reason)?.reason);
     this.outage = now;
     this.ctx!.setCondition(`route ${this.id}`, now);
-    this.ctx!.setCondition(`targets of route ${this.id}`, mask(all.find((outage) => outage.note)?.note), "note");
+    this.targetsNote = mask(all.find((outage) => outage.note)?.note);
+    this.ctx!.setCondition(`targets of route ${this.id}`, this.targetsNote, "note");
     if (note !== undefined && shown?.note === undefined) this.log.warn("Route %s: %s", this.id, mask(note));
     if ((before === undefined) === (now === undefined) || this.#scope?.closed !== false) return;
     if (now) this.log.warn("Route %s is paused: %s", this.id, now);

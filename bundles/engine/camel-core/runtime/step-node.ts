@@ -184,6 +184,7 @@ export class StepNode implements StepPlace {
 
   #noteOutage(x: RouteExchange): void {
     const begun = this.#begun;
+    this.route.links.interrupted = { target: x.toLink, origin: x.fromRoute ?? this.route };
     noteOutage(x, {
       step: this,
       computed: this.dependsOnMessage || x.chosenAt !== undefined,

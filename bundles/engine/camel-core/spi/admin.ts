@@ -35,6 +35,19 @@ export interface StepInfo {
   readonly steps: readonly StepInfo[];
 }
 
+/** Where messages come from or go to. Routes that name the same one are joined through it on the map. */
+export interface Station {
+  /** A `call` leads straight into a route. A `queue` or `topic` is a broker's. */
+  readonly kind: "call" | "queue" | "topic" | "memory queue" | "database" | "system";
+  readonly name: string;
+}
+
+export interface Link extends Station {
+  /** The messages that have passed. */
+  readonly total: number;
+  readonly outage: string | undefined;
+}
+
 export interface RouteInfo {
   readonly id: string;
   readonly contextId: string;
@@ -50,6 +63,8 @@ export interface RouteInfo {
   readonly startedAt: number | undefined;
   /** The mean time of an exchange, from samples that are always taken. */
   readonly meanMs: number | undefined;
+  readonly sources: readonly Link[];
+  readonly targets: readonly Link[];
   readonly statistics: Statistics;
 }
 

@@ -1,4 +1,5 @@
 import { serviceKey, type Options, type Scope, type ServiceKey, type Services, type Values } from "caravanserai";
+import type { Station } from "./admin.ts";
 import type { Outcome, RouteAddress } from "caravanserai/delivery";
 import type { ContextDefinition, Exchange, RouteDefinition } from "caravanserai/routes";
 import type { Omitted } from "./options.ts";
@@ -101,6 +102,8 @@ export interface Component<O extends Options = Options> {
   readonly options: O;
   /** Camel's other options, which get a warning or are refused. */
   readonly omitted?: readonly Omitted[];
+  /** Its place on the map of the system, where its URI does not say that plainly. */
+  station?(endpoint: Endpoint<O>): Station | undefined;
   /** Sending has no effect outside the process and its journal, or the producer calls `x.flushed()` itself before one. */
   readonly staysInside?: boolean;
   /** Camel's headers that it neither sets nor obeys. A context that names one gets the warning, or is refused if it sets it. */

@@ -7,13 +7,17 @@ import { AddedPageView } from "./pages/added.tsx";
 import { Bundles } from "./pages/bundles.tsx";
 import { Configuration } from "./pages/configuration.tsx";
 import { DeadLetters } from "./pages/dead-letters.tsx";
+import { Find } from "./pages/find.tsx";
 import { Features, Services } from "./pages/inventory.tsx";
 import { Log } from "./pages/log.tsx";
+import { SystemMapPage } from "./pages/map.tsx";
 import { Overview } from "./pages/overview.tsx";
 import { Queues } from "./pages/queues.tsx";
+import { Releases } from "./pages/releases.tsx";
 import { Routes } from "./pages/routes.tsx";
 import { Shell } from "./pages/shell.tsx";
 import { SignIn } from "./pages/sign-in.tsx";
+import { Workers } from "./pages/workers.tsx";
 import { Notices } from "./parts/action.tsx";
 import { Icon, type IconName } from "./parts/icon.tsx";
 import { Empty, Loaded, Page } from "./parts/layout.tsx";
@@ -34,10 +38,14 @@ interface Section {
 
 const SECTIONS: readonly Section[] = [
   { id: "", title: "Overview", icon: "overview", key: "o", View: Overview },
-  { id: "routes", title: "Routes", icon: "routes", key: "r", group: "Flows", View: Routes },
+  { id: "find", title: "Find", icon: "find", key: "i", View: Find },
+  { id: "map", title: "Map", icon: "map", key: "m", group: "Flows", View: SystemMapPage },
+  { id: "routes", title: "Routes", icon: "routes", key: "r", View: Routes },
   { id: "queues", title: "Queues", icon: "queues", key: "q", View: Queues },
   { id: "dead-letters", title: "Dead letters", icon: "failed", key: "d", View: DeadLetters },
   { id: "bundles", title: "Bundles", icon: "bundles", key: "b", group: "Container", View: Bundles },
+  { id: "releases", title: "Releases", icon: "releases", key: "e", View: Releases },
+  { id: "workers", title: "Workers", icon: "workers", key: "w", View: Workers },
   { id: "features", title: "Features", icon: "features", key: "f", View: Features },
   { id: "services", title: "Services", icon: "services", key: "v", View: Services },
   { id: "configuration", title: "Configuration", icon: "configuration", key: "c", View: Configuration },

@@ -14,6 +14,10 @@ const PATHS = {
   page: "M3 4h14v12H3zM3 8h14",
   theme: "M16.5 12A7 7 0 0 1 8 3.5a7 7 0 1 0 8.5 8.5z",
   leave: "M8 3H4v14h4M8 10h9M14 7l3 3-3 3",
+  map: "M2 8h4v4H2zM14 3h4v4h-4zM14 13h4v4h-4zM6 10h4M14 5h-4v10h4",
+  find: "M8.5 3a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11zM12.5 12.5L17 17",
+  workers: "M5 5h10v10H5zM8 2v3M12 2v3M8 15v3M12 15v3M2 8h3M2 12h3M15 8h3M15 12h3",
+  releases: "M3 10a7 7 0 1 0 2-5L3 7M3 3v4h4M10 6v4l3 2",
   good: "M4 10.5l4 4 8-9",
 };
 

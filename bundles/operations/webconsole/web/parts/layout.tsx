@@ -85,9 +85,9 @@ export function Empty({ title, icon, children }: Children & { title: string; ico
 }
 
 const TONES: [RegExp, string][] = [
-  [/^(active|started|deployed|completed|listening|live)$/i, "good"],
-  [/^(fail|refused|dead)/i, "bad"],
-  [/^(suspended|paused|outage|.*ing)$/i, "warn"],
+  [/^(active|started|deployed|completed|listening|live|running|applied)$/i, "good"],
+  [/^(fail|refused|dead|blocked|parked)/i, "bad"],
+  [/^(suspended|paused|outage|partly .*|.*ing)$/i, "warn"],
 ];
 
 export function State({ is }: { is: string }): VNode {

@@ -1,14 +1,13 @@
-import { Graph, layout } from "@dagrejs/dagre";
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { href } from "../address.ts";
 import type { Bundle, Diagnosis } from "../data.ts";
 import { useCommand } from "../live.ts";
+import { CHARACTER_WIDTH, Drawing, type Box } from "./graph.tsx";
 import { Empty, Loaded } from "./layout.tsx";
 
 const MAX_WIRES = 300;
 const NODE_HEIGHT = 28;
-const CHARACTER_WIDTH = 7.3;
 const SLOWLY = { every: 5000 };
 
 interface Import {
@@ -26,10 +25,6 @@ interface Wire {
   from: string;
   to: string;
   kind: "import" | "service" | "unmet";
-}
-interface Point {
-  x: number;
-  y: number;
 }
 
 function wiresOf(imports: readonly Import[], services: readonly Service[], diagnoses: readonly Diagnosis[]): Wire[] {
@@ -58,111 +53,26 @@ function wiresOf(imports: readonly Import[], services: readonly Service[], diagn
   ];
 }
 
-function curve([first, ...rest]: readonly Point[]): string {
-  const bends = rest.slice(0, -1).map((point, index) => {
-    const next = rest[index + 1]!;
-    const end = index === rest.length - 2 ? next : { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 };
-    return `Q${point.x} ${point.y} ${end.x} ${end.y}`;
-  });
-  return `M${first!.x} ${first!.y}${bends.join("")}`;
-}
-
 function lookOf(state: string | undefined): string {
   if (!state || state === "Failure") return "bad";
   return state === "Waiting" ? "warn" : "";
 }
 
-/** While the pointer is on a bundle, its own wires stand out from the others. */
-function emphasisOf(pointed: string | undefined, from: string, to: string): string {
-  if (pointed === undefined) return "";
-  return pointed === from || pointed === to ? "lit" : "dim";
-}
-
-function Drawing({
-  wires,
-  bundles,
-  focus,
-}: {
-  wires: readonly Wire[];
-  bundles: readonly Bundle[];
-  focus: string | undefined;
-}): VNode {
-  const [pointed, setPointed] = useState<string>();
+function boxesOf(wires: readonly Wire[], bundles: readonly Bundle[], focus: string | undefined): Box[] {
   const byId = new Map(bundles.map((bundle) => [String(bundle.id), bundle]));
-  const nameOf = (id: string): string => byId.get(id)?.name.replace("@caravanserai/", "") ?? id;
-  const graph = useMemo(() => {
-    const made = new Graph().setGraph({
-      rankdir: "LR",
-      nodesep: 12,
-      edgesep: 6,
-      ranksep: 110,
-      marginx: 20,
-      marginy: 20,
-    });
-    for (const { from, to } of wires) {
-      for (const id of [from, to])
-        made.setNode(id, { width: nameOf(id).length * CHARACTER_WIDTH + 24, height: NODE_HEIGHT });
-      made.setEdge(from, to, {});
-    }
-    layout(made);
-    return made;
-  }, [JSON.stringify(wires), bundles.length]);
-  const { width, height } = graph.graph() as { width: number; height: number };
-  const node = (id: string): VNode => {
-    const box = graph.node(id) as Point & { width: number };
+  return [...new Set(wires.flatMap(({ from, to }) => [from, to]))].map((id) => {
     const state = byId.get(id)?.state;
-    const look = id === focus ? "focus" : lookOf(state);
-    const enter = (): void => setPointed(id);
-    const leave = (): void => setPointed(undefined);
-    return (
-      <a
-        href={state && href("bundles", id)}
-        class={look}
-        aria-label={`${nameOf(id)}, ${state ?? "missing"}`}
-        onPointerEnter={enter}
-        onFocus={enter}
-        onPointerLeave={leave}
-        onBlur={leave}
-      >
-        <rect x={box.x - box.width / 2} y={box.y - NODE_HEIGHT / 2} width={box.width} height={NODE_HEIGHT} rx="6" />
-        <text x={box.x} y={box.y}>
-          {nameOf(id)}
-        </text>
-      </a>
-    );
-  };
-  return (
-    <div class="canvas">
-      <svg
-        class="wiring"
-        viewBox={`0 0 ${width} ${height}`}
-        style={{ maxWidth: `${width}px`, minWidth: `${width * 0.7}px` }}
-      >
-        <marker
-          id="arrow"
-          viewBox="0 0 8 8"
-          refX="8"
-          refY="4"
-          markerWidth="6"
-          markerHeight="6"
-          markerUnits="userSpaceOnUse"
-          orient="auto"
-        >
-          <path d="M0 0L8 4 0 8z" />
-        </marker>
-        {wires.map(({ from, to, kind }) => {
-          return (
-            <path
-              class={`wire ${kind} ${emphasisOf(pointed, from, to)}`}
-              d={curve((graph.edge(from, to) as { points: Point[] }).points)}
-              marker-end="url(#arrow)"
-            />
-          );
-        })}
-        {graph.nodes().map(node)}
-      </svg>
-    </div>
-  );
+    const name = byId.get(id)?.name.replace("@caravanserai/", "") ?? id;
+    return {
+      id,
+      width: name.length * CHARACTER_WIDTH + 24,
+      height: NODE_HEIGHT,
+      label: `${name}, ${state ?? "missing"}`,
+      look: id === focus ? "focus" : lookOf(state),
+      link: state && href("bundles", id),
+      content: <text>{name}</text>,
+    };
+  });
 }
 
 /** Who imports from whom and who uses whose services: all bundles, or one with its neighbours. */
@@ -201,7 +111,11 @@ export function Wiring({ focus }: { focus?: string }): VNode {
                 </span>
               )}
             </p>
-            <Drawing wires={all.slice(0, MAX_WIRES)} bundles={bundles!} focus={focus} />
+            <Drawing
+              boxes={boxesOf(all.slice(0, MAX_WIRES), bundles!, focus)}
+              arrows={all.slice(0, MAX_WIRES).map((wire) => ({ ...wire, look: wire.kind }))}
+              gap={110}
+            />
           </>
         )
       }
