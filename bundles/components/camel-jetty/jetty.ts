@@ -1,12 +1,17 @@
-import { Problem } from "caravanserai";
+import { Problem, text } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
-import { component, type Component, type Endpoint } from "caravanserai/camel-core";
+import { component, type Component, type Endpoint, type Site } from "caravanserai/camel-core";
 import { clientOptions, prepareCall, produceCall } from "caravanserai/camel-http";
 import { serverOptions, type HttpDefaults } from "./options.ts";
 import { prepareService, serve, type HttpService } from "./service.ts";
 import { SERVER_OMITTED, SERVER_OMITTED_HEADERS } from "./omitted.ts";
+import { servletPath } from "./servlets.ts";
 
-const options = { ...clientOptions, ...serverOptions };
+const ownOptions = {
+  ...serverOptions,
+  servletName: text({ doc: "For servlet:, the registered servlet below whose path it serves, if there are several." }),
+};
+const options = { ...clientOptions, ...ownOptions };
 const ADDRESS = /^(https?):\/\/(\[[\da-f:.]+\]|[^\s:/@]+)(?::(\d{1,5}))?(\/.*)?$/i;
 const WITHOUT_ADDRESS = new Set(["servlet", "platform-http"]);
 /** Camel's users write these on both ends of a proxy. */
@@ -19,12 +24,14 @@ const HARMLESS = new Set([
   "httpMethodRestrict",
 ]);
 
-function serviceOf(endpoint: Endpoint<typeof options>, defaults: HttpDefaults): HttpService {
+function serviceOf(endpoint: Endpoint<typeof options>, defaults: HttpDefaults, site: Site): HttpService {
   const { scheme, path, label } = endpoint;
   const common = { options: endpoint.options, defaults };
   if (WITHOUT_ADDRESS.has(scheme) || (scheme === "restlet" && path.startsWith("/"))) {
     const secure = Boolean(defaults.certificate ?? defaults.keyStore);
-    return { ...common, secure, host: defaults.host, port: defaults.port, path: path.replace(/^\/*/, "/") };
+    const prefix = scheme === "servlet" ? servletPath(site, "camel", endpoint.options.servletName) : undefined;
+    const whole = (prefix ?? "") + path.replace(/^\/*/, "/");
+    return { ...common, secure, host: defaults.host, port: defaults.port, path: whole };
   }
   const [, protocol, host, port, pathname = "/"] = ADDRESS.exec(path.includes("://") ? path : `http://${path}`) ?? [];
   if (!host || Number(port) > 65_535)
@@ -40,7 +47,7 @@ function refuseMisplacedOptions(
   { scheme, extra, written }: Endpoint<typeof options>,
   role: "consume" | "produce",
 ): void {
-  const own = role === "consume" ? serverOptions : clientOptions;
+  const own = role === "consume" ? ownOptions : clientOptions;
   const misplaced = [...written].find((name) => !(name in own) && !HARMLESS.has(name));
   if (misplaced)
     throw new Problem("OPTION_UNKNOWN", {
@@ -66,10 +73,12 @@ export function jettyComponent(defaults: HttpDefaults): Component {
     lenient: true,
     prepare(endpoint, site, role) {
       refuseMisplacedOptions(endpoint, role === "consume" ? role : "produce");
-      return role === "consume" ? prepareService(serviceOf(endpoint, defaults), site) : prepareCall(endpoint, site);
+      return role === "consume"
+        ? prepareService(serviceOf(endpoint, defaults, site), site)
+        : prepareCall(endpoint, site);
     },
     sharedOut: () => true,
-    consume: (endpoint, inlet) => serve(serviceOf(endpoint, defaults), inlet),
+    consume: (endpoint, inlet) => serve(serviceOf(endpoint, defaults, inlet), inlet),
     produce(endpoint, site) {
       const method = endpoint.options.httpMethodRestrict[0];
       return produceCall(

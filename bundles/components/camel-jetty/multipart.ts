@@ -23,7 +23,7 @@ export interface Attachment {
   readonly body: Buffer;
 }
 
-interface Part {
+export interface Part {
   headers: Readonly<Record<string, readonly string[] | undefined>>;
   readonly chunks: Buffer[];
 }
@@ -33,14 +33,14 @@ function malformed(why: string): HttpRefusal {
 }
 
 /** A backslash escapes only a quote, since old browsers send Windows paths as they are. */
-function parametersOf(header: string | undefined): Map<string, string> {
+export function parametersOf(header: string | undefined): Map<string, string> {
   const parameters = new Map<string, string>();
   for (const [, name, quoted, bare] of (header ?? "").matchAll(PARAMETER))
     parameters.set(name!.toLowerCase(), quoted?.replaceAll('\\"', '"') ?? bare!.trim());
   return parameters;
 }
 
-async function cutParts(body: Buffer, boundary: string): Promise<Part[]> {
+export async function cutParts(body: Buffer, boundary: string): Promise<Part[]> {
   const { Dicer } = await import("@fastify/busboy");
   const parts: Part[] = [];
   return new Promise((resolve, reject) => {
@@ -71,7 +71,7 @@ function nameIn(disposition: Map<string, string>, key: string, charset: string |
   return written && decodeField(Buffer.from(written, "latin1"), charset, `A part's ${key}`);
 }
 
-function contentOf({ headers, chunks }: Part): Buffer {
+export function contentOf({ headers, chunks }: Part): Buffer {
   const bytes = Buffer.concat(chunks);
   const isBase64 = headers["content-transfer-encoding"]?.[0]?.trim().toLowerCase() === "base64";
   return isBase64 ? Buffer.from(bytes.toString("latin1"), "base64") : bytes;

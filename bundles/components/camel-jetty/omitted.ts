@@ -10,7 +10,7 @@ export const SERVER_OMITTED: readonly Omitted[] = [
   ),
   noEffect(
     "It tunes one of Java's servers.",
-    `servletName useContinuation async sendServerVersion optionsEnabled enableMultipartFilter
+    `useContinuation async sendServerVersion optionsEnabled enableMultipartFilter
     attachmentMultipartBinding enableJmx logException responseBufferSize sendDateHeader eagerCheckContentAvailable
     fileSizeThreshold filesLocation idleTimeout mapHttpMessageBody mapHttpMessageFormUrlEncodedBody
     mapHttpMessageHeaders traceEnabled disconnect keepAlive reuseAddress reuseAddresses reuseChannel sync

@@ -74,25 +74,41 @@ function retryAfterOf({ retryAfterMs }: Outage): number {
   return retryAfterMs > 0 ? Math.ceil(retryAfterMs / 1000) : OUTAGE_RETRY_SECONDS;
 }
 
-/** Tells the caller what is its own fault; for the rest it gets the id under which the log has the cause. */
-export function sendFailure(response: ServerResponse, x: Exchange, bodyIsCallers: boolean, muted: boolean): void {
+export interface FailureReply {
+  readonly status: number;
+  readonly text: string;
+  /** Present when the request is not valid. */
+  readonly fields?: readonly unknown[];
+  readonly headers?: Readonly<Record<string, number>>;
+}
+
+/** The caller is told what is its own fault; for the rest it gets the id under which the log has the cause. */
+export function describeFailure(x: Exchange, bodyIsCallers: boolean, muted: boolean): FailureReply {
   const error = x.exception;
   const classes = classesOf(error);
   if (isValidationError(error)) {
     // A rule's text may hold a secret, and what a back end answered is not the caller's to mend.
     if (classes.includes("PredicateValidationException"))
-      return sendInvalid(response, `The request is not valid (exchange ${x.id}).`, error.fields);
+      return { status: 400, text: `The request is not valid (exchange ${x.id}).`, fields: error.fields };
     if (bodyIsCallers || x.headers.sourceOf("CamelHttpResponseCode") !== Source.backEnd)
-      return sendInvalid(response, error.message, error.fields);
+      return { status: 400, text: error.message, fields: error.fields };
   }
   if (bodyIsCallers && UNREADABLE_BODY.some((name) => classes.includes(name)))
-    return sendInvalid(response, messageOf(error), []);
-  if (bodyIsCallers && isTooLargeToHold(error)) return replyText(response, 413, messageOf(error));
-  if (isOutage(error))
-    return replyText(response, 503, `Service Unavailable (exchange ${x.id})`, { "Retry-After": retryAfterOf(error) });
+    return { status: 400, text: messageOf(error), fields: [] };
+  if (bodyIsCallers && isTooLargeToHold(error)) return { status: 413, text: messageOf(error) };
+  if (isOutage(error)) {
+    const headers = { "Retry-After": retryAfterOf(error) };
+    return { status: 503, text: `Service Unavailable (exchange ${x.id})`, headers };
+  }
   const [status, text] = classes.map((name) => STATUS_BY_CLASS.get(name)).find(Boolean) ?? [
     500,
     "Internal Server Error",
   ];
-  replyText(response, status, `${muted ? text : messageOf(error)} (exchange ${x.id})`);
+  return { status, text: `${muted ? text : messageOf(error)} (exchange ${x.id})` };
+}
+
+export function sendFailure(response: ServerResponse, x: Exchange, bodyIsCallers: boolean, muted: boolean): void {
+  const { status, text, fields, headers } = describeFailure(x, bodyIsCallers, muted);
+  if (fields) sendInvalid(response, text, fields);
+  else replyText(response, status, text, headers);
 }

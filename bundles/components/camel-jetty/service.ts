@@ -58,6 +58,13 @@ export interface Binding {
   after(x: Exchange, call: HttpCall): Awaitable<void>;
 }
 
+/** A binding that sends the reply or the failure itself. `received` is the body that the route was given. */
+export interface ReplyingBinding extends Omit<Binding, "after"> {
+  reply(x: Exchange, call: HttpCall, received: unknown): Awaitable<void>;
+}
+
+type AnyBinding = Binding | ReplyingBinding;
+
 export async function prepareService({ secure, options, defaults }: HttpService, site: PreparingSite): Promise<void> {
   site.need(HttpServer);
   await guardOf(options, site.home.base, site.log, site.at);
@@ -87,7 +94,7 @@ async function identityOf({ options, defaults }: HttpService, inlet: Inlet): Pro
 function exchanger(
   { options, path }: HttpService,
   inlet: Inlet,
-  binding: Binding | undefined,
+  binding: AnyBinding | undefined,
 ): (call: HttpCall, identity?: Identity) => Awaitable<void> {
   const { produces, continuationTimeout, muteException } = options;
   const template = options.matchOnUriPrefix ? prefixTemplate(path) : path;
@@ -95,6 +102,7 @@ function exchanger(
     const { response, request } = call;
     if (response.headersSent) return;
     if (x.unit.aborted) return replyText(response, 503, "Service Unavailable");
+    if (binding && "reply" in binding) return binding.reply(x, call, received);
     if (x.exception) return sendFailure(response, x, x.body === received, muteException);
     const type = producedFor(produces, request.headers.accept);
     const binds = binding?.after(x, call);
@@ -140,7 +148,7 @@ function exchanger(
 async function handlerOf(
   service: HttpService,
   inlet: Inlet,
-  binding: Binding | undefined,
+  binding: AnyBinding | undefined,
 ): Promise<MountSpec["handle"]> {
   const { consumes } = service.options;
   const guard = service.guard ?? (await guardOf(service.options, inlet.home.base, inlet.log, inlet.at));
@@ -161,7 +169,7 @@ async function handlerOf(
   };
 }
 
-export async function serve(service: HttpService, inlet: Inlet, binding?: Binding): Promise<Consumer> {
+export async function serve(service: HttpService, inlet: Inlet, binding?: AnyBinding): Promise<Consumer> {
   const { host, port, path, options } = service;
   const server = inlet.need(HttpServer)();
   const methods =

@@ -16,6 +16,7 @@ export * from "./spi/shared-inputs.ts";
 export type * from "./spi/site.ts";
 export * from "./spi/step.ts";
 export * from "./spi/templates.ts";
+export * from "./spi/surroundings.ts";
 export * from "./spi/tracing.ts";
 export * from "./activator.ts";
 export { encodeOption, LITERAL_NEXT, markValue, optionsIn, protectValues, withoutMarks } from "./uri-values.ts";

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { isProblem, type BundleSource, type PrepareContext } from "caravanserai";
+import { CXF_BUILT_IN_IMPORT, cxfDefinitions, isCxfElement } from "./cxf-elements.ts";
 import { CAMEL_BEANS, FRAGMENTS, GROUPS, NAMED, ROUTING, UNSUPPORTED, WITHOUT_EFFECT } from "./elements.ts";
 import {
   allowAttributes,
@@ -86,7 +87,7 @@ export function readDefinitions(
   const readImport = (node: Node, origin: Resource, syntax: Syntax): Definition[] => {
     allowAttributes(node, ["resource"], report);
     const location = required(new Properties(ctx).expandAttributes(node, report), report, "resource");
-    if (location === undefined) return [];
+    if (location === undefined || CXF_BUILT_IN_IMPORT.test(location)) return [];
     const found = findResources(location, origin, source, ctx);
     if (found.length === 0 && !location.includes("*")) report(missingResource(location, node.at));
     return found.flatMap((resource) => {
@@ -110,6 +111,7 @@ export function readDefinitions(
 
   const flatten = (node: Node, parent: Node, origin: Resource, syntax: Syntax): Definition[] => {
     if (node.namespace === ACTIVEMQ && ACTIVEMQ_CLASSES.has(node.name)) return [{ node: activeMqBean(node), origin }];
+    if (isCxfElement(node)) return cxfDefinitions(node, report).map((made) => ({ node: made, origin }));
     const known = OUR_NAMESPACES.test(node.namespace) && TOP_LEVEL.includes(node.name);
     if (!known) return refuse(node, parent, report);
     if (node.name === "import") return readImport(node, origin, syntax);

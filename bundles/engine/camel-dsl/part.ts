@@ -6,6 +6,7 @@ import { readBeans } from "./beans/definitions.ts";
 import { BeanFactory } from "./beans/factory.ts";
 import type { BeanFile, Value } from "./beans/model.ts";
 import { Modules, namedModules } from "./beans/modules.ts";
+import { outlinesOf } from "./beans/outlines.ts";
 import { takeShares } from "./beans/shares.ts";
 import { Wiring } from "./beans/wiring.ts";
 import { readDefinitions, type Syntax } from "./documents.ts";
@@ -126,6 +127,11 @@ async function prepareFiles(
       const ownClass = value?.kind === "bean" && !value.bean.factoryMethod ? value.bean.className : undefined;
       const binding = wiring.bindings.get(value === undefined ? name : (ownClass ?? ""));
       return binding?.kind === "export" ? binding.value : undefined;
+    },
+    surroundings: {
+      beans: outlinesOf(beans, wiring.bindings),
+      files: source.files,
+      classes: (name) => modules.classes(name),
     },
     needs: wiring.needs,
     start: (running, services) => new BeanFactory(beans, wiring.bindings, running, services).start(),

@@ -1,5 +1,5 @@
 import { validationError } from "caravanserai/values";
-import { appendAll, XmlNode } from "caravanserai/xml";
+import { appendAll, parseDocument, XmlNode } from "caravanserai/xml";
 
 export const SOAP = {
   soap11: "http://schemas.xmlsoap.org/soap/envelope/",
@@ -53,4 +53,16 @@ export function detached(payload: XmlNode): XmlNode {
     Object.entries(copy.declarations ?? {}).filter(([, uri]) => uri !== SOAP.soap11 && uri !== SOAP.soap12),
   );
   return copy;
+}
+
+/** An envelope around XML that is known to be well-formed, and to declare its own prefixes. */
+export function envelopeAround(version: SoapVersion, headers: string, body: string): string {
+  const header = headers === "" ? "" : `<soap:Header>${headers}</soap:Header>`;
+  return `<soap:Envelope xmlns:soap="${SOAP[version]}">${header}<soap:Body>${body}</soap:Body></soap:Envelope>`;
+}
+
+/** The nodes of a text that may hold several elements, or none. */
+export function parseFragment(text: string, name: string): readonly XmlNode[] {
+  const content = text.replace(/^\s*<\?xml\s[^>]*\?>/, "");
+  return parseDocument(`<fragment>${content}</fragment>`, name).children[0]!.children;
 }

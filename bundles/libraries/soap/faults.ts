@@ -93,3 +93,7 @@ export function readFault(element: XmlNode): Fault {
     detail: child(element, "detail", "Detail")?.children,
   };
 }
+
+export function isFault({ name, namespace }: XmlNode): boolean {
+  return name === "Fault" && (namespace === SOAP.soap11 || namespace === SOAP.soap12);
+}

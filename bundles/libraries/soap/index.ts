@@ -2,3 +2,4 @@
 export * from "./envelope.ts";
 export * from "./faults.ts";
 export * from "./http.ts";
+export * from "./soap-fault.ts";

@@ -7,6 +7,7 @@ export * from "./decoding.ts";
 export * from "./exceptions.ts";
 export * from "./items.ts";
 export * from "./java-regexp.ts";
+export * from "./parameters.ts";
 export * from "./parsed.ts";
 export * from "./patterns.ts";
 export * from "./reading.ts";

@@ -6,6 +6,7 @@ import { entriesInOrder, plainDigits } from "caravanserai/json";
 import { bytesView, isLazyBody } from "./body.ts";
 import { zoneNamer } from "./dates.ts";
 import { charsetOfBody, decodeText } from "./decoding.ts";
+import { firstParameter, isParameters } from "./parameters.ts";
 
 /** A number that Java would hold as a Double, so that a whole one prints as `3.0`. */
 export function doubleText(value: number): string {
@@ -45,6 +46,7 @@ function objectText(value: object, charset: string | undefined): string {
   const inner = (item: unknown): string => (item === null || item === undefined ? "null" : toText(item, charset));
   const bytes = isLazyBody(value) ? value.bytes() : bytesView(value);
   if (bytes) return decodeText(bytes, charsetOfBody(value) ?? charset);
+  if (isParameters(value)) return toText(firstParameter(value), charset);
   if (isList(value)) return `[${Array.from(value, inner).join(", ")}]`;
   if (value instanceof Date) return dateText(value);
   if (value instanceof Error) return `${(value as { javaClass?: string }).javaClass ?? value.name}: ${value.message}`;
@@ -80,6 +82,7 @@ function kindWithoutText(value: unknown): string | undefined {
 /** The text that a target is sent. What Java prints for a list or a map cannot be read back, so those are refused. */
 export function toContent(value: unknown, charset?: string): string {
   if (typeof value === "string") return value;
+  if (isParameters(value) && value.length === 1) return toContent(value[0], charset);
   const kind = kindWithoutText(value);
   if (kind === undefined) return toText(value, charset);
   throw unsuitable(

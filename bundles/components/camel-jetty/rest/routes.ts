@@ -5,6 +5,7 @@ import { contractOperations, readContracts } from "../openapi/contracts.ts";
 import { describeApi } from "../openapi/describe.ts";
 import { withoutSchemeLogins } from "../openapi/security.ts";
 import type { HttpDefaults } from "../options.ts";
+import { servletPath } from "../servlets.ts";
 import { operationOf, type Operation } from "./operations.ts";
 import { configurationOptions, readElement, restOptions } from "./options.ts";
 
@@ -28,12 +29,22 @@ function documentOperation(
   return { ...operation, service: { ...operation.service, guard } };
 }
 
+/** On a servlet, the path that it is registered at counts, and `contextPath` only describes that. */
+function belowServlet(configuration: RestConfigurationDefinition, site: Site): RestConfigurationDefinition {
+  const { options, properties } = configuration;
+  const isServlet = (options?.component ?? "servlet") === "servlet";
+  const { servletName, ...endpointProperty } = properties?.endpointProperty ?? {};
+  const contextPath = isServlet ? servletPath(site, "camel", servletName) : undefined;
+  if (contextPath === undefined) return configuration;
+  return { ...configuration, options: { ...options, contextPath }, properties: { ...properties, endpointProperty } };
+}
+
 export async function restRoutes(
   context: ContextDefinition,
   defaults: HttpDefaults,
   site: Site,
 ): Promise<RouteDefinition[]> {
-  const written = context.restConfiguration ?? {};
+  const written = belowServlet(context.restConfiguration ?? {}, site);
   const contracts = await readContracts(context.rests ?? [], written, defaults, site);
   const configuration = withoutSchemeLogins(
     written,

@@ -1,6 +1,6 @@
 import { didYouMean, escapeRegExp } from "caravanserai/internal";
 import type { Expression } from "caravanserai/routes";
-import { converterFor, asBody, materialize } from "caravanserai/values";
+import { converterFor, asBody, loneParameter, materialize } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { andThen, awaitable, type Wait } from "../runtime/flow.ts";
 import type { Action } from "../runtime/step-node.ts";
@@ -14,7 +14,7 @@ import type { Site } from "../spi/site.ts";
 type Method = (...values: unknown[]) => unknown;
 
 const WHOLE_PARAMETERS: Readonly<Record<Extract<ParameterSource, string>, Action>> = {
-  body: (x) => materialize(x.body),
+  body: (x) => materialize(loneParameter(x.body)),
   text: (x) => x.text(),
   bytes: (x) => x.bytes(),
   json: (x) => x.json(),

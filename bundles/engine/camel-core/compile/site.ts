@@ -34,6 +34,7 @@ import type { Described } from "../spi/options.ts";
 import { SharedState } from "../spi/shared-inputs.ts";
 import type { Awaitable, Evaluator, Predicate, Processor } from "../spi/site.ts";
 import type { StepKind, StepSite } from "../spi/step.ts";
+import type { Surroundings } from "../spi/surroundings.ts";
 import type { Build } from "./build.ts";
 import { resolveEndpoint } from "./endpoints.ts";
 import { compileExpression, compileTest } from "./expressions.ts";
@@ -88,6 +89,17 @@ export class RouteSite implements CompilerSite {
 
   get context(): ContextDefinition {
     return this.frame.context.definition;
+  }
+
+  get surroundings(): Surroundings {
+    const { environment, running } = this.build;
+    return {
+      beans: new Map(),
+      files: [],
+      classes: () => Promise.resolve(new Map()),
+      ...environment.surroundings,
+      made: ({ id }) => running?.beans?.get(id),
+    };
   }
 
   get running(): boolean {

@@ -84,6 +84,8 @@ export interface LibraryClass {
   readonly summary: string;
   /** Beans of this class are configured components: their id is a scheme, served by the component of this scheme. */
   readonly scheme?: string;
+  /** Why its beans do nothing here. Each gets a warning. */
+  readonly withoutEffect?: string;
   /** Called when the bundle that defines the bean starts. */
   create(bean: LibraryBean, ctx: BundleContext): unknown;
 }

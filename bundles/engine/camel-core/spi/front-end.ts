@@ -1,5 +1,6 @@
 import type { BundleContext, Needs, Place } from "caravanserai";
 import type { Awaitable } from "./site.ts";
+import type { Surroundings } from "./surroundings.ts";
 
 /** A front end's beans, once they exist. */
 export interface Beans {
@@ -22,6 +23,7 @@ export interface Environment {
   requireClass?(className: string, at: Place | undefined): Awaitable<void>;
   /** The user's class, or object, behind a bean's id or a class name, where that is known before the beans are made. */
   exportOf?(idOrClass: string): unknown;
+  readonly surroundings?: Omit<Surroundings, "made">;
   /** Read after the contexts are checked, so `requireClass` may add to it. */
   readonly needs?: Needs;
   /** Creates the beans, before the routes are compiled. */

@@ -12,6 +12,7 @@ import type {
 } from "caravanserai";
 import type { Configured, Exchange, Expression } from "caravanserai/routes";
 import type { Described } from "./options.ts";
+import type { Surroundings } from "./surroundings.ts";
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -38,6 +39,7 @@ export interface Site {
   /** The folder that holds the files of the route's bundle. */
   readonly bundleRoot: string;
   readonly log: Logger;
+  readonly surroundings: Surroundings;
   /** False at `prepare`. */
   readonly running: boolean;
   /** Throws the refusal, with this reason, if the route's bundle is to run in a worker. */

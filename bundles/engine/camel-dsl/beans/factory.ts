@@ -22,6 +22,8 @@ function membersOf(target: object): string[] {
 /** Makes a bundle's beans when it starts, and destroys them, newest first, when it stops. */
 export class BeanFactory implements Beans {
   readonly #made = new Map<string, unknown>();
+  /** Beans that stand inside others. No reference can name them. */
+  readonly #inner = new Map<string, unknown>();
   readonly #file: BeanFile;
   readonly #bindings: ReadonlyMap<string, Binding>;
   readonly #ctx: BundleContext;
@@ -54,7 +56,7 @@ export class BeanFactory implements Beans {
   }
 
   get(id: string): unknown {
-    return this.#made.get(id);
+    return this.#made.get(id) ?? this.#inner.get(id) ?? this.#services[`reference ${id}`];
   }
 
   instantiate(className: string): Promise<unknown> {
@@ -103,7 +105,8 @@ export class BeanFactory implements Beans {
       case "ref":
         return this.#named(value.id);
       case "bean":
-        return this.#create(value.bean);
+        this.#inner.set(value.bean.id, await this.#create(value.bean));
+        return this.#inner.get(value.bean.id);
       case "list":
         return this.#values(value.items);
       case "set":

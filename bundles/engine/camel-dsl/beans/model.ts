@@ -60,6 +60,7 @@ export type Binding =
   | {
       readonly kind: "library";
       readonly scheme?: string;
+      readonly withoutEffect?: string;
       create(bean: MadeOf, ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown;
     };
 

@@ -7,6 +7,9 @@ import { Declarations } from "./declarations.ts";
 
 const MODULE = /(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/;
 
+/** In a `package` element, or in the `contextPath` of a JAXB format: an attribute, a bean's property or YAML's key. */
+const NAMED_PACKAGES = /(?:<(?:\w+:)?package>|contextPath["']?(?:\s+value)?\s*[=:]\s*["']?)\s*([\w.:]+)/g;
+
 function stem(path: string): string {
   return path.replace(/\.[cm]?[jt]s$/, "");
 }
@@ -16,7 +19,7 @@ export function namedModules(files: readonly string[], texts: readonly string[])
   const names = new Set(texts.flatMap((text) => text.match(/[\w.]+/g) ?? []));
   const classes = new Set([...names].flatMap((name) => name.split(".")));
   const packages = texts.flatMap((text) =>
-    [...text.matchAll(/<(?:\w+:)?package>\s*([\w.]+)/g)].map(([, name]) => name!),
+    [...text.matchAll(NAMED_PACKAGES)].flatMap(([, names]) => names!.split(":")),
   );
   return files.filter(
     (path) =>
@@ -34,6 +37,7 @@ export class Modules {
   readonly #paths: readonly string[];
   readonly #source: BundleSource;
   readonly #ctx: PrepareContext;
+  readonly #classes = new Map<string, Promise<Map<string, unknown>>>();
 
   constructor(paths: readonly string[], source: BundleSource, ctx: PrepareContext) {
     this.#source = source;
@@ -66,6 +70,21 @@ export class Modules {
       message: `${path} does not export "${name}", which ${className} stands for.`,
       hint,
     });
+  }
+
+  /** The export for a class name, or all the exports of a package's modules, by their Java names. */
+  classes(name: string): Promise<Map<string, unknown>> {
+    if (!this.#classes.has(name)) this.#classes.set(name, this.#findClasses(name));
+    return this.#classes.get(name)!;
+  }
+
+  async #findClasses(name: string): Promise<Map<string, unknown>> {
+    const own = /(^|\.)[A-Z][\w$]*$/.test(name) ? this.fileOf(name) : undefined;
+    if (own !== undefined) return new Map([[name, await this.exportOf(name, own, undefined)]]);
+    const paths = this.#paths.filter((path) => inPackage(path, name));
+    const modules = await Promise.all(paths.map((path) => this.#ctx.module(path)));
+    const exports = modules.flatMap((module) => Object.entries(module));
+    return new Map(exports.map(([key, value]) => [`${name}.${key}`, value]));
   }
 
   /** The `routes` exported by the modules of a `package`, or by the module of a `routeBuilder`'s class. */

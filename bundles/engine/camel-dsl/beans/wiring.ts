@@ -9,7 +9,7 @@ import {
 } from "caravanserai";
 import { didYouMean, escapeFilter } from "caravanserai/internal";
 import { LibraryClass, simpleName } from "caravanserai/camel-core";
-import { invalid, type Report } from "../node.ts";
+import { invalid, noEffect, type Report } from "../node.ts";
 import { libraryBinding } from "./library.ts";
 import { checkMembers } from "./members.ts";
 import { declarationsOf, walk, type BeanDefinition, type BeanFile, type Binding, type Value } from "./model.ts";
@@ -44,6 +44,8 @@ export class Wiring {
     for (const { id, service, filter, optional, many, at } of file.imports) {
       // Such a reference only waits for a part of Camel, which is installed here when a route uses it.
       if (/^org\.apache\.camel\.spi\.\w+Resolver$/.test(service)) continue;
+      // Only beans that register a servlet take this one, and those need nothing of it.
+      if (service === "org.osgi.service.http.HttpService") continue;
       await this.#ctx.provide([`service:${service}`]);
       const message = `No service ${service}${filter ? ` matches ${filter}` : " is registered"}.`;
       this.#need(
@@ -107,6 +109,7 @@ export class Wiring {
     return {
       kind: "library",
       scheme: found.scheme,
+      withoutEffect: found.withoutEffect,
       create: (bean, ctx, services) => (services[need] as LibraryClass).create(bean, ctx),
     };
   }
@@ -139,6 +142,8 @@ export class Wiring {
     if (bean.className === undefined) return;
     try {
       const binding = await this.bind(bean.className, bean.at, bean.properties.size + bean.arguments.length > 0);
+      if (binding.kind === "library" && binding.withoutEffect)
+        this.#report(noEffect(bean.at, simpleName(bean.className), binding.withoutEffect));
       const declared = declarationsOf(bean, binding);
       if (declared) checkMembers(bean, declared, this.#report);
       if (

@@ -106,7 +106,7 @@ describe("Camel XML", () => {
 
   it("refuses another library's elements by name, and malformed XML by line", async () => {
     const foreign = await rejection(
-      box.deploy("a.xml", spring('\n<cxf:rsServer xmlns:cxf="http://camel.apache.org/schema/cxf" id="a"/>')),
+      box.deploy("a.xml", spring('\n<kie:kmodule xmlns:kie="http://drools.org/schema/kie-spring" id="a"/>')),
     );
     expect(placesOf(foreign)).to.deep.equal(["2 ELEMENT_UNSUPPORTED"]);
     expect(placesOf(await rejection(box.deploy("b.xml", "<routes>\n<route>\n</routes>")))).to.deep.equal([

@@ -1,0 +1,135 @@
+// XML Schema's built-in types. Dates and times stay text, which keeps their zone and their precision.
+import { numberAsWritten, plainDigits } from "caravanserai/json";
+import { ANY_NUMBER, bytesView, doubleText, fieldText, isNumeric, toText, wholeNumber } from "caravanserai/values";
+import type { SimpleType } from "./model.ts";
+
+interface Codec {
+  /** Undefined for text that is no value of the type. */
+  parse(text: string): unknown;
+  /** For a value that is not text already. */
+  print?(value: unknown): string | undefined;
+}
+
+const MAX_DIGITS = 1000;
+const BOOLEANS = new Map(Object.entries({ true: true, 1: true, false: false, 0: false }));
+const SPECIAL_FLOATS = new Map(Object.entries({ INF: Infinity, "+INF": Infinity, "-INF": -Infinity, NaN }));
+const DAY = String.raw`-?\d{4,9}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])`;
+const TIME = String.raw`([01]\d|2[0-4]):[0-5]\d:[0-6]\d(\.\d+)?`;
+
+function whole(min = -Infinity, max = Infinity): Codec {
+  return {
+    parse(text) {
+      if (!/^[+-]?\d+$/.test(text) || text.length > MAX_DIGITS) return undefined;
+      const value = wholeNumber(text.replace("+", ""));
+      return value >= min && value <= max ? value : undefined;
+    },
+  };
+}
+
+const signed = (bits: number): Codec => whole(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1);
+const unsigned = (bits: number): Codec => whole(0, 2 ** bits - 1);
+
+function moment(pattern: string, fromIso: (iso: string) => string): Codec {
+  const shape = new RegExp(String.raw`^${pattern}(Z|[+-]\d\d:\d\d)?$`);
+  return {
+    parse: (text) => (shape.test(text) ? text : undefined),
+    print: (value) => (value instanceof Date ? fromIso(fieldText(value)) : undefined),
+  };
+}
+
+function binary(encoding: "base64" | "hex", shape: RegExp): Codec {
+  return {
+    parse: (text) => (shape.test(text) ? Buffer.from(text, encoding) : undefined),
+    print(value) {
+      const text = bytesView(value)?.toString(encoding);
+      return encoding === "hex" ? text?.toUpperCase() : text;
+    },
+  };
+}
+
+const float: Codec = {
+  parse: (text) => (ANY_NUMBER.test(text) ? Number(text) : SPECIAL_FLOATS.get(text)),
+  print(value) {
+    if (typeof value !== "number") return undefined;
+    if (Number.isFinite(value)) return doubleText(value);
+    return Number.isNaN(value) ? "NaN" : `${value < 0 ? "-" : ""}INF`;
+  },
+};
+
+const decimal: Codec = {
+  parse(text) {
+    const [, sign, digits, fraction] = /^(?=.*\d)(?:\+|(-))?(\d*)(?:\.(\d*))?$/.exec(text) ?? [];
+    if (digits === undefined || text.length > MAX_DIGITS) return undefined;
+    return numberAsWritten(`${sign ?? ""}${digits.replace(/^0+/, "") || "0"}${fraction ? `.${fraction}` : ""}`);
+  },
+  print: (value) => (typeof value === "number" ? plainDigits(value) : undefined),
+};
+
+const CODECS = new Map<string, Codec>(
+  Object.entries({
+    boolean: { parse: (text: string) => BOOLEANS.get(text) },
+    byte: signed(8),
+    short: signed(16),
+    int: signed(32),
+    long: signed(64),
+    unsignedByte: unsigned(8),
+    unsignedShort: unsigned(16),
+    unsignedInt: unsigned(32),
+    unsignedLong: unsigned(64),
+    integer: whole(),
+    positiveInteger: whole(1),
+    nonNegativeInteger: whole(0),
+    negativeInteger: whole(-Infinity, -1),
+    nonPositiveInteger: whole(-Infinity, 0),
+    decimal,
+    float,
+    double: float,
+    base64Binary: binary("base64", /^[\sA-Za-z\d+/]*=?\s*=?$/),
+    hexBinary: binary("hex", /^[\da-f]*$/i),
+    date: moment(DAY, (iso) => iso.slice(0, 10)),
+    time: moment(TIME, (iso) => iso.slice(11)),
+    dateTime: moment(`${DAY}T${TIME}`, (iso) => iso),
+  }),
+);
+const TEXT_TYPES = new Set(
+  `string anySimpleType normalizedString token language Name NCName NMTOKEN ID IDREF ENTITY anyURI QName NOTATION
+  duration gYear gYearMonth gMonth gMonthDay gDay`.split(/\s+/),
+);
+
+export const BUILT_IN_NAMES: readonly string[] = [...TEXT_TYPES, ...CODECS.keys()];
+
+export function builtInType(name: string): SimpleType | undefined {
+  if (/^(NMTOKENS|IDREFS|ENTITIES)$/.test(name)) return { kind: "simple", base: "token", isList: true };
+  return TEXT_TYPES.has(name) || CODECS.has(name) ? { kind: "simple", base: name } : undefined;
+}
+
+function parseOne(base: string, text: string): unknown {
+  if (base === "string" || base === "anySimpleType") return text;
+  const codec = CODECS.get(base);
+  if (codec) return codec.parse(text.trim());
+  return base === "normalizedString" ? text.replaceAll(/[\t\n\r]/g, " ") : text.trim().replaceAll(/[ \t\n\r]+/g, " ");
+}
+
+/** Undefined for text that is no value of the type. */
+export function parseSimple({ base, isList }: SimpleType, text: string): unknown {
+  if (!isList) return parseOne(base, text);
+  const items = (text.match(/\S+/g) ?? []).map((item) => parseOne(base, item));
+  return items.includes(undefined) ? undefined : items;
+}
+
+function printOne(base: string, value: unknown): string | undefined {
+  const codec = CODECS.get(base);
+  const printed = codec?.print?.(value);
+  if (printed !== undefined) return printed;
+  const isScalar = typeof value !== "object" || isNumeric(value);
+  if (!isScalar) return !codec && (value instanceof Date || value instanceof URL) ? fieldText(value) : undefined;
+  const text = toText(value);
+  return !codec || codec.parse(text.trim()) !== undefined ? text : undefined;
+}
+
+/** Undefined for a value that the type has no text for. Text is taken if the type could read it. */
+export function printSimple({ base, isList }: SimpleType, value: unknown): string | undefined {
+  if (!isList || !Array.isArray(value)) return printOne(isList ? "string" : base, value);
+  const items = value.map((item) => printOne(base, item));
+  return items.includes(undefined) ? undefined : items.join(" ");
+}
