@@ -1,0 +1,53 @@
+// SOAP echoes, posted by `wrk -t1` over 50 connections on loopback; medians of 3 runs of 1 s, taken in turns. The same
+// routes run in `serai server` and on Camel with CXF and Jetty, whose JVM has its default collector and compilers and is
+// warmed for 12 s a workload, as ours is for 2. `SOAP_WORKLOAD` picks workloads by a regular expression.
+import { startCxf } from "../interop/cxf/peer.ts";
+import { CONTRACT_FILES, envelope, SHOP, SHOP_CLASSES } from "../support/cxf.ts";
+import { routesXml, routeXml } from "../support/http.ts";
+import { freePort } from "../support/index.ts";
+import { bareHome, startServer } from "../support/serai.ts";
+import { ratesOf, wrk } from "./wrk.ts";
+
+const PEER_WARM_UP_SECONDS = Number(process.env.SOAP_WARM_UP ?? 12);
+const PAYLOAD = `wsdlURL=classpath:wsdl/orders.wsdl&serviceName={${SHOP}}OrderService&portName={${SHOP}}Port11&dataFormat=PAYLOAD`;
+const LINE = '<line sku="A-100"><count>2</count><price>12.50</price></line>';
+const PART = '<part id="100"><name>Green tea</name><price>12.50</price></part>';
+
+const order = (lines) =>
+  envelope(`<order xmlns="${SHOP}" ID="7"><customer-name>Ann</customer-name>${LINE.repeat(lines)}</order>`);
+const reserve = (parts) =>
+  envelope(
+    `<t:reserve xmlns:t="http://shop/"><item id="7"><name>Box</name>${PART.repeat(parts)}</item><count>2</count></t:reserve>`,
+  );
+const routesOn = (origin) =>
+  routesXml(
+    routeXml(`cxf:${origin}/payload?${PAYLOAD}`, '<removeHeader name="none"/>'),
+    routeXml(`cxf:${origin}/pojo?serviceClass=shop.Stock`, "<setBody><simple>${body[0]}</simple></setBody>"),
+  );
+
+const WORKLOADS = [
+  { name: "PAYLOAD echo, 1 KB", path: "payload", body: order(13), target: { ratio: 2 } },
+  { name: "PAYLOAD echo, 60 KB", path: "payload", body: order(1000) },
+  { name: "POJO echo, 1 KB", path: "pojo", body: reserve(13), target: { ratio: 2 } },
+  { name: "POJO echo, 60 KB", path: "pojo", body: reserve(1000) },
+];
+
+export default async function* () {
+  const origin = `http://127.0.0.1:${await freePort()}`;
+  const files = Object.entries({ ...CONTRACT_FILES, ...SHOP_CLASSES, "routes/soap.xml": routesOn(origin) });
+  const ours = await startServer(
+    bareHome(Object.fromEntries(files.map(([path, text]) => [`deploy/shop/${path}`, text]))),
+  );
+  const cxf = await startCxf(routesOn, ["-Xms1g", "-Xmx1g"]);
+  const chosen = new RegExp(process.env.SOAP_WORKLOAD ?? "");
+  try {
+    for (const { name, path, body, target } of WORKLOADS.filter((workload) => chosen.test(workload.name))) {
+      const urls = [origin, cxf.origin].map((server) => `${server}/${path}`);
+      await wrk(urls[1], { body, seconds: PEER_WARM_UP_SECONDS });
+      const [here, there] = await ratesOf(urls, { body, warmUp: 2 });
+      yield { name, unit: "calls/s", ours: here, peer: { name: "Camel with CXF", value: there }, target };
+    }
+  } finally {
+    await Promise.all([ours.stop(), cxf.stop()]);
+  }
+}
