@@ -114,7 +114,7 @@ describe("jaxb and soap", () => {
 
   it("reads back whatever it writes by a layout", async () => {
     await deploy('<jaxb contextPath="shop"/>');
-    const text = fc.string({ unit: fc.constantFrom(..."a <>&\"'\n\r\t]é😀") });
+    const text = fc.string({ unit: fc.constantFrom("😀", ..."a <>&\"'\n\r\t]é".split("")) });
     const item = fc.record(
       {
         name: text,
@@ -126,7 +126,9 @@ describe("jaxb and soap", () => {
       { noNullPrototype: true },
     );
     await fc.assert(
-      fc.asyncProperty(item, async (value) => void expect(await read(await write(value))).to.eql(value)),
+      fc.asyncProperty(item, async (value) => {
+        expect(await read(await write(value))).to.eql(value);
+      }),
       { seed: 19, numRuns: 60 },
     );
   });
