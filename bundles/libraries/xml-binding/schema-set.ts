@@ -26,12 +26,12 @@ export function schemaSetOf(documents: Documents): { text: string; others: Recor
   const namespaces = [...new Set([...parts.map(({ namespace }) => namespace), ...STANDARD.keys()])];
   const fileOf = (namespace: string): string => `namespace-${namespaces.indexOf(namespace)}.xsd`;
   const others: Record<string, Uint8Array> = {};
-  for (const [index, { node }] of parts.entries()) {
+  for (const [index, { node, namespace: own }] of parts.entries()) {
     const copy = node.clone();
     for (const include of childrenIn(copy, XSD, "include")) include.remove();
     for (const link of childrenIn(copy, XSD, "import")) {
       const namespace = link.attribute("namespace") ?? "";
-      if (namespaces.includes(namespace)) link.setAttribute("schemaLocation", fileOf(namespace));
+      if (namespaces.includes(namespace) && namespace !== own) link.setAttribute("schemaLocation", fileOf(namespace));
       else link.remove();
     }
     others[`part-${index}.xsd`] = Buffer.from(copy.toString());

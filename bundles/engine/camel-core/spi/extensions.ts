@@ -2,7 +2,6 @@ import {
   serviceKey,
   type BundleContext,
   type Options,
-  type Place,
   type ServiceKey,
   type Services,
   type Values,
@@ -11,6 +10,7 @@ import type { Exchange, Expression } from "caravanserai/routes";
 import type { IdempotentRepository } from "../state/keys.ts";
 import type { Described } from "./options.ts";
 import type { Awaitable, Evaluator, Predicate, PreparingSite, RunningSite, Site } from "./site.ts";
+import type { LibraryBean } from "./surroundings.ts";
 
 export interface LanguageSource<O extends Options = Options> {
   /** Trimmed, with placeholders filled and a `resource:` loaded. */
@@ -65,16 +65,6 @@ export interface RepositoryKind {
    * `name` tells this step's keys from those of others. Keys that are stored under `formerName` must be moved to it.
    */
   create(where: string, name: string, site: RunningSite, formerName?: string): Awaitable<IdempotentRepository>;
-}
-
-export interface LibraryBean {
-  readonly id: string;
-  readonly className: string;
-  readonly at: Place | undefined;
-  /** Text with placeholders filled, or other beans. */
-  readonly properties: Readonly<Record<string, unknown>>;
-  readonly arguments: readonly unknown[];
-  readonly factoryMethod?: string | undefined;
 }
 
 /** Stands in for well-known Java classes, such as data sources and connection factories. */

@@ -1,4 +1,14 @@
-import type { LibraryBean } from "./extensions.ts";
+import type { Place } from "caravanserai";
+
+export interface LibraryBean {
+  readonly id: string;
+  readonly className: string;
+  readonly at: Place | undefined;
+  /** Text with placeholders filled, or other beans. */
+  readonly properties: Readonly<Record<string, unknown>>;
+  readonly arguments: readonly unknown[];
+  readonly factoryMethod?: string | undefined;
+}
 
 /** A bean as it is written. Its properties and arguments hold text, lists, tables and other such beans. */
 export interface DeclaredBean extends LibraryBean {
