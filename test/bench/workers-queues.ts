@@ -26,7 +26,6 @@ async function rateOf(box, name, steps, count) {
   const { admin } = box.container.services.get("serai.Broker");
   const depth = (queue) => admin.destination({ kind: "queue", name: queue })?.depth;
   const routes = `export const routes = [from("jms:in")${steps}.to("jms:out")];`;
-  await box.exec("activemq:pause in").catch(() => undefined);
   await box.deploy(`${name}.ts`, `import { from } from "caravanserai/routes";\n${COMPUTE}\n${routes}`);
   await box.exec("activemq:pause in");
   for (let sent = 0; sent < count; sent += 1000) {

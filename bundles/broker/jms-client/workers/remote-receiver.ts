@@ -7,7 +7,7 @@ import type { Receiver } from "../provider.ts";
 import { DETAILS_EACH, type SessionWrites, type Shipment } from "./protocol.ts";
 
 /** A backlog is worked off in slices of this long, so that acknowledgements leave and the worker is seen to live. */
-const SLICE_MS = 10;
+const SLICE_MS = 50;
 /** And of this share of the window, so that both processes have work at the same time. */
 const SLICE_OF_WINDOW = 1 / 4;
 
