@@ -106,6 +106,19 @@ describe("direct-vm: and vm: between processes", function () {
     expect(sorted(await rig.received("out", 5))).to.deep.equal(["0", "1", "3", "4", "5"]);
   });
 
+  it("takes a command's message to direct: and seda: in a worker, and a dead letter back into its route", async () => {
+    const handler = '<errorHandler><deadLetterChannel deadLetterUri="jms:dead?exchangePattern=InOnly"/></errorHandler>';
+    const failing = '<throwException exceptionType="java.lang.Exception" message="No"/>';
+    const far = (steps) => routesXml(route("seda:far", handler + steps), route("direct:far", to("seda:far?exchangePattern=InOnly")));
+    await rig.box.deploy("pair-far.xml", far(failing));
+    await rig.box.request("direct:far", { body: "a" });
+    await rig.box.request("seda:far?exchangePattern=InOnly", { body: "b" });
+    await rig.received("dead", 2);
+    await rig.box.deploy("pair-far.xml", far(to("jms:out")));
+    await rig.box.exec("parked:replay --all");
+    expect(sorted(await rig.received("out", 2))).to.deep.equal(["a", "b"]);
+  });
+
   it("refuses direct: and seda: between processes, whichever comes second", async () => {
     await rig.box.deploy("near.xml", routesXml(route("direct:a", to("seda:b"))));
     const caller = await rejection(rig.box.deploy("solo-caller.xml", routesXml(route("jms:in", to("direct:a")))));

@@ -1,6 +1,6 @@
 // The deliveries that a webhook has accepted lately, so that one which comes again is not routed again.
 import type { ServerResponse } from "node:http";
-import { stepState, type Inlet, type StepState } from "caravanserai/camel-core";
+import { claimStored, stepState, type Inlet, type StepState } from "caravanserai/camel-core";
 import { replyText } from "caravanserai/http-server";
 import { flowClock } from "caravanserai/internal";
 
@@ -11,10 +11,12 @@ export class Deliveries {
   /** Until when each is remembered. */
   readonly #accepted: StepState<number>["map"];
   readonly #underWay = new Set<string>();
+  readonly #claim: (key: string) => (() => void) | undefined;
   #added = 0;
 
   constructor(inlet: Inlet) {
     this.#accepted = stepState<number>(inlet, "webhook-deliveries/1").map;
+    this.#claim = (key) => claimStored(inlet.ctx, `delivery ${inlet.ctx.bundle.name}/${inlet.stepId} ${key}`);
   }
 
   /**
@@ -22,11 +24,14 @@ export class Deliveries {
    * success, so that the next try of one that has failed is routed.
    */
   admit(key: string, until: number, response: ServerResponse): boolean {
+    // Another worker may have it.
+    const release = this.#underWay.has(key) ? undefined : this.#claim(key);
     if ((this.#accepted.get(key) ?? 0) > flowClock.now()) {
+      release?.();
       replyText(response, 200, "This delivery has been accepted before.");
       return false;
     }
-    if (this.#underWay.has(key)) {
+    if (!release) {
       replyText(response, 409, "This delivery is under way.", { "Retry-After": 1 });
       return false;
     }
@@ -34,6 +39,7 @@ export class Deliveries {
     const end = (): void => {
       this.#underWay.delete(key);
       if (response.headersSent && response.statusCode < 300) this.#remember(key, until);
+      release();
     };
     if (response.destroyed) end();
     else response.once("close", end);

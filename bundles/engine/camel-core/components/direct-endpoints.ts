@@ -14,10 +14,8 @@ export class DirectEndpoints {
   readonly #consumers = new Map<string, Entrance[]>();
   changed: (() => void) | undefined;
 
-  /** Those that other processes can call. */
   offers(): Offer[] {
-    const named = [...this.#consumers].filter(([name]) => name.startsWith("direct-vm:"));
-    return named.flatMap(([name, all]) => all.map(({ deployment }) => ({ name, bundle: deployment.bundle.name })));
+    return [...this.#consumers].flatMap(([name, all]) => all.map(({ deployment }) => ({ name, bundle: deployment.bundle.name })));
   }
 
   register(name: string, entrance: Entrance): void {

@@ -6,6 +6,7 @@ import type { RouteInlet } from "../compile/sources.ts";
 import type { Entrance } from "../runtime/entrance.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { component } from "../spi/component.ts";
+import { problemOf } from "../workers/bonds.ts";
 import { workerOutage } from "../workers/caller.ts";
 import { javaError } from "caravanserai/values";
 
@@ -73,6 +74,8 @@ export const direct = component({
     const site = outer as RouteSite;
     const name = `${scheme}:${path}`;
     const { direct: endpoints, routeChanges, neighbours, caller } = site.engine;
+    // A command or a test has no transaction, and no process of its own choosing.
+    const crosses = scheme === "direct-vm" || site.frame.outsider === true;
     let target: Entrance | undefined;
     let seen = -1;
     const ready = (x: RouteExchange): Entrance | undefined => {
@@ -93,7 +96,7 @@ export const direct = component({
           routeChanges.wake();
         });
       }
-      const isElsewhere = (): boolean => target === undefined && neighbours.consume(name);
+      const isElsewhere = (): boolean => crosses && target === undefined && neighbours.consume(name);
       const over = (): boolean => {
         try {
           return ready(x) !== undefined || isElsewhere() || (!patient && target?.deployment.paused !== true);
@@ -114,7 +117,9 @@ export const direct = component({
         if (answer === "closed" && !patient) break;
         left = deadline - flowClock.monotonic();
       } while (left > 0);
-      if (neighbours.offersOf(name).some(({ down }) => down)) throw workerOutage(name);
+      const offers = target ? [] : neighbours.offersOf(name);
+      if (crosses && offers.some(({ down }) => down)) throw workerOutage(name);
+      if (!crosses && offers[0]) throw problemOf({ name, caller: site.deployment.bundle.name, consumer: offers[0].bundle });
       if (options.failIfNoConsumers) throw endpoints.missing(name, target);
     };
     return (exchange) => {

@@ -152,15 +152,14 @@ export class SedaQueues {
   /** To be called when a queue's consumers have changed. */
   changed: (() => void) | undefined;
 
-  /** Those that other processes can send to. */
   offers(): Offer[] {
-    const shared = this.all().filter(({ name }) => name.startsWith("vm:"));
-    return shared.flatMap(({ name, consumers }) => Array.from(consumers, ({ bundle }) => ({ name, bundle })));
+    return this.all().flatMap(({ name, consumers }) => Array.from(consumers, ({ bundle }) => ({ name, bundle })));
   }
 
   /** Lets go of what waits here for a consumer that has turned up in another process. */
   passOn(isElsewhere: (name: string) => boolean): void {
-    for (const queue of this.all()) if (queue.consumers.size === 0 && isElsewhere(queue.name)) queue.letGo(() => true);
+    const unserved = this.all().filter(({ name, consumers }) => name.startsWith("vm:") && consumers.size === 0);
+    for (const queue of unserved) if (isElsewhere(queue.name)) queue.letGo(() => true);
   }
 
   all(): SedaQueue[] {

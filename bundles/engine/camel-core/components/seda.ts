@@ -2,6 +2,7 @@ import { choice, duration, flag, integer } from "caravanserai";
 import { outcomeOf } from "caravanserai/delivery";
 import { flowClock, weigh } from "caravanserai/internal";
 import { javaError, materialize } from "caravanserai/values";
+import type { RouteSite } from "../compile/site.ts";
 import { detach, detachedCopy, DURABLE } from "../patterns/detach.ts";
 import { holdFor } from "../runtime/admission.ts";
 import { DetachedWork } from "../runtime/detached.ts";
@@ -107,6 +108,13 @@ function waitsForResult(x: RouteExchange, { options: { waitForTaskToComplete: wa
   return waits === "Always" || (waits === "IfReplyExpected" && x.pattern === "InOut");
 }
 
+/** `seda:` is a bundle's own, so only a command or a test reaches that of another process, and only if it is the one. */
+function mayCross({ name }: SedaQueue, site: StepSite): boolean {
+  if (name.startsWith("vm:")) return true;
+  const bundles = new Set(site.engine.neighbours.offersOf(name).map(({ bundle }) => bundle));
+  return (site as RouteSite).frame.outsider === true && bundles.size === 1;
+}
+
 /** No route of this process consumes the queue. One may, or one of another process, by the time that this is over. */
 async function askElsewhere(queue: SedaQueue, x: RouteExchange, site: StepSite, endpoint: SedaEndpoint): Promise<void> {
   const { neighbours, caller, routeChanges } = site.engine;
@@ -137,7 +145,7 @@ function send(x: RouteExchange, endpoint: SedaEndpoint, site: StepSite): Wait {
   const { options, written, label } = endpoint;
   const { seda: queues, neighbours, handOvers, store } = site.engine;
   const queue = queues.find(nameOf(endpoint), site.deployment.bundle.id);
-  if (neighbours.exist && queue.consumers.size === 0 && endpoint.scheme === "vm") {
+  if (neighbours.exist && queue.consumers.size === 0 && mayCross(queue, site)) {
     const isElsewhere = neighbours.consume(queue.name);
     const mayWait = isElsewhere || !(options.failIfNoConsumers || options.discardIfNoConsumers);
     if (mayWait && waitsForResult(x, endpoint)) return askElsewhere(queue, x, site, endpoint);

@@ -108,7 +108,7 @@ export class Callee {
 
   #entranceOf(name: string): { readonly entrance: Entrance; readonly flow: Flow } | undefined {
     const { direct, seda } = this.#engine;
-    if (!name.startsWith("vm:")) {
+    if (name.startsWith("direct")) {
       const entrance = direct.find(name, ELSEWHERE, "");
       return entrance && { entrance, flow: entrance.enter };
     }
@@ -130,7 +130,7 @@ export class Callee {
     Object.assign(x, { pattern, route, visit: { deployment, outer: x.visit } });
     // The caller's unit is the one that is counted.
     Object.assign(x.unit, { redelivers, detached: true });
-    const flow = transacted && !name.startsWith("vm:") ? withoutEffects(found.flow, name) : found.flow;
+    const flow = transacted && name.startsWith("direct") ? withoutEffects(found.flow, name) : found.flow;
     let settle!: (outcome: Outcome) => void;
     const ended = new Promise<Outcome>((resolve) => {
       settle = resolve;

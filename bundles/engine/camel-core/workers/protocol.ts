@@ -4,7 +4,7 @@ import type { ErrorCopy } from "caravanserai/internal";
 
 export const TOPIC = "routes";
 
-/** A `direct-vm:` or `vm:` endpoint that a bundle consumes. */
+/** An in-memory endpoint that a bundle consumes. */
 export interface Offer {
   readonly name: string;
   readonly bundle: string;
@@ -12,7 +12,7 @@ export interface Offer {
   readonly down?: boolean;
 }
 
-/** The `direct:` and `seda:` endpoints of a bundle. They never reach another process. */
+/** The `direct:` and `seda:` endpoints of a bundle. Its routes never reach another process by them. */
 export interface Bonds {
   readonly serves: readonly string[];
   readonly calls: readonly string[];
