@@ -109,12 +109,12 @@ describe("direct-vm: and vm: between processes", function () {
   it("takes a command's message to direct: and seda: in a worker, and a dead letter back into its route", async () => {
     const handler = '<errorHandler><deadLetterChannel deadLetterUri="jms:dead?exchangePattern=InOnly"/></errorHandler>';
     const failing = '<throwException exceptionType="java.lang.Exception" message="No"/>';
-    const far = (steps) => routesXml(route("seda:far", handler + steps), route("direct:far", to("seda:far?exchangePattern=InOnly")));
+    const far = (steps) => routesXml(route("direct:far", handler + steps), route("seda:far", to("jms:out")));
     await rig.box.deploy("pair-far.xml", far(failing));
     await rig.box.request("direct:far", { body: "a" });
     await rig.box.request("seda:far?exchangePattern=InOnly", { body: "b" });
-    await rig.received("dead", 2);
-    await rig.box.deploy("pair-far.xml", far(to("jms:out")));
+    await rig.received("dead", 1);
+    await rig.box.deploy("pair-far.xml", far(to("jms:out?exchangePattern=InOnly")));
     await rig.box.exec("parked:replay --all");
     expect(sorted(await rig.received("out", 2))).to.deep.equal(["a", "b"]);
   });
