@@ -211,8 +211,9 @@ export class Backlog<Message> {
 
   /** Takes out those that wait for their turn, for the caller to give back. */
   takeWaiting(): Prefetched<Message>[] {
-    const waiting = this.#waiting.toArray();
+    const waiting = [this.#waiting, ...this.#behindGroup.values()].flatMap((list) => list.toArray());
     this.#waiting.clear();
+    this.#behindGroup.clear();
     return waiting.map(({ prefetched }) => prefetched);
   }
 

@@ -87,8 +87,9 @@ describe("queues and topics in workers", function () {
     expect(sorted(await rig.received("out", 20))).to.deep.equal(numbers(20).map((body) => `${body}!`));
   });
 
-  it("shares a queue out, and keeps the order of each message group", async () => {
-    const work = `async (x) => { await pause(Math.random() * 3); x.headers.set("pid", process.pid); }`;
+  it("shares a queue out, and keeps the order of each message group through failures", async () => {
+    const work = `async (x) => { await pause(Math.random() * 3); x.headers.set("pid", process.pid);
+      if (x.text() % 37 === 36 && x.headers.get("JMSXDeliveryCount") === 1) throw new Error("Once"); }`;
     await rig.box.deploy(
       "pair-flow.ts",
       routesTs(`from("jms:in?concurrentConsumers=3").process(${work}).to("jms:out")`, PAUSE),

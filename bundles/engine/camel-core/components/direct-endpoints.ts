@@ -15,7 +15,9 @@ export class DirectEndpoints {
   changed: (() => void) | undefined;
 
   offers(): Offer[] {
-    return [...this.#consumers].flatMap(([name, all]) => all.map(({ deployment }) => ({ name, bundle: deployment.bundle.name })));
+    return [...this.#consumers].flatMap(([name, all]) =>
+      all.map(({ deployment }) => ({ name, bundle: deployment.bundle.name })),
+    );
   }
 
   register(name: string, entrance: Entrance): void {

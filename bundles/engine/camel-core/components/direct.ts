@@ -119,7 +119,8 @@ export const direct = component({
       } while (left > 0);
       const offers = target ? [] : neighbours.offersOf(name);
       if (crosses && offers.some(({ down }) => down)) throw workerOutage(name);
-      if (!crosses && offers[0]) throw problemOf({ name, caller: site.deployment.bundle.name, consumer: offers[0].bundle });
+      if (!crosses && offers[0])
+        throw problemOf({ name, caller: site.deployment.bundle.name, consumer: offers[0].bundle });
       if (options.failIfNoConsumers) throw endpoints.missing(name, target);
     };
     return (exchange) => {

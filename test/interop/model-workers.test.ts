@@ -1,8 +1,8 @@
-// The model of model.test.ts with its routes in the main process, in one worker and in two, calling each other through
+// The model of camel-core/model.test.ts with its routes in the main process, in one worker and in two, calling each other through
 // direct-vm: and vm:. Workers are killed too. `npm run model` runs many rounds.
 import { expect } from "chai";
-import { simulateDisk } from "../../../support/disk.ts";
-import { runRound } from "./model/round.ts";
+import { simulateDisk } from "../support/disk.ts";
+import { runRound } from "../bundles/engine/camel-core/model/round.ts";
 
 const FIRST_SEED = Number(process.env.MODEL_SEED ?? 1);
 const ROUNDS = Number(process.env.MODEL_ROUNDS ?? 1);
