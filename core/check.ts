@@ -1,14 +1,15 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { isProblem, Problem, type ConfigDescription } from "./api/index.ts";
 import { readOptions, splitList } from "./internal/index.ts";
 import { normalLocation } from "./bundles/locations.ts";
 import { shippedLocations } from "./bundles/revision.ts";
 import { StandIns } from "./config/stand-ins.ts";
-import { pidOf } from "./config/store.ts";
+import { isConfigFile, pidOf } from "./config/store.ts";
 import { Scanner, type Found } from "./deploy/scanner.ts";
 import { bootReference, type Repository } from "./features/descriptor.ts";
-import { fetchRepositories, locationIn } from "./features/repositories.ts";
+import { filesOf } from "./features/feature-files.ts";
+import { fetchRepositories, locationIn, readBytes } from "./features/repositories.ts";
 import { offersOf, pick, solve, type Offer } from "./features/solver.ts";
 import type { Features } from "./features/features.ts";
 import { karafWarnings, withKarafSettings } from "./karaf/merging.ts";
@@ -88,6 +89,9 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
       await each("descriptor", ({ path }) =>
         problems.get(path)!.push(...missingFiles(runtime, descriptors.get(path)![0]!)),
       );
+      await each("descriptor", async ({ path }) =>
+        problems.get(path)!.push(...(await checkKar(runtime, descriptors.get(path)![0]!))),
+      );
       await each(
         "config",
         ({ path }) => ownPidOf(path) === featuresConfig.pid && checkBootFeatures(runtime, pidOf(path), offers),
@@ -135,9 +139,10 @@ function missingFiles(runtime: Runtime, descriptor: Repository): Problem[] {
         locationIn(runtime, descriptor, location, at),
         normalLocation(home, runtime.config.expand(location)),
       ];
+      // A KAR is unpacked in the home that checks it.
+      const base = descriptor.kar ? home.root : home.base;
       const found = candidates.some(
-        (candidate) =>
-          !candidate.startsWith("file:") || existsSync(resolve(home.base, candidate.slice("file:".length))),
+        (candidate) => !candidate.startsWith("file:") || existsSync(resolve(base, candidate.slice("file:".length))),
       );
       return found
         ? []
@@ -148,6 +153,30 @@ function missingFiles(runtime: Runtime, descriptor: Repository): Problem[] {
 /** One of Karaf's files is checked as the file of ours that it stands for. */
 function ownPidOf(path: string): string {
   return KARAF_FILES.get(pidOf(path))?.target ?? pidOf(path);
+}
+
+/** Nobody can name the bundles within a KAR, so they are checked with it, under the configuration that it brings. */
+async function checkKar(runtime: Runtime, repository: Repository): Promise<Problem[]> {
+  const { config } = runtime;
+  const { kar } = repository;
+  if (!kar) return [];
+  const found = kar.leftOut.map((note) => new Problem("NO_EFFECT", { ...note, severity: "warning" }));
+  const read = (location: string): Promise<Buffer> => readBytes(runtime, location, {});
+  const features = offersOf([repository]);
+  for (const feature of features) {
+    for (const [path, content] of await filesOf(runtime, feature, feature, read)) {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, content);
+      if (isConfigFile(path) && !config.files.has(pidOf(path))) config.put(pidOf(path), config.read(path));
+    }
+  }
+  const within = features.flatMap(({ bundles }) => bundles).filter(({ location }) => location.startsWith(kar.unpacked));
+  const installations: Installation[] = [];
+  for (const location of new Set(within.map((bundle) => locationIn(runtime, repository, bundle.location))))
+    installations.push(place(runtime, location, (await runtime.revisions.fetch(location, {})).id));
+  for (const installation of installations) found.push(...(await prepare(runtime, installation, "check")));
+  const parts = installations.flatMap(({ prepared }) => prepared?.parts ?? []);
+  return [...found, ...parts.flatMap((part) => part.crossCheck?.() ?? [])];
 }
 
 function checkBootFeatures({ config }: Runtime, pid: string, offers: readonly Offer[]): void {

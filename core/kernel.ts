@@ -244,8 +244,9 @@ class ContainerKernel implements Kernel {
         record.held?.revision,
         record.overridden?.revision,
       ]);
+    const ofKars = bundles.record.repositories.map(({ kar }) => kar?.unpacked);
     try {
-      revisions.sweep(new Set([...ofBundles, ...this.#releases.revisions()]));
+      revisions.sweep(new Set([...ofBundles, ...ofKars, ...this.#releases.revisions()]));
     } catch (error) {
       log.warn(error, "Old revisions could not be removed");
     }

@@ -159,7 +159,10 @@ export interface FeatureAdmin {
   /** Why something that `etc/features.cfg` asks for is still missing. */
   bootProblems(): Problem[];
   repositories(): RepositoryInfo[];
-  addRepository(location: string, options?: ChangeOptions & { readonly install?: boolean }): Promise<RepositoryInfo>;
+  addRepository(
+    location: string,
+    options?: ChangeOptions & { readonly install?: boolean; readonly start?: boolean },
+  ): Promise<RepositoryInfo>;
   /** By name or location. Refused while one of its features is requested, unless `uninstall`. */
   removeRepository(repository: string, options?: { readonly uninstall?: boolean }): Promise<void>;
   /** Without a name, all of them. */

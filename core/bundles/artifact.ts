@@ -8,6 +8,10 @@ import { dependencyTree, isInstalled, manifestIn } from "./dependency-tree.ts";
 import { isProjectFile } from "./project.ts";
 
 export const ARCHIVE_ENDING = /\.(tgz|tar\.gz)$/i;
+/** A JAR, or a Carbon archive. */
+export const JAVA_ARCHIVE_ENDING = /\.[jc]ar$/i;
+
+export const isKar = (location: string): boolean => /\.kar(\?.*)?$/i.test(location);
 
 export interface Artifact {
   readonly path: string;
@@ -40,14 +44,14 @@ export function tooLarge(file: string, { maxBundleSize, maxBundleFiles }: Settin
 
 export function refuseJava(location: string): never {
   throw new Problem("LOCATION_UNSUPPORTED", {
-    message: `${location} is a Java artifact, and this container runs JavaScript.`,
-    hint: "Use npm:NAME@RANGE, a .tgz made by npm pack, a folder, or a .ts or .js file. Camel XML from a jar runs as it is: copy it into deploy/.",
+    message: `${location} is a web application or in a Maven repository, and neither is read here.`,
+    hint: "Give the path or the URL of a JAR or a KAR that holds only XML and resources. For code, use npm:NAME@RANGE, a .tgz, a folder or a .ts file.",
   });
 }
 
 function kindOf(path: string): Artifact["kind"] {
   if (statSync(path).isDirectory()) return "folder";
-  return ARCHIVE_ENDING.test(path) ? "archive" : "file";
+  return ARCHIVE_ENDING.test(path) || JAVA_ARCHIVE_ENDING.test(path) ? "archive" : "file";
 }
 
 export function scanArtifact(path: string, settings: Settings, inUse = false): Artifact {

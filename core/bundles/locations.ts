@@ -14,7 +14,7 @@ export const isRemote = (location: string): boolean => /^https?:/i.test(location
 /** One spelling for each place: `file:PATH`, a URL, `npm:…` or `serai:NAME`. `base` is a folder or a URL. */
 export function normalLocation(home: Home, written: string, base = home.root): string {
   const location = written.trim();
-  if (/^(mvn|wrap|war|webbundle):|\.(jar|war|kar)$/i.test(location)) refuseJava(location);
+  if (/^(mvn|wrap|war|webbundle):|\.war$/i.test(location)) refuseJava(location);
   if (/^(blueprint|spring):/.test(location)) return normalLocation(home, location.replace(/^\w+:/, ""), base);
   if (isRemote(location) || /^(npm|serai):/.test(location)) return location;
   if (/^(?!file:)[a-z][\w+.-]+:/i.test(location)) {

@@ -14,7 +14,15 @@ import { basename, dirname, join } from "node:path";
 import { Problem, type ChangeOptions, type Home } from "../api/index.ts";
 import { flushAll, writeFileAtomic } from "../internal/index.ts";
 import type { Settings } from "../settings.ts";
-import { ARCHIVE_ENDING, contentId, scanArtifact, type Artifact } from "./artifact.ts";
+import {
+  ARCHIVE_ENDING,
+  contentId,
+  isKar,
+  JAVA_ARCHIVE_ENDING,
+  loneFileId,
+  scanArtifact,
+  type Artifact,
+} from "./artifact.ts";
 import { supplyDependencies } from "./dependencies.ts";
 import { CHECKSUMS, damageOf, writeChecksums } from "./integrity.ts";
 import { displayLocation, download, isRemote, pathOfLocation } from "./locations.ts";
@@ -134,6 +142,10 @@ export class RevisionStore {
 
   async fetch(location: string, fetching: Fetching): Promise<Revision> {
     if (location.startsWith("serai:")) return this.get(location, location);
+    if (isKar(location)) {
+      const message = `${displayLocation(location)} holds features, and is no bundle.`;
+      throw new Problem("LOCATION_UNSUPPORTED", { message, hint: "Use kar:install, or copy it into deploy/." });
+    }
     return this.withLocalCopy(location, fetching, (path) => {
       const artifact = scanArtifact(path, this.settings());
       return this.store(artifact, contentId(artifact), location, fetching);
@@ -182,6 +194,21 @@ export class RevisionStore {
     return this.get(id, location);
   }
 
+  /** Keeps what `unpack` makes of an archive that is no bundle. Gives the name of its folder, which is swept like a revision's. */
+  async keepUnpacked(label: string, archive: string, unpack: (folder: string) => Promise<void>): Promise<string> {
+    const id = `${label.replaceAll(/[^\w.-]/g, "_")}-${loneFileId(archive).slice(-12)}`;
+    const target = join(this.folder, id);
+    if (existsSync(target)) return id;
+    await this.#inScratch(async (scratch) => {
+      await unpack(scratch);
+      const files = filesBelow(scratch, undefined).map((path) => join(scratch, path));
+      await flushAll([...files, ...new Set(files.map(dirname))]);
+      if (!existsSync(target)) renameSync(scratch, target);
+      await flushAll([this.folder]);
+    });
+    return id;
+  }
+
   #findIntact(test: (root: string) => boolean): string | undefined {
     const isFit = (id: string): boolean =>
       test(join(this.folder, id)) && damageOf(id, join(this.folder, id)) === undefined;
@@ -191,6 +218,10 @@ export class RevisionStore {
 
   async #unpack(artifact: Artifact, folder: string, shown: string): Promise<string> {
     mkdirSync(folder);
+    if (artifact.kind === "archive" && JAVA_ARCHIVE_ENDING.test(artifact.path)) {
+      await (await import("./java-archive.ts")).unpackJavaArchive(artifact.path, folder, shown, this.settings());
+      return folder;
+    }
     const root =
       artifact.kind === "archive"
         ? await (await import("./archive.ts")).unpackArchive(artifact.path, folder, shown, this.settings())

@@ -6,6 +6,7 @@ import type { Revision } from "../bundles/revision.ts";
 import { pidOf, sameValues } from "../config/store.ts";
 import type { Features } from "../features/features.ts";
 import type { PreparedRepository } from "../features/prepared.ts";
+import { isSameKar } from "../features/repositories.ts";
 import { isShortage } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { configSubject } from "../lifecycle/change.ts";
@@ -202,8 +203,12 @@ export class FolderSync {
     const deletions = findDeletions(this.#runtime, isGone);
     const isHeld = (path: string): boolean => this.#releases.holdsRemovalOf(configSubject(pidOf(path)));
     const isAwaited = ({ installation }: Bundle): boolean => this.fetches.brings(installation.revision.name);
+    // The next version of a KAR takes its place once that can run.
+    const hasSuccessor = (location: string): boolean =>
+      [...present].some((other) => isSameKar(other, location) && !this.descriptors.isInForce(other));
     return {
       ...deletions,
+      descriptors: deletions.descriptors.filter((location) => !hasSuccessor(location)),
       bundles: deletions.bundles.filter((bundle) => !isAwaited(bundle)),
       configs: deletions.configs.filter((path) => !isHeld(path)),
     };

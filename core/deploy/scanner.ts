@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { Problem, type Home } from "../api/index.ts";
-import { contentId, isTemporary, scanArtifact, type Artifact } from "../bundles/artifact.ts";
+import { contentId, isKar, isTemporary, scanArtifact, type Artifact } from "../bundles/artifact.ts";
 import { normalLocation, pathOfLocation } from "../bundles/locations.ts";
 import { layerFolders, layersBelow } from "../config/profiles.ts";
 import { isBeingWritten, rotationOf, type SecretFiles } from "../config/secret-files.ts";
@@ -87,6 +87,7 @@ export const locationOfPath = (home: Home, path: string): string => `file:${port
 function kindOf({ kind, path }: Artifact): Found["kind"] {
   if (kind !== "file") return "bundle";
   if (isConfigFile(path)) return "config";
+  if (isKar(path)) return "descriptor";
   if (!/\.(xml|json)$/i.test(path)) return "bundle";
   const bytes = readFileSync(path);
   try {

@@ -1,4 +1,5 @@
 import { Problem, type FeatureAdmin, type FeatureInfo } from "../api/index.ts";
+import { isKar } from "../bundles/artifact.ts";
 import { displayLocation, normalLocation } from "../bundles/locations.ts";
 import { satisfies } from "../bundles/versions.ts";
 import type { FeatureRequest, Wish } from "../home/state.ts";
@@ -117,9 +118,12 @@ export function featureAdmin(features: Features): FeatureAdmin {
       })),
     async addRepository(written, options = {}) {
       const location = normalLocation(runtime.home, written, options.cwd);
-      const { name } = await features.addRepository(location, "user", {
+      const origin = isKar(location) ? "kar" : "user";
+      // A KAR's requests go with it.
+      const requester = origin === "kar" ? location : origin;
+      const { name } = await features.addRepository(location, origin, {
         ...options,
-        requestAs: options.install ? "user" : undefined,
+        requestAs: options.install ? requester : undefined,
       });
       return { name, location: mask(location) };
     },

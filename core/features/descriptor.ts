@@ -53,11 +53,19 @@ export interface Descriptor {
   readonly location: string;
   readonly repositories: readonly string[];
   readonly features: readonly Feature[];
+  /** Where it stands for all that a KAR holds. */
+  readonly kar?: {
+    /** Its folder among the revisions. */
+    readonly unpacked: string;
+    readonly leftOut: readonly { readonly message: string; readonly at?: Place | undefined }[];
+  };
 }
 
 export interface Repository extends Descriptor {
-  /** Who added it: `user`, `boot`, `deploy`, or `nested` for one that another names. */
+  /** Who added it: `user`, `boot`, `deploy`, `kar` for `kar:install`, or `nested` for one that another names. */
   readonly origin: string;
+  /** The locations of the earlier versions of a KAR, whose place it takes. */
+  readonly replaces?: readonly string[];
 }
 
 /** An XML element or a JSON value. */

@@ -205,9 +205,11 @@ export class Features {
     origin: string,
     options: WishOptions & { readonly requestAs?: string } = {},
   ): Promise<Repository> {
-    const fresh = await fetchRepositories(this.runtime, location, origin, options);
-    await this.change((now) => withRepository(now, fresh, options.requestAs), options);
-    return fresh[0]!;
+    return this.runtime.revisions.hold(async () => {
+      const fresh = await fetchRepositories(this.runtime, location, origin, options);
+      await this.change((now) => withRepository(now, fresh, options.requestAs), options);
+      return fresh[0]!;
+    });
   }
 
   async #preview(planner: Planner, wishOf: (now: Wish) => Wish): Promise<PlanStep[]> {
@@ -249,12 +251,12 @@ export class Features {
 
 /** `fresh` is a descriptor and those that it names. Its requests take the place of the ones that it made before. */
 export function withRepository(now: Wish, fresh: readonly Repository[], requestAs: string | undefined): Wish {
-  const { location, origin, features } = fresh[0]!;
-  const requested = requestAs === undefined ? [] : features.filter(({ automatic }) => automatic || origin !== "deploy");
+  const { location, origin, features, replaces = [] } = fresh[0]!;
+  const requested = requestAs === undefined ? [] : features.filter(({ automatic }) => automatic || origin === "user");
   return {
-    repositories: mergeRepositories(now.repositories, fresh),
+    repositories: mergeRepositories(now.repositories, fresh, replaces),
     requests: [
-      ...now.requests.filter((request) => request.origin !== location),
+      ...now.requests.filter((request) => ![location, ...replaces].includes(request.origin)),
       ...requested.map(({ name, version }) => ({ name, range: version, origin: requestAs! })),
     ],
   };

@@ -71,7 +71,7 @@ export async function prepareRepository(
     steps,
     subjects: [...new Set(touched.map(({ location }) => location)), ...configs],
     bundleNames: touched.map(({ revision, location }) => runtime.revisions.get(revision, location).name),
-    revisions: coming.map(({ revision }) => revision),
+    revisions: [...coming.map(({ revision }) => revision), ...repositories.flatMap(({ kar }) => kar?.unpacked ?? [])],
   };
 }
 
@@ -81,8 +81,11 @@ export function bundlesInForce(features: Features, location: string): string[] {
   const listed = features
     .installed()
     .filter(({ feature }) => feature.repository.location === location)
-    .flatMap(({ contents }) => contents.flatMap(({ bundles }) => bundles))
-    .map((bundle) => locationIn(runtime, { location }, bundle.location));
+    .flatMap(({ feature, contents }) =>
+      contents
+        .flatMap(({ bundles }) => bundles)
+        .map((bundle) => locationIn(runtime, feature.repository, bundle.location)),
+    );
   return listed.filter((other) => {
     const record = runtime.bundles.at(other)?.record;
     return record?.origin === "feature" && !record.shipped;

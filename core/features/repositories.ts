@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { isProblem, Problem, type Place } from "../api/index.ts";
 import { decodeDefinition } from "../internal/index.ts";
+import { isKar } from "../bundles/artifact.ts";
+import { splitFileName } from "../bundles/jar-manifest.ts";
 import { displayLocation, normalLocation, pathOfLocation } from "../bundles/locations.ts";
 import type { Fetching } from "../bundles/revision-store.ts";
 import { isBuiltInRepository } from "../karaf/repositories.ts";
@@ -10,6 +12,7 @@ import { product } from "../product.ts";
 import { parseDescriptor, type Descriptor, type Repository } from "./descriptor.ts";
 
 export type RepositoryRuntime = Pick<Runtime, "home" | "config" | "revisions">;
+type FetchingRuntime = RepositoryRuntime & Pick<Runtime, "bundles" | "log">;
 
 let shipped: Repository[] | undefined;
 
@@ -48,12 +51,14 @@ export function placed(error: unknown, at: Place | undefined, reasons: readonly 
 /** A location in a descriptor may hold placeholders, and is relative to the descriptor, or failing that to the home. */
 export function locationIn(
   runtime: RepositoryRuntime,
-  descriptor: Pick<Descriptor, "location">,
+  descriptor: Pick<Descriptor, "location" | "kar">,
   written: string,
   at?: Place,
 ): string {
   const { home } = runtime;
   try {
+    if (descriptor.kar && written.startsWith(`${descriptor.kar.unpacked}/`))
+      return normalLocation(home, written, runtime.revisions.folder);
     const expanded = runtime.config.expand(written);
     const path = pathOfLocation(home, descriptor.location);
     const beside = normalLocation(home, expanded, path === undefined ? descriptor.location : dirname(path));
@@ -73,9 +78,35 @@ export function readBytes(runtime: RepositoryRuntime, location: string, fetching
   });
 }
 
+async function readDescriptor(runtime: FetchingRuntime, location: string, fetching: Fetching): Promise<Descriptor> {
+  const file = displayLocation(location);
+  if (!isKar(location))
+    return parseDescriptor(decodeDefinition(await readBytes(runtime, location, fetching), file), location, file);
+  const descriptor = await (await import("./kar.ts")).readKar(runtime.revisions, location, fetching);
+  for (const { message } of descriptor.kar!.leftOut) runtime.log.warn("%s: %s", file, message);
+  return descriptor;
+}
+
+/** Whether they are KARs whose names differ at most in their versions. */
+export function isSameKar(left: string, right: string): boolean {
+  const stemOf = (location: string): string => splitFileName(basename(location.split("?")[0]!)).name;
+  return isKar(left) && isKar(right) && stemOf(left) === stemOf(right);
+}
+
+/** A KAR whose file still lies in deploy/ stays beside its next version. */
+function earlierVersionsOf({ home, bundles }: FetchingRuntime, location: string): string[] {
+  return bundles.record.repositories
+    .filter((other) => other.location !== location && isSameKar(other.location, location))
+    .filter(
+      (other) =>
+        other.origin === "kar" || (other.origin === "deploy" && !existsSync(pathOfLocation(home, other.location)!)),
+    )
+    .map((other) => other.location);
+}
+
 /** The descriptor first, then those that it names. */
 export async function fetchRepositories(
-  runtime: RepositoryRuntime,
+  runtime: FetchingRuntime,
   location: string,
   origin: string,
   fetching: Fetching = {},
@@ -84,12 +115,13 @@ export async function fetchRepositories(
   const locations = new Set([location]);
   for (const next of locations) {
     const file = displayLocation(next);
-    const descriptor = parseDescriptor(decodeDefinition(await readBytes(runtime, next, fetching), file), next, file);
+    const descriptor = await readDescriptor(runtime, next, fetching);
     const repositories = descriptor.repositories
       .filter((nested) => !isBuiltInRepository(nested))
       .map((nested) => locationIn(runtime, descriptor, nested, { file }));
     for (const nested of repositories) locations.add(nested);
-    found.push({ ...descriptor, repositories, origin: next === location ? origin : "nested" });
+    const replaces = descriptor.kar && earlierVersionsOf(runtime, next);
+    found.push({ ...descriptor, repositories, replaces, origin: next === location ? origin : "nested" });
   }
   return found;
 }

@@ -10,6 +10,7 @@ import { devCommands } from "./dev.ts";
 import { diagnosisCommands } from "./diagnosis.ts";
 import { featureCommands } from "./features.ts";
 import { instanceCommands } from "./instances.ts";
+import { karCommands } from "./kar.ts";
 import { logCommands } from "./log.ts";
 import { repositoryCommands } from "./repositories.ts";
 import { serviceCommands } from "./services.ts";
@@ -29,6 +30,7 @@ const AREAS = [
   debuggingCommands,
   featureCommands,
   repositoryCommands,
+  karCommands,
   serviceCommands,
   configCommands,
   logCommands,

@@ -77,9 +77,7 @@ describe("loading bundles", () => {
   it("says what to use in place of Java artifacts", async () => {
     const box = await start();
     expect((await rejection(box.exec("install mvn:org.example/app/1.0"))).message).to.include("npm:");
-    expect((await rejection(box.deploy("app.jar", "PK"))).message)
-      .to.include("Java")
-      .and.include("npm:");
+    expect((await rejection(box.deploy("app.war", "PK"))).message).to.include("npm:");
   });
 
   it("wires two versions of a library side by side, by semver and OSGi ranges", async () => {
