@@ -10,7 +10,7 @@ function partsOf({ path }: Endpoint): { lock: string; uri: string } {
       message: "master: needs a lock's name and an endpoint.",
       hint: "Write master:NAME:timer:tick, for example.",
     });
-  if (/^(?:direct|direct-vm|seda|vm|master):/.test(uri)) {
+  if (/^(?:direct|direct-vm|nmr|seda|vm|master):/.test(uri)) {
     throw new Problem("ROUTE_INVALID", {
       message: `master: cannot stand before ${uri.split(":")[0]}:.`,
       hint: "Put it before the source that feeds this route from outside.",

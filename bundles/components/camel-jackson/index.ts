@@ -12,12 +12,27 @@ import {
 } from "caravanserai/camel-core";
 import { entriesInOrder, orderedObject, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { NAMINGS, renamed } from "./naming.ts";
 
-function withoutNulls(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutNulls);
+const isNull = (value: unknown): boolean => value === null;
+const isEmpty = (value: unknown): boolean =>
+  isNull(value) ||
+  value === "" ||
+  (Array.isArray(value) && value.length === 0) ||
+  (value instanceof Map && value.size === 0);
+const LEFT_OUT = {
+  ALWAYS: undefined,
+  USE_DEFAULTS: undefined,
+  NON_NULL: isNull,
+  NON_ABSENT: isNull,
+  NON_EMPTY: isEmpty,
+};
+
+function without(isLeftOut: (value: unknown) => boolean, value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => without(isLeftOut, item));
   if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  const filled = entriesInOrder(value).filter(([, item]) => item !== null);
-  return orderedObject(filled.map(([key, item]) => [String(key), withoutNulls(item)]));
+  const filled = entriesInOrder(value).filter(([, item]) => !isLeftOut(item));
+  return orderedObject(filled.map(([key, item]) => [String(key), without(isLeftOut, item)]));
 }
 
 async function* streamList(items: AsyncIterable<unknown>, write: (value: unknown) => string): AsyncIterable<Buffer> {
@@ -40,11 +55,16 @@ const json = dataFormat({
   names: ["json", "jackson", "gson"],
   summary: "JSON, with every digit of its numbers kept.",
   options: {
-    prettyPrint: flag({ doc: "Indents what it writes." }),
-    include: choice(["ALWAYS", "NON_NULL"], {
+    prettyPrint: flag({ aliases: ["prettyPrinting"], doc: "Indents what it writes." }),
+    include: choice(Object.keys(LEFT_OUT) as (keyof typeof LEFT_OUT)[], {
       default: "ALWAYS",
-      doc: "`NON_NULL` leaves out keys whose value is null.",
+      doc: "`NON_NULL` leaves out keys whose value is null, and `NON_EMPTY` also empty texts and lists.",
     }),
+    namingStrategy: choice(Object.keys(NAMINGS) as (keyof typeof NAMINGS)[], {
+      aliases: ["fieldNamingPolicy"],
+      doc: "How fields such as `orderId` are named in JSON, by Jackson's or Gson's names. A Map keeps its keys.",
+    }),
+    serializeNulls: flag({ default: true, doc: "Gson's way to say `include`: `false` is `NON_NULL`." }),
     contentTypeHeader: flag({ default: true, doc: "Sets `Content-Type` on writing." }),
     library: choice(["Jackson", "Gson", "Fastjson", "Johnzon", "Jsonb", "XStream"], {
       doc: "Camel's name for the format. All give the same JSON.",
@@ -62,22 +82,26 @@ const json = dataFormat({
     noEffect(
       "It binds Java classes, and the result is plain objects and lists.",
       `collectionType collectionTypeName allowUnmarshallType allowJmsType disableFeatures useDefaultObjectMapper
-    autoDiscoverObjectMapper autoDiscoverSchemaResolver schemaResolver moduleClassNames moduleRefs`,
+    autoDiscoverObjectMapper autoDiscoverSchemaResolver schemaResolver moduleClassNames moduleRefs
+    enableJaxbAnnotationModule permissions`,
     ),
     noEffect(
       "Characters are written as they are, and the size of a body is limited as a whole.",
       "combineUnicodeSurrogates maxStringLength",
     ),
-    refused(
-      "Shape the object in a step before marshal.",
-      "objectMapper jsonView namingStrategy timezone dateFormatPattern",
-    ),
+    refused("Shape the object in a step before marshal.", "objectMapper jsonView timezone dateFormatPattern"),
   ],
   create(options) {
     const indent =
       options.prettyPrint || options.enableFeatures.some((name) => name.endsWith("INDENT_OUTPUT")) ? 2 : undefined;
-    const write = (value: unknown): string =>
-      stringifyJson(options.include === "NON_NULL" ? withoutNulls(value) : value, indent);
+    const isLeftOut = LEFT_OUT[options.include] ?? (options.serializeNulls ? undefined : isNull);
+    const naming = options.namingStrategy && NAMINGS[options.namingStrategy];
+    const write = (value: unknown): string => {
+      const named = naming ? renamed(value, naming.write) : value;
+      return stringifyJson(isLeftOut ? without(isLeftOut, named) : named, indent);
+    };
+    // Without a class Java reads maps, whose keys stay as they are.
+    const fieldName = options.unmarshalType === undefined ? undefined : naming?.read;
     return {
       marshal(x) {
         const { body } = x;
@@ -86,7 +110,7 @@ const json = dataFormat({
         return Readable.from(streamList(body, write), { objectMode: false });
       },
       unmarshal(x) {
-        if (!isBlankPart(x)) return x.json();
+        if (!isBlankPart(x)) return fieldName ? renamed(x.json(), fieldName) : x.json();
         x.stop();
         return null;
       },

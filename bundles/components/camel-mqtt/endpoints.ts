@@ -89,7 +89,10 @@ export class Endpoints {
     const server = serverOf(settings);
     const clean = settings.cleanSession || clientId === undefined;
     const protocolVersion = versionOf(settings, scheme);
+    const { customWebSocketHeaders } = settings;
+    const headers = customWebSocketHeaders && (await site.bean<Record<string, string>>(customWebSocketHeaders))();
     const options: IClientOptions = {
+      ...(headers && { wsOptions: { headers } }),
       clean,
       protocolVersion,
       protocolId: protocolVersion === 3 ? "MQIsdp" : "MQTT",

@@ -33,13 +33,14 @@ export function start(ctx: BundleContext): void {
         ),
         refused(
           "Name one broker in brokerUrl, and use the TLS options of this endpoint.",
-          `serverURIs client customWebSocketHeaders httpsHostnameVerificationEnabled socketFactory sslClientProps
+          `serverURIs client httpsHostnameVerificationEnabled socketFactory sslClientProps
     sslHostnameVerifier`,
         ),
         refused("Put it in the payload of the will.", "willMqttProperties"),
       ],
       omittedHeaders: [refused("Put it in the payload.", "CamelPahoMqtt5MsgProperties")],
-      prepare({ path, options }, _site, role) {
+      async prepare({ path, options }, site, role) {
+        if (options.customWebSocketHeaders !== undefined) await site.bean(options.customWebSocketHeaders);
         serverOf(options);
         if (role === "produce") checkTopic(options.publishTopicName ?? path);
         else filtersOf(path, options);

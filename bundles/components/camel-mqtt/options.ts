@@ -9,6 +9,9 @@ export const OPTIONS = {
   }),
   userName: text({ doc: "The login." }),
   password: text({ secret: true, doc: "Its password." }),
+  customWebSocketHeaders: text({
+    doc: "A bean that holds further headers, by name, for the request that opens a WebSocket.",
+  }),
   clientId: text({
     doc: "Names the session on the broker. By default a consumer gets one of its own, which is kept under data/.",
   }),

@@ -15,6 +15,7 @@ import { xmlText } from "caravanserai/camel-xpath";
 import { parseJson } from "caravanserai/json";
 import { compileJsonSchema } from "caravanserai/json-schema";
 import type { Exchange } from "caravanserai/routes";
+import { beanValidator } from "./bean-validator.ts";
 import { compileXsd } from "./xsd.ts";
 
 export { compileJsonSchema } from "caravanserai/json-schema";
@@ -118,5 +119,5 @@ const xsdValidator = component({
 });
 
 export function start(ctx: BundleContext): void {
-  for (const description of [jsonValidator, xsdValidator]) registerComponent(ctx.services, description);
+  for (const description of [jsonValidator, xsdValidator, beanValidator]) registerComponent(ctx.services, description);
 }

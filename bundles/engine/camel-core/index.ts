@@ -14,6 +14,7 @@ export * from "./spi/producers.ts";
 export * from "./spi/shared.ts";
 export * from "./spi/shared-inputs.ts";
 export type * from "./spi/site.ts";
+export * from "./spi/standard-schema.ts";
 export * from "./spi/step.ts";
 export * from "./spi/templates.ts";
 export * from "./spi/surroundings.ts";

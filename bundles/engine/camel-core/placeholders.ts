@@ -111,7 +111,7 @@ export function fillPlaceholders(
     });
     return filled === template ? filled : fill(filled, through, depth + 1);
   };
-  const filled = fill(text, [], 0).replaceAll("{\u0001{", "{{");
+  const filled = fill(text, [], 0).replaceAll("{\u0001", "{");
   const whole = isUri ? protectValues(filled) : filled;
   return whole.includes("\0") ? withoutUnsetOptions(whole) : whole;
 }
@@ -122,4 +122,17 @@ function withoutUnsetOptions(uri: string): string {
     .replaceAll(/(?<=[?&])[^?&=]+=\0(?:&|$)/g, "")
     .replace(/[?&]$/, "")
     .replaceAll("\0", "");
+}
+
+/** Rewrites placeholders that have other delimiters for `fillPlaceholders`. Double braces are then plain text. */
+export function withUsualDelimiters(text: string, prefix: string, suffix: string): string {
+  const pieces = text.split(prefix);
+  const protect = (piece: string): string => (prefix === "{{" ? piece : piece.replaceAll(/\{(?=\{)/g, "{\u0001"));
+  // From the last opening backwards, so that an inner placeholder takes the nearer suffix.
+  let rest = "";
+  for (const piece of pieces.slice(1).reverse()) {
+    const inside = protect(piece) + rest;
+    rest = inside.includes(suffix) ? `{{${inside.replace(suffix, "\u0002")}` : prefix + inside;
+  }
+  return protect(pieces[0]!) + rest.replaceAll("\u0002", "}}");
 }

@@ -10,7 +10,7 @@ import type { Environment } from "./spi/front-end.ts";
 import { SharedState } from "./spi/shared-inputs.ts";
 import { problemOf } from "./workers/bonds.ts";
 
-const IN_PROCESS = /^(direct|direct-vm|seda|vm):/;
+const IN_PROCESS = /^(direct|direct-vm|nmr|seda|vm):/;
 
 /** Checks contexts that share an environment, reporting every problem through `ctx`, and returns the part that runs them. */
 export async function prepareContexts(

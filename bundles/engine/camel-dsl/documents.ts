@@ -37,6 +37,7 @@ const TOP_LEVEL = [
   "camelContext",
   "bean",
   "alias",
+  "jndi-lookup",
   "import",
   "list",
   "set",
@@ -52,7 +53,7 @@ const TOP_LEVEL = [
 ];
 const OUR_NAMESPACES = new RegExp(
   "^$|^https?://(camel\\.apache\\.org/schema/(spring|blueprint|xml-io)$|activemq\\.apache\\.org/camel/schema/spring|www\\.osgi\\.org/xmlns/blueprint" +
-    "|aries\\.apache\\.org/blueprint/xmlns/blueprint-(cm|ext)|www\\.springframework\\.org/schema/(beans|context|util|osgi)|www\\.eclipse\\.org/gemini/blueprint)",
+    "|aries\\.apache\\.org/blueprint/xmlns/blueprint-(cm|ext)|www\\.springframework\\.org/schema/(beans|context|util|osgi|jee)|www\\.eclipse\\.org/gemini/blueprint)",
 );
 const ACTIVEMQ = "http://activemq.apache.org/schema/core";
 const ACTIVEMQ_CLASSES = new Map([

@@ -119,6 +119,7 @@ export const CAMEL_BEANS: readonly string[] = [
   "threadPoolProfile",
   "template",
   "fluentTemplate",
+  "proxy",
   "sslContextParameters",
   "keyStoreParameters",
 ];
@@ -146,7 +147,6 @@ export const WITHOUT_EFFECT: ReadonlyMap<string, string> = new Map([
 
 /** Camel's own elements that are refused, and what to do instead. */
 export const UNSUPPORTED: ReadonlyMap<string, string> = new Map([
-  ["proxy", "Define a template and call its requestBody from the bean."],
   ["export", "Write a route from that endpoint to the bean."],
   ["transformers", "Convert the body with a step."],
   ["validators", "Use the validate step."],

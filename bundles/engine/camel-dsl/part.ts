@@ -118,6 +118,7 @@ async function prepareFiles(
   const prepared = await prepareContexts(ctx, contexts, {
     fill: properties.fill,
     property: properties.get,
+    placeholderPrefix: properties.style.prefixToken,
     beans: new Map(
       [...beans.named.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }]),
     ),

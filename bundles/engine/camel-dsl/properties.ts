@@ -9,7 +9,9 @@ import {
   protectValues,
   splitPlaceholder,
   withoutMarks,
+  withUsualDelimiters,
 } from "caravanserai/camel-core";
+import type { Evaluator } from "./evaluators.ts";
 import { invalid, type Node, type Report } from "./node.ts";
 
 // Where "${…}" may be either a placeholder or Simple, these are Simple unless a property has that very name.
@@ -18,6 +20,15 @@ const SIMPLE =
 
 type Missing = (key: string, written: string) => string;
 
+/** The attributes of Camel 2's `propertyPlaceholder` that say how `{{key}}` is written and looked up. */
+export const STYLE_ATTRIBUTES = [
+  "prefixToken",
+  "suffixToken",
+  "propertyPrefix",
+  "propertySuffix",
+  "fallbackToUnaugmentedProperty",
+] as const;
+
 /** The values of a bundle's placeholders. One table serves Camel's `{{key}}` and the container's `${key}`. */
 export class Properties {
   readonly #ctx: PrepareContext;
@@ -25,6 +36,8 @@ export class Properties {
   readonly #configurations: RawConfig[] = [];
   readonly #values = new Map<string, string>();
   readonly #delimiters = new Map([["${", "}"]]);
+  readonly #evaluators = new Map<string, Evaluator>();
+  readonly style: Partial<Record<(typeof STYLE_ATTRIBUTES)[number], string>> = {};
   /** The configuration that a hint for a missing value names. */
   pid: string | undefined;
 
@@ -43,8 +56,9 @@ export class Properties {
     this.#configurations.unshift(config);
   }
 
-  addDelimiters(prefix = "${", suffix = "}"): void {
+  addDelimiters(prefix = "${", suffix = "}", evaluator?: Evaluator): void {
     this.#delimiters.set(prefix, suffix);
+    if (evaluator) this.#evaluators.set(prefix, evaluator);
   }
 
   readonly #written = (key: string): string | undefined => {
@@ -61,8 +75,20 @@ export class Properties {
     return value === undefined ? undefined : this.#expand(value, undefined, [key], (_key, written) => written);
   };
 
+  #inUsualForm(text: string): string {
+    const { prefixToken = "{{", suffixToken = "}}" } = this.style;
+    return prefixToken === "{{" && suffixToken === "}}" ? text : withUsualDelimiters(text, prefixToken, suffixToken);
+  }
+
+  readonly #styled = (key: string): string | undefined => {
+    const { propertyPrefix = "", propertySuffix = "", fallbackToUnaugmentedProperty } = this.style;
+    const augmented = this.get(propertyPrefix + key + propertySuffix);
+    const value = augmented ?? (fallbackToUnaugmentedProperty === "false" ? undefined : this.get(key));
+    return value === undefined ? undefined : this.#inUsualForm(value);
+  };
+
   readonly fill = (text: string, at: Place | undefined, isUri?: boolean): string =>
-    fillPlaceholders(text, this.get, this.#ctx, at, { pid: this.pid, isUri });
+    fillPlaceholders(this.#inUsualForm(text), this.#styled, this.#ctx, at, { pid: this.pid, isUri });
 
   /**
    * Fills `${key}`, `${key:default}` and `${key:-default}`. A missing one is reported, and becomes `{{key}}`, which the
@@ -117,11 +143,22 @@ export class Properties {
         if (end < 0) continue;
         const written = result.slice(start, end + suffix.length);
         const content = withoutMarks(result.slice(start + prefix.length, end));
-        const value = this.#valueOf(written, content, at, through, missing, mark);
+        const evaluator = this.#isSimple(content) ? undefined : this.#evaluators.get(prefix);
+        const lookup = (key: string): string | undefined =>
+          this.#written(key) === undefined
+            ? placeholderValue(key, this.#written, this.#ctx)
+            : this.#valueOf(written, key, at, through, missing, String);
+        const value = evaluator
+          ? (evaluator(content, lookup) ?? missing(content, written))
+          : this.#valueOf(written, content, at, through, missing, mark);
         result = result.slice(0, start) + (value === written ? value : mark(value)) + result.slice(end + suffix.length);
       }
     }
     return result;
+  }
+
+  #isSimple(content: string): boolean {
+    return SIMPLE.test(content) && this.#written(content) === undefined;
   }
 
   #valueOf(
@@ -133,7 +170,7 @@ export class Properties {
     mark: (value: string) => string,
   ): string {
     const [key, fallback] = splitPlaceholder(content);
-    if (SIMPLE.test(content) && this.#written(content) === undefined) return written;
+    if (this.#isSimple(content)) return written;
     if (through.includes(key))
       throw invalid(
         at ?? { file: "placeholders" },

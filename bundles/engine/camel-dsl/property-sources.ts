@@ -3,6 +3,7 @@ import { isProblem, type BundleSource, type Place, type PrepareContext } from "c
 import { parseProperties, splitList } from "caravanserai/internal";
 import { simpleName } from "caravanserai/camel-core";
 import { PLACEHOLDER_ELEMENTS, type Definition } from "./documents.ts";
+import { EVALUATORS } from "./evaluators.ts";
 import {
   allowAttributes,
   allowChildren,
@@ -14,7 +15,7 @@ import {
   type Node,
   type Report,
 } from "./node.ts";
-import { Properties } from "./properties.ts";
+import { Properties, STYLE_ATTRIBUTES } from "./properties.ts";
 import { findResources, missingResource, type Resource } from "./resources.ts";
 
 const CONFIGURERS = [
@@ -37,6 +38,8 @@ const SETTINGS = [
   "placeholder-prefix",
   "placeholder-suffix",
   "defaults-ref",
+  "evaluator",
+  ...STYLE_ATTRIBUTES,
   ...IGNORE_MISSING,
   // These choose among behaviours of which we have one: UTF-8, reload on change, and a missing value reported.
   "update-strategy",
@@ -113,7 +116,11 @@ export class PropertySources {
       );
     allowAttributes(node, [...SETTINGS, "propertiesParserRef", "propertiesResolverRef"], this.#report);
     allowChildren(node, ["default-properties", "prop", "location", "propertiesLocation"], this.#report);
-    this.properties.addDelimiters(attributes["placeholder-prefix"], attributes["placeholder-suffix"]);
+    const evaluator = EVALUATORS.get(attributes.evaluator ?? "");
+    if (attributes.evaluator !== undefined && !evaluator)
+      this.#report(unsupported(at, `The evaluator "${attributes.evaluator}"`, "There are fabric8 and jexl."));
+    this.properties.addDelimiters(attributes["placeholder-prefix"], attributes["placeholder-suffix"], evaluator);
+    this.#readStyle((name) => attributes[name], at);
     const inline = [
       ...childrenNamed(node, "prop"),
       ...childrenNamed(node, "default-properties").flatMap((list) => allowChildren(list, ["property"], this.#report)),
@@ -142,6 +149,17 @@ export class PropertySources {
     ]);
   }
 
+  #readStyle(read: (name: string) => string | undefined, at: Place): void {
+    for (const name of STYLE_ATTRIBUTES) {
+      const written = read(name);
+      if (!written) continue;
+      // A token may itself look like the start of a placeholder.
+      this.properties.style[name] = name.endsWith("Token")
+        ? written
+        : this.properties.expand(written, at, this.#report);
+    }
+  }
+
   #ofConfigurer(bean: Node, origin: Resource): Values {
     const settings = new Map(
       childrenNamed(bean, "property").map((property) => [property.attributes.name ?? "", property]),
@@ -149,6 +167,7 @@ export class PropertySources {
     const texts = (name: string): string[] => (settings.has(name) ? textsOf(settings.get(name)!) : []);
     const optional = IGNORE_MISSING.some((name) => texts(name)[0] === "true");
     this.properties.addDelimiters(texts("placeholderPrefix")[0], texts("placeholderSuffix")[0]);
+    this.#readStyle((name) => texts(name)[0], bean.at);
     const values: [string, string][] = [];
     for (const [name, setting] of settings) {
       if (/^locations?$/.test(name)) {
@@ -164,7 +183,7 @@ export class PropertySources {
             ? Object.entries(pairsOf(setting.children[0]?.children ?? [], this.#report))
             : this.table(ref, setting.at);
         values[name === "overrideProperties" ? "push" : "unshift"](...table);
-      } else if (!/^(placeholder|ignore)/.test(name)) {
+      } else if (!/^(placeholder|ignore)/.test(name) && !STYLE_ATTRIBUTES.some((known) => known === name)) {
         this.#report(noEffect(setting.at, `"${name}"`, "all of a bundle's placeholders share one table"));
       }
     }

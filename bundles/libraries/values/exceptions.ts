@@ -43,7 +43,8 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
     org.apache.camel.component.direct.DirectConsumerNotAvailableException org.apache.camel.component.seda.SedaConsumerNotAvailableException
     org.apache.camel.processor.aggregate.ClosedCorrelationKeyException org.apache.camel.processor.resequencer.MessageRejectedException`,
   "org.apache.camel.ValidationException": `org.apache.camel.support.processor.PredicateValidationException
-    org.apache.camel.support.processor.validation.SchemaValidationException org.apache.camel.component.jsonvalidator.JsonValidationException`,
+    org.apache.camel.support.processor.validation.SchemaValidationException org.apache.camel.component.jsonvalidator.JsonValidationException
+    org.apache.camel.component.bean.validator.BeanValidationException`,
   "org.apache.camel.RuntimeCamelException": `org.apache.camel.TypeConversionException org.apache.camel.NoSuchEndpointException
     org.apache.camel.ResolveEndpointFailedException org.apache.camel.CamelExecutionException org.apache.camel.NoSuchBeanException
     org.apache.camel.component.file.GenericFileOperationFailedException org.apache.camel.component.bean.MethodNotFoundException`,

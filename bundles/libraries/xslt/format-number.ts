@@ -54,7 +54,10 @@ function readPictures(pattern: string, symbols: Symbols): Picture[] {
 /** Rounds the exact value of the double, and a true tie to the even digit. */
 function rounded(value: number, places: number): string {
   const shortest = asString(value);
-  if ((shortest.split(".")[1] ?? "").length <= places) return shortest;
+  const point = shortest.indexOf(".");
+  const surplus = point < 0 ? 0 : shortest.length - point - 1 - places;
+  if (surplus <= 0) return shortest;
+  if (surplus > 1 || !shortest.endsWith("5")) return value.toFixed(Math.min(places, EXACT_DIGITS));
   const exact = value.toFixed(EXACT_DIGITS);
   const end = exact.indexOf(".") + 1 + places;
   const kept = exact.slice(0, end);
@@ -63,7 +66,7 @@ function rounded(value: number, places: number): string {
 }
 
 export function grouped(digits: string, size: number, separator: string): string {
-  if (!(size >= 1)) return digits;
+  if (!(size >= 1) || digits.length <= size) return digits;
   const groups: string[] = [];
   for (let end = digits.length; end > 0; end -= size) groups.unshift(digits.slice(Math.max(end - size, 0), end));
   return groups.join(separator);

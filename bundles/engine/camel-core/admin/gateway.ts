@@ -15,7 +15,7 @@ import type { Reply, Request } from "../spi/admin.ts";
 import { ProducerCache } from "../spi/producers.ts";
 import { javaError } from "caravanserai/values";
 
-export const IN_MEMORY = /^(?:direct|direct-vm|seda|vm):/;
+export const IN_MEMORY = /^(?:direct|direct-vm|nmr|seda|vm):/;
 const MAX_SHORTCUTS = 1000;
 
 export function exchangeOf({ body, headers, properties }: Request, pattern: RouteExchange["pattern"]): RouteExchange {

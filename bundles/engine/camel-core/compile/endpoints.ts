@@ -7,6 +7,7 @@ import { decodeOption, OPTION } from "../uri-values.ts";
 import { addressOf } from "./addresses.ts";
 import type { CompilerSite } from "./frame.ts";
 import { reportOmittedHeaders } from "./omitted-headers.ts";
+import { olderOptionsOf } from "./older-options.ts";
 import { reportOmitted } from "./settings.ts";
 
 export type Role = "consume" | "produce" | "poll";
@@ -91,7 +92,7 @@ function describe(
         );
   const names = new Map(spellings.map(([name, key]) => [name.toLowerCase(), key]));
   const subject = `${scheme}:`;
-  const omitted = [...(component.omitted ?? []), ...ENDPOINT_OMITTED];
+  const omitted = [...(component.omitted ?? []), ...ENDPOINT_OMITTED, ...olderOptionsOf(scheme)];
   const pairs: [string, string][] = [];
   const extra: [string, string][] = [];
   let pattern: Resolved["pattern"];

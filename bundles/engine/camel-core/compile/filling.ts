@@ -10,7 +10,9 @@ const NAME_KEY = /^(?:header|property|variable|to)?name$/i;
 
 function fillText(build: Build, text: string, at: Place | undefined, key: string): string {
   try {
-    const filled = text.includes("{{") ? (build.environment.fill?.(text, at, URI_KEY.test(key)) ?? text) : text;
+    const filled = text.includes(build.environment.placeholderPrefix ?? "{{")
+      ? (build.environment.fill?.(text, at, URI_KEY.test(key)) ?? text)
+      : text;
     return exchangeConstant(filled, NAME_KEY.test(key));
   } catch (error) {
     const repeated = build.unfilled.delete(at);

@@ -40,8 +40,13 @@ function checkLater(site: RouteSite, name: string): void {
   );
 }
 
+/** ServiceMix's `nmr:` joins routes across bundles, as `direct-vm:` does, but has names of its own. */
+function nameOf(scheme: string, path: string): string {
+  return scheme === "nmr" ? `direct-vm:nmr:${path}` : `${scheme}:${path}`;
+}
+
 export const direct = component({
-  schemes: ["direct", "direct-vm"],
+  schemes: ["direct", "direct-vm", "nmr"],
   station: ({ path }) => ({ kind: "call", name: path }),
   summary: "Calls another route and waits for it, in this bundle or another.",
   syntax: "direct:name",
@@ -57,7 +62,7 @@ export const direct = component({
   prepare({ scheme, path }, site, role) {
     if (path === "") throw routeInvalid(`${scheme}: needs a name.`);
     const inlet = site as RouteInlet;
-    const name = `${scheme}:${path}`;
+    const name = nameOf(scheme, path);
     if (scheme === "direct") inlet.deployment.bonds[role === "consume" ? "serves" : "calls"].add(name);
     if (role !== "consume") return inlet.build.checking ? checkLater(inlet, name) : undefined;
     if (inlet.build.checking) inlet.engine.direct.checkedNames.add(name);
@@ -72,10 +77,10 @@ export const direct = component({
   }),
   produce({ scheme, path, options }, outer) {
     const site = outer as RouteSite;
-    const name = `${scheme}:${path}`;
+    const name = nameOf(scheme, path);
     const { direct: endpoints, routeChanges, neighbours, caller } = site.engine;
     // A command or a test has no transaction, and no process of its own choosing.
-    const crosses = scheme === "direct-vm" || site.frame.outsider === true;
+    const crosses = scheme !== "direct" || site.frame.outsider === true;
     let target: Entrance | undefined;
     let seen = -1;
     const ready = (x: RouteExchange): Entrance | undefined => {

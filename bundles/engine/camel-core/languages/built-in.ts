@@ -22,10 +22,10 @@ const simple = language({
   ],
   expression({ text: source, resultType }, site) {
     return /^(java\.lang\.)?boolean$/i.test(resultType ?? "")
-      ? site.simplePredicate(withBareFunction(source))
+      ? site.simplePredicate(withBareFunction(source, true))
       : site.simple(withBareFunction(source));
   },
-  predicate: ({ text: source }, site) => site.simplePredicate(withBareFunction(source)),
+  predicate: ({ text: source }, site) => site.simplePredicate(withBareFunction(source, true)),
 });
 
 const constant = language({

@@ -1,19 +1,11 @@
 import { text } from "caravanserai";
 import { isLazyBody, materialize, validationError } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import { andThen, awaitable } from "../runtime/flow.ts";
+import { andThen } from "../runtime/flow.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { noEffect } from "../spi/options.ts";
-import { routeInvalid } from "../spi/problems.ts";
+import { standardSchemaCheck } from "../spi/standard-schema.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
-
-interface StandardResult {
-  readonly value?: unknown;
-  readonly issues?: readonly {
-    readonly message: string;
-    readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[];
-  }[];
-}
 
 /** The body as a schema should see it: JSON is parsed, and other text stays text. */
 function schemaInput(x: RouteExchange): unknown {
@@ -34,18 +26,13 @@ function subjectOf(x: RouteExchange): string {
 }
 
 function schemaCheck(schema: unknown): Action {
-  const standard = (schema as { "~standard"?: { validate(value: unknown): unknown } })["~standard"];
-  if (!standard) throw routeInvalid("validate takes a predicate or a Standard Schema, such as one from zod.");
+  const check = standardSchemaCheck(schema);
   return (x) =>
-    andThen(awaitable(standard.validate(schemaInput(x))) as StandardResult, ({ value, issues }) => {
-      if (!issues) {
+    andThen(check(schemaInput(x)), ({ isValid, value, fields }) => {
+      if (isValid) {
         x.body = materialize(value);
         return;
       }
-      const fields = issues.map(({ message, path = [] }) => ({
-        path: path.map((part) => String(typeof part === "object" ? part.key : part)).join("."),
-        message,
-      }));
       throw validationError(
         `${subjectOf(x)} is not valid: ${fields.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ")}`,
         fields,

@@ -131,7 +131,15 @@ export function compileTemplate(source: string, host: SimpleHost): Read {
 const BARE_FUNCTION =
   /^(?:(?:in\.)?body|(?:(?:in\.)?headers?|property|exchangeProperty)\.[\w.-]+|exception\.(?:message|stacktrace)|file:(?:only)?name[\w.]*|date:now:\S+)$/;
 
-/** Camel 2 evaluated a text that is one bare function, such as `header.x`. */
-export function withBareFunction(text: string): string {
-  return BARE_FUNCTION.test(text) ? `\${${text}}` : text;
+/** A path from the message, such as `body.trim().startsWith("A")` or `header[id]`. */
+const BARE_PATH =
+  /^(?:(?:in\.)?(?:body|headers?)|property|exchangeProperty|exception|bodyAs\([\w.]+\))(?:\??\.[\w-]+(?:\((?:"[^"]*"|'[^']*'|[^()"'])*\))?|\[[^[\]]+\])*$/;
+
+/**
+ * Camel 2 evaluated a text that is one bare function, such as `header.x`. Later versions take it for text, so outside a
+ * predicate a path must have a call or an index: `body.txt` stays a file's name.
+ */
+export function withBareFunction(text: string, isPredicate = false): string {
+  const isPath = BARE_PATH.test(text) && !/[{}]/.test(text) && (isPredicate || /[([]/.test(text));
+  return isPath || BARE_FUNCTION.test(text) ? `\${${text}}` : text;
 }

@@ -16,6 +16,8 @@ export interface Environment {
    * an option's value stays one value.
    */
   fill?(text: string, at: Place | undefined, isUri?: boolean): string;
+  /** What opens a placeholder, if that is not `{{`. */
+  readonly placeholderPrefix?: string;
   property?(key: string): string | undefined;
   /** By id. `scheme` is that of the bean's `LibraryClass`. */
   readonly beans?: ReadonlyMap<string, { readonly scheme?: string }>;

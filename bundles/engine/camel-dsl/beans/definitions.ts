@@ -33,6 +33,17 @@ const IMPORT_ATTRIBUTES = [
   "sticky",
 ];
 
+const JNDI_ATTRIBUTES = [
+  "id",
+  "jndi-name",
+  "expected-type",
+  "resource-ref",
+  "lookup-on-startup",
+  "cache",
+  "proxy-interface",
+];
+const JNDI_NAME = /^(?:(?:osgi:service|aries:services|java:comp\/env)\/|java:\/?)?([^]*?)(?:\/(\([^]*\)))?$/;
+
 /** The beans of a bundle's files, the services that they refer to, and those that they export. */
 export function readBeans(definitions: readonly Definition[], sources: PropertySources, report: Report): BeanFile {
   const { properties } = sources;
@@ -56,6 +67,17 @@ export function readBeans(definitions: readonly Definition[], sources: PropertyS
     imports.push(readImport(node, node.attributes.id ?? `reference#${imports.length + 1}`, reader, report));
     return imports.at(-1)!.id;
   };
+  /** JNDI's names are those of services, as in Karaf. */
+  const lookUp = (node: Node): void => {
+    allowAttributes(node, JNDI_ATTRIBUTES, report);
+    const id = required(node, report, "id");
+    const [, name = "", filter] = JNDI_NAME.exec(required(node, report, "jndi-name") ?? "")!;
+    const type = filter === undefined ? node.attributes["expected-type"] : name;
+    if (id === undefined) return;
+    if (type === undefined) return define(id, { kind: "ref", id: name, at: node.at }, node);
+    const named = name === type ? "" : `(osgi.jndi.service.name=${escapeFilter(name)})`;
+    importService({ ...node, name: "reference", attributes: { id, interface: type, filter: filter ?? named } });
+  };
   const reader = new ValueReader({
     properties,
     report,
@@ -73,6 +95,7 @@ export function readBeans(definitions: readonly Definition[], sources: PropertyS
         { kind: "data", data: attributes.id && Object.fromEntries(sources.table(attributes.id, at)) },
         node,
       );
+    else if (name === "jndi-lookup") lookUp(properties.expandAttributes(node, report));
     else if (name === "bean" && attributes.abstract !== "true" && !isConfigurer(node)) {
       const [id, ...aliases] = namesOf(node);
       define(id, { kind: "bean", bean: reader.bean(node, id) }, node);
@@ -176,6 +199,12 @@ function camelBean(node: Node, reader: ValueReader, report: Report): Value {
       class: "org.apache.camel.ProducerTemplate",
       ...(defaultEndpoint && { "p:defaultEndpoint": defaultEndpoint }),
     };
+    return { kind: "bean", bean: reader.bean({ ...node, attributes }, id) };
+  }
+  if (name === "proxy") {
+    allowAttributes(node, ["id", "serviceInterface", "serviceUrl", "camelContextId"], report);
+    const serviceUrl = required(node, report, "serviceUrl") ?? "";
+    const attributes = { class: "org.apache.camel.spring.remoting.CamelProxyFactoryBean", "p:serviceUrl": serviceUrl };
     return { kind: "bean", bean: reader.bean({ ...node, attributes }, id) };
   }
   if (name !== "sslContextParameters") return { kind: "data", data: optionsOf(node) };

@@ -27,6 +27,19 @@ const producerTemplate: Create = ({ properties }, ctx) => {
   return { ...family("send", sender("InOnly")), ...family("request", sender("InOut")) };
 };
 
+/** Any method sends its argument, or a list of several, to the endpoint, and gives a promise of the reply's body. */
+const endpointProxy: Create = ({ properties }, ctx) => {
+  const call = async (...given: unknown[]): Promise<unknown> => {
+    const body = given.length > 1 ? given : (given[0] ?? null);
+    const admin = ctx.services.get(CamelAdmin)!;
+    return (await admin.send(String(properties.serviceUrl), { body }, { pattern: "InOut" })).body;
+  };
+  // With "then" it would be taken for a promise.
+  const isOwn = (name: string | symbol): boolean =>
+    typeof name === "symbol" || name in {} || ["then", "toJSON"].includes(name);
+  return new Proxy({}, { get: (target, name) => (isOwn(name) ? Reflect.get(target, name) : call) });
+};
+
 const CLASSES = new Map<string, Create>(
   Object.entries({
     "java.lang.Object": () => ({}),
@@ -45,6 +58,7 @@ const CLASSES = new Map<string, Create>(
     "java.util.concurrent.Executors": (bean) =>
       first(bean) === undefined ? {} : { poolSize: first(bean), maxPoolSize: first(bean) },
     "org.apache.camel.ProducerTemplate": producerTemplate,
+    "org.apache.camel.spring.remoting.CamelProxyFactoryBean": endpointProxy,
     "org.apache.camel.spring.spi.SpringTransactionPolicy": settings,
   } satisfies Record<string, Create>),
 );

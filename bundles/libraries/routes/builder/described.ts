@@ -3,6 +3,7 @@ import type { Bean, Count, Duration, Strategy } from "./values.ts";
 
 export type BodyKeepingScheme =
   | "aws2-sqs"
+  | "bean-validator"
   | "file"
   | "ftp"
   | "ftps"
@@ -12,6 +13,7 @@ export type BodyKeepingScheme =
   | "json-validator"
   | "kafka"
   | "log"
+  | "metrics"
   | "mock"
   | "pgevent"
   | "saga"
@@ -29,8 +31,10 @@ export const PATTERN_KEEPING_SCHEMES: readonly string[] = [
   "controlbus",
   "direct",
   "direct-vm",
+  "nmr",
   "language",
   "log",
+  "metrics",
   "mock",
   "saga",
 ];

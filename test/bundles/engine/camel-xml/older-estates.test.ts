@@ -1,0 +1,178 @@
+// What route files of Camel 2, Spring and Fuse rely on, beside their routes.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect } from "chai";
+import { escapeXml, route, routesXml, to, useFlows } from "../../../support/flows.ts";
+import { rejection, until } from "../../../support/index.ts";
+
+const spring = (beans, context) =>
+  `<beans xmlns="http://www.springframework.org/schema/beans" xmlns:jee="http://www.springframework.org/schema/jee">${beans}
+   <camelContext xmlns="http://camel.apache.org/schema/spring">${context}</camelContext></beans>`;
+const setBody = (language, text) => `<setBody><${language}>${escapeXml(text)}</${language}></setBody>`;
+
+describe("older estates", () => {
+  const flows = useFlows();
+  const ask = async (body, headers) => (await flows.box.request("direct:in", { body, headers })).body;
+
+  it("fills placeholders with tokens and a key prefix of their own, and leaves double braces alone", async () => {
+    flows.write({ "site.properties": "test.word=tea\nword=coffee\nwhich=word\nphrase=[[word]] for {{two}}" });
+    const placeholder = `<propertyPlaceholder id="p" location="file:site.properties" prefixToken="[[" suffixToken="]]" propertyPrefix="test."/>`;
+    const text = "[[phrase]], [[[[which]]]], [[absent:none]], {{{word}}} a]]";
+    await flows.box.deploy("tokens.xml", spring("", placeholder + route("direct:in", setBody("constant", text))));
+    expect(await ask()).to.equal("tea for {{two}}, tea, none, {{{word}}} a]]");
+  });
+
+  describe("a placeholder's evaluator", () => {
+    const blueprint = (evaluator, value) => `<blueprint xmlns="http://www.osgi.org/xmlns/blueprint/v1.0.0">
+      <property-placeholder xmlns="http://aries.apache.org/blueprint/xmlns/blueprint-ext/v1.2.0" evaluator="${evaluator}" placeholder-prefix="$[" placeholder-suffix="]">
+        <default-properties><property name="town" value="Ulm"/></default-properties></property-placeholder>
+      <bean id="text" class="java.lang.String"><argument value="${value}"/></bean>
+      <camelContext xmlns="http://camel.apache.org/schema/blueprint">${route("direct:in", setBody("simple", "${ref:text}"))}</camelContext></blueprint>`;
+    const variables = { ORDER_DESK_SERVICE_HOST: "desk", ORDER_DESK_SERVICE_PORT: "81" };
+    before(() => Object.assign(process.env, variables));
+    after(() => Object.keys(variables).forEach((name) => delete process.env[name]));
+
+    it("has fabric8's functions, and JEXL's joining", async () => {
+      await flows.box.deploy(
+        "e.xml",
+        blueprint(
+          "fabric8",
+          "$[service:order-desk] $[env:ORDER_DESK_SERVICE_PORT] $[service.host:absent:home] $[town]",
+        ),
+      );
+      expect(await ask()).to.equal("desk:81 81 home Ulm");
+      await flows.box.deploy("e.xml", blueprint("jexl", "$[town + ': ' + town]"));
+      expect(await ask()).to.equal("Ulm: Ulm");
+    });
+
+    for (const [evaluator, value, code] of [
+      ["fabric8", "$[k8s:secret:db/password]", "REFERENCE_MISSING"],
+      ["jexl", "$[town ? town : town]", "REFERENCE_MISSING"],
+      ["own", "x", "ELEMENT_UNSUPPORTED"],
+    ]) {
+      it(`makes no guess at ${value} of ${evaluator}`, async () => {
+        expect((await rejection(flows.box.deploy("e.xml", blueprint(evaluator, value)))).code).to.equal(code);
+      });
+    }
+  });
+
+  it("reads Simple's old form, and leaves a file's name alone", async () => {
+    const send = await flows.through(`<choice>
+      <when><simple>body.trim().startsWith("A")</simple>${setBody("simple", "header[id].toUpperCase()")}</when>
+      <otherwise>${setBody("simple", "body.txt")}</otherwise></choice>`);
+    expect((await send(" Ab", { id: "x" })).body).to.equal("X");
+    expect((await send("B")).body).to.equal("body.txt");
+  });
+
+  it("finds services by their JNDI names", async () => {
+    const service = `export const start = (ctx) => ctx.services.register(["a.Desk", "desks/main"], { greet: (body) => body + "!" }, { "osgi.jndi.service.name": "desks/main" });`;
+    await flows.box.deploy("desk.ts", service);
+    const lookUps = [
+      'jndi-name="osgi:service/desks/main" expected-type="a.Desk"',
+      'jndi-name="osgi:service/a.Desk/(osgi.jndi.service.name=desks/main)"',
+      'jndi-name="java:comp/env/desks/main"',
+    ];
+    const beans = lookUps.map((attributes, index) => `<jee:jndi-lookup id="d${index}" ${attributes}/>`);
+    await flows.box.deploy(
+      "j.xml",
+      spring(beans.join(""), route("direct:in", lookUps.map((_one, index) => to(`bean:d${index}`)).join(""))),
+    );
+    expect(await ask("hi")).to.equal("hi!!!");
+  });
+
+  it("calls another bundle's route through nmr:, and a route through a proxy", async () => {
+    await flows.box.deploy("pong.xml", routesXml(route("nmr:pong", setBody("simple", "${body} pong"))));
+    await flows.box.deploy("ping", {
+      "META-INF/spring/ping.xml": spring(
+        '<bean id="player" class="Player"><property name="table" ref="table"/></bean>',
+        `<proxy id="table" serviceInterface="a.Table" serviceUrl="direct:table"/>
+        ${route("direct:in", to("bean:player?method=play")) + route("direct:table", to("nmr:pong"))}`,
+      ),
+      "Player.ts": "export class Player { table: any; play(body: string) { return this.table.serve(body); } }",
+    });
+    expect(await ask("ping")).to.equal("ping pong");
+  });
+
+  it("names JSON's fields as Jackson and Gson do, and leaves empty ones out", async () => {
+    const order = { userID: 1, orderLines: [{ unitPrice: 2, note: "" }], byCode: new Map([["aB", null]]) };
+    const marshalled = async (options) =>
+      (await (await flows.through(`<marshal><json ${options}/></marshal>`))(order)).body;
+    expect(
+      await marshalled('namingStrategy="SNAKE_CASE" include="NON_EMPTY" enableJaxbAnnotationModule="false"'),
+    ).to.equal('{"user_id":1,"order_lines":[{"unit_price":2}],"by_code":{"aB":null}}');
+    expect(await marshalled('fieldNamingPolicy="LOWER_CASE_WITH_DASHES"')).to.contain('{"user-i-d":1,"order-lines"');
+    const read = await flows.through(
+      '<unmarshal><json namingStrategy="SNAKE_CASE" unmarshalType="a.Order"/></unmarshal>',
+    );
+    expect((await read('{"order_lines":[{"unit_price":2}]}')).body).to.eql({ orderLines: [{ unitPrice: 2 }] });
+    expect((await rejection(read('{"a_b":1,"A_B":2}'))).message).to.contain('both be named "aB"');
+  });
+
+  it("waits for the rules of bean-validator:, and then gives their violations", async () => {
+    const steps = `<doTry>${to("bean-validator://order")}<doCatch><exception>org.apache.camel.component.bean.validator.BeanValidationException</exception>
+      ${setBody("simple", "${exception.constraintViolations[0].propertyPath}")}</doCatch></doTry>`;
+    const { code, hint } = await rejection(flows.through(steps));
+    expect(`${code} ${hint}`).to.match(/^CLASS_MISSING .*order\.schema\.json/);
+    await flows.box.deploy(
+      "rules.ts",
+      `export const start = (ctx) => ctx.services.register("order", { "~standard": {
+      validate: (value) => (value.id ? { value } : { issues: [{ message: "is needed", path: ["id"] }] }) } });`,
+    );
+    expect(await ask({ id: 1 })).to.eql({ id: 1 });
+    expect(await ask({})).to.equal("id");
+    await flows.box.undeploy("flow.xml");
+    flows.write({ "order.schema.json": '{"properties":{"qty":{"minimum":1}}}' });
+    await flows.through(steps);
+    expect(await ask('{"qty":0}')).to.equal("qty");
+  });
+
+  it("counts and times with metrics:", async () => {
+    const uris = [
+      "timer:t?action=start",
+      "counter:left?decrement=2",
+      "marks",
+      "histogram:size?value=5",
+      "timer:t?action=stop",
+    ];
+    const send = await flows.through(
+      uris.map((uri) => to(`metrics:${uri}`)).join("") + '<toD uri="metrics:counter:os.${body}"/>',
+    );
+    await send("linux");
+    expect((await send("linux", { CamelMetricsHistogramValue: 7 })).headers).to.eql({});
+    const metrics = flows.box.container.services
+      .references("serai.MetricSource")
+      .flatMap(({ service }) => service.collect());
+    const figures = metrics.flatMap(({ name, samples }) =>
+      samples.map(({ labels, value }) => `${name} ${labels?.name} ${value}`),
+    );
+    expect(figures).to.include.members(
+      ["counter left -4", "counter os.linux 2", "meter_total marks 2", "histogram_sum size 12", "timer_count t 2"].map(
+        (figure) => `serai_flow_${figure}`,
+      ),
+    );
+  });
+
+  it("opens MQTT's WebSocket with the headers in a bean", async () => {
+    const server = createServer().listen(0, "127.0.0.1");
+    await once(server, "listening");
+    const keys = [];
+    server.on("upgrade", ({ headers }, socket) => {
+      keys.push(headers["x-key"]);
+      socket.destroy();
+    });
+    const headers =
+      '<bean id="h" class="java.util.Properties"><constructor-arg><props><prop key="X-Key">k1</prop></props></constructor-arg></bean>';
+    const uri = `paho-mqtt5:a?brokerUrl=ws://127.0.0.1:${server.address().port}&customWebSocketHeaders=#h`;
+    try {
+      await flows.box.deploy("ws.xml", spring(headers, route("direct:in", to(uri))));
+      await until(() => keys.includes("k1"));
+    } finally {
+      server.close();
+    }
+  });
+
+  it("does not send Camel 2's options to an HTTP server as its query", async () => {
+    const refusal = await rejection(flows.through(to("http4://127.0.0.1:1/a?urlRewrite=#mine")));
+    expect(refusal.code).to.equal("OPTION_UNSUPPORTED");
+  });
+});
