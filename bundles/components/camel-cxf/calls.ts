@@ -82,7 +82,8 @@ export async function callerOf(
     request(x) {
       const request = x.copy();
       for (const name of NEVER_SENT) request.headers.delete(name);
-      for (const [name, value] of Object.entries(headers)) request.headers.set(name, value);
+      for (const [name, value] of Object.entries(headers))
+        if (!x.headers.has(name) || x.headers.sourceOf(name) !== undefined) request.headers.set(name, value);
       const override = x.headers.get("CamelDestinationOverrideUrl");
       if (override) request.headers.set("CamelHttpUri", override);
       return request;

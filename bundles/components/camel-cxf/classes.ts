@@ -3,6 +3,7 @@ import { Problem } from "caravanserai";
 import { isDeclaredBean, type DeclaredBean, type LibraryClass } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { SoapFault } from "caravanserai/soap";
+import { clientProxy } from "./proxies.ts";
 
 export const CLASS = {
   soapEndpoints: ["", "jaxws.", "spring.jaxws."].flatMap((part) => [
@@ -12,6 +13,14 @@ export const CLASS = {
   restEndpoint: "org.apache.camel.component.cxf.jaxrs.CxfRsEndpoint",
   soapServer: "org.apache.cxf.jaxws.EndpointImpl",
   restServer: "org.apache.cxf.jaxrs.JAXRSServerFactoryBean",
+  soapClient: "org.apache.cxf.jaxws.spring.JaxWsProxyFactoryBean",
+  restClient: "org.apache.cxf.jaxrs.client.spring.JAXRSClientFactoryBean",
+  headerFilters: [
+    "org.apache.camel.component.cxf.common.header.CxfHeaderFilterStrategy",
+    "org.apache.camel.component.cxf.jaxrs.CxfRsHeaderFilterStrategy",
+    "org.apache.camel.impl.DefaultHeaderFilterStrategy",
+    "org.apache.camel.support.DefaultHeaderFilterStrategy",
+  ],
   buses: ["org.apache.cxf.Bus", "org.apache.cxf.bus.spring.SpringBus", "org.apache.cxf.bus.CXFBusImpl"],
   conduit: "org.apache.cxf.transport.http.HTTPConduit",
   engines: "org.apache.cxf.transport.http_jetty.JettyHTTPServerEngineFactory",
@@ -94,8 +103,12 @@ const EFFECTS: readonly (readonly [summary: string, names: string, effect: Effec
   ],
   [
     "Sends the headers of WS-Addressing.",
-    "org.apache.cxf.ws.addressing.WSAddressingFeature",
-    ({ properties }) => ({ addressing: true, requiresAddressing: isOn(properties.addressingRequired) }),
+    `org.apache.cxf.ws.addressing.WSAddressingFeature org.apache.cxf.ws.addressing.MAPAggregator
+    org.apache.cxf.ws.addressing.soap.MAPCodec`,
+    ({ properties }) => ({
+      addressing: true,
+      ...(isOn(properties.addressingRequired) && { requiresAddressing: true }),
+    }),
   ],
   [
     "Applies the policy that it holds.",
@@ -204,6 +217,12 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
     summary: "Serves SOAP or REST by calling the methods of a bean.",
     create: () => ({ process: (x: Exchange) => invocations.get(x)?.() }),
   },
+  {
+    names: [CLASS.soapClient, CLASS.restClient],
+    summary: "An object whose methods call the operations of a service.",
+    create: ({ properties }, ctx) => clientProxy(String(properties.entrance), ctx),
+  },
+  settingsOnly("Names headers that a CXF endpoint does not take in or send.", ...CLASS.headerFilters),
   {
     names: ["org.apache.cxf.binding.soap.SoapFault"],
     summary: "A fault to throw: its text, and its code as a QName.",

@@ -42,7 +42,7 @@ function shownBody(body: unknown, limit: number): string {
 
 /** `filters` are further methods for what arrives. */
 export function interceptorsOf(
-  { own, abilities, values }: Settings<Options>,
+  { own, abilities, values, headerFilters }: Settings<Options>,
   site: Site,
   filters: readonly Method[] = [],
 ): Interceptors {
@@ -58,11 +58,12 @@ export function interceptorsOf(
   const log: Log = (event, body) => logger.info("%s%s", event, shownBody(body, limit));
   return {
     inbound: chainOf([
+      ...headerFilters.inbound,
       ...filters,
       ...handling([...own.features, ...own.inInterceptors]),
       ...handlers(false).toReversed(),
     ]),
-    outbound: chainOf([...handlers(true), ...handling(own.outInterceptors)]),
+    outbound: chainOf([...handlers(true), ...handling(own.outInterceptors), ...headerFilters.outbound]),
     inboundFault: chainOf(handling(own.inFaultInterceptors)),
     outboundFault: chainOf(handling(own.outFaultInterceptors)),
     logIn: values.loggingFeatureEnabled || abilities.logsIn ? log : undefined,

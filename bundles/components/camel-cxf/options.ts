@@ -39,6 +39,7 @@ export const SHARED_OPTIONS = {
   bus: text({ doc: "The `cxf:bus` whose features, interceptors and properties apply.", default: "cxf" }),
   features: list({ doc: "Beans of CXF's features." }),
   properties: text({ doc: "A map of further settings. One is written as `properties.NAME`." }),
+  headerFilterStrategy: text({ doc: "A bean that names further headers not to take in or send." }),
   loggingFeatureEnabled: flag({ doc: "Logs each request and reply." }),
   loggingSizeLimit: integer({ doc: "The most characters of a body to log; -1 for all.", default: 49_152, min: -1 }),
   muteException: flag({
@@ -66,7 +67,7 @@ export const SHARED_OMITTED: readonly Omitted[] = [
   noEffect("A certificate must always name the host that is called.", "hostnameVerifier"),
   refused(
     JAVA_CLASSES,
-    `cxfBinding cxfConfigurer cxfEndpointConfigurer cxfRsConfigurer cxfRsEndpointConfigurer headerFilterStrategy
+    `cxfBinding cxfConfigurer cxfEndpointConfigurer cxfRsConfigurer cxfRsEndpointConfigurer
     invoker serviceFactory serviceFactories modelBeans resourceComparator conduitSelector`,
   ),
   refused("Keep the cookie in a property, and set the Cookie header in the route.", "cookieHandler"),

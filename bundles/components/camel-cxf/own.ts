@@ -11,7 +11,7 @@ export interface Own {
   instance(): object;
 }
 
-const CXF_PACKAGE = /^org\.apache\.(cxf|wss4j|ws\.security|camel)\./;
+const CXF_PACKAGE = /^org\.apache\.(cxf|wss4j|ws\.security|camel\.component)\./;
 
 function ownWith(name: string, exported: unknown, instance: () => unknown, site: Site): Own {
   const declaration = exported ?? (site.running ? instance() : undefined);
@@ -23,13 +23,13 @@ export async function ownOf(written: unknown, site: Site): Promise<Own> {
   const { surroundings } = site;
   if (isDeclaredBean(written)) {
     const { className, id, at } = written;
-    if (CXF_PACKAGE.test(className))
+    const exported = (await surroundings.classes(className)).get(className);
+    if (exported === undefined && CXF_PACKAGE.test(className))
       throw new Problem("ELEMENT_UNSUPPORTED", {
         at,
         message: `${className} is not supported.`,
         hint: "docs/cxf.md lists the classes of CXF that are. Write its work as steps of the route.",
       });
-    const exported = (await surroundings.classes(className)).get(className);
     return ownWith(className || id, exported, () => surroundings.made(written), site);
   }
   const reference = String(written).trim();

@@ -12,6 +12,7 @@ import {
 import { qualifiedNameOf } from "caravanserai/camel-jaxb";
 import { isPlainObject } from "caravanserai/values";
 import { CLASS, effectOf, type Abilities } from "./classes.ts";
+import { headerFiltersOf, type HeaderFilters } from "./header-filters.ts";
 import type { SHARED_OPTIONS, SharedValues } from "./options.ts";
 import { ownOf, type Own } from "./own.ts";
 
@@ -34,7 +35,7 @@ type ExtensionList = (typeof EXTENSION_LISTS)[number];
 /** Options that a bus may hold for one kind of endpoint, and which the other kind passes over. */
 const ONE_KIND_ONLY = /^(ws-)?security\.|mtom|dataFormat/i;
 const HTTP_TRANSPORT = /\/(http|HTTP)\/?$/;
-const CAMEL_BEAN_PROPERTIES = ["camelContext", "beanId", "name", "publish", "start", "synchronous"];
+const CAMEL_BEAN_PROPERTIES = ["camelContext", "beanId", "name", "publish", "start", "entrance", "synchronous"];
 
 export interface Settings<O extends Options> {
   readonly values: Values<O> & SharedValues;
@@ -44,6 +45,7 @@ export interface Settings<O extends Options> {
   readonly abilities: Abilities;
   /** The user's own classes in each list. */
   readonly own: Readonly<Record<ExtensionList, readonly Own[]>>;
+  readonly headerFilters: HeaderFilters;
   /** The settings that hold more than text, as they are written. */
   readonly held: Table;
   /** The options of the URI that are not described. */
@@ -164,7 +166,8 @@ export async function readSettings<O extends Options>(
   const inUri = Object.fromEntries([...endpoint.written].map((name) => [name, (endpoint.options as Table)[name]]));
   const busName = String(textOf(inUri.bus ?? bean?.properties.bus ?? "cxf", site)).replace(/^#/, "");
   const buses = declaredBeans(site, CLASS.buses).filter(
-    (bus) => bus.id === busName || (bus.properties.bus ?? bus.properties.name ?? "cxf") === busName,
+    (bus) =>
+      (bus.properties.id ?? bus.id) === busName || (bus.properties.bus ?? bus.properties.name ?? "cxf") === busName,
   );
   const written: Record<string, unknown> = {};
   for (const bus of buses)
@@ -183,12 +186,19 @@ export async function readSettings<O extends Options>(
   const plain = Object.entries(written).filter(([name]) => !taken.includes(name));
   const options = Object.fromEntries(plain.map(([name, value]) => [name, textOf(value, site)]));
   const fromBeans = site.settings({ options, at }, kind, bean ? `"${bean.id}"` : `${endpoint.scheme}:`);
-  const values = { ...fromBeans, ...inUri } as Settings<O>["values"];
+  const [strategy] = beansIn(inUri.headerFilterStrategy ?? written.headerFilterStrategy, site);
+  const headerFilters = await headerFiltersOf(strategy, site);
+  const values = {
+    ...fromBeans,
+    ...inUri,
+    ...(!headerFilters.relaysHeaders && { relayHeaders: false }),
+  } as Settings<O>["values"];
   return {
     values,
     bean,
     at,
     held,
+    headerFilters,
     address: (bean ? values.address : endpoint.path || values.address) || undefined,
     extra: endpoint.extra.filter(([name]) => !name.startsWith("properties.")),
     ...(await extensionsOf([...buses.map(({ properties }) => properties), bean?.properties ?? {}, inUri], site)),

@@ -2,6 +2,7 @@
 import { Problem, type Place } from "caravanserai";
 import { escapeRegExp } from "caravanserai/internal";
 import { isDeclaredBean, type DeclaredBean, type Site } from "caravanserai/camel-core";
+import { javaRegExp } from "caravanserai/values";
 import { CLASS } from "./classes.ts";
 import { declaredBeans, nested } from "./settings.ts";
 
@@ -15,6 +16,7 @@ const CLIENT_SETTINGS = new Map([
   ["ProxyServerPort", "proxyPort"],
 ]);
 const CLIENT_HEADERS = new Map([
+  ["ContentType", "Content-Type"],
   ["Accept", "Accept"],
   ["AcceptLanguage", "Accept-Language"],
   ["CacheControl", "Cache-Control"],
@@ -49,6 +51,10 @@ function tlsIn(parameters: unknown, trusts: boolean, at: Place | undefined, site
   };
 }
 
+function wildcard(written: string): RegExp {
+  return new RegExp(`^${written.split("*").map(escapeRegExp).join(".*")}$`);
+}
+
 /** CXF names a conduit `{namespace}Port.http-conduit`, with `*` for any part, or by a pattern for its address. */
 function applies({ id, properties }: DeclaredBean, address: string, port: string | undefined, site: Site): boolean {
   const names = site
@@ -56,8 +62,7 @@ function applies({ id, properties }: DeclaredBean, address: string, port: string
     .trim()
     .split(/\s+/);
   return names.some((name) => {
-    const isWildcard = /^[{*]/.test(name);
-    const pattern = new RegExp(`^(?:${isWildcard ? name.split("*").map(escapeRegExp).join(".*") : name})$`);
+    const pattern = /^[{*]/.test(name) ? wildcard(name) : javaRegExp(`^(?:${name})$`);
     return pattern.test(address) || pattern.test(`${port ?? ""}.http-conduit`);
   });
 }
@@ -78,6 +83,8 @@ export interface Conduit {
 export function conduitFor(address: string, port: string | undefined, site: Site): Conduit {
   const options: Written = {};
   const headers: Record<string, string> = {};
+  const { hostname } = new URL(address);
+  let isDirect = false;
   for (const conduit of declaredBeans(site, [CLASS.conduit]).filter((bean) => applies(bean, address, port, site))) {
     const { at, properties } = conduit;
     const [custom] = [properties.authSupplier, properties.trustDecider].flat().filter(isDeclaredBean);
@@ -85,6 +92,10 @@ export function conduitFor(address: string, port: string | undefined, site: Site
     for (const [name, value] of Object.entries(Object(properties.client) as Written)) {
       if (CLIENT_SETTINGS.has(name)) options[CLIENT_SETTINGS.get(name)!] = value;
       else if (CLIENT_HEADERS.has(name)) headers[CLIENT_HEADERS.get(name)!] = site.fill(String(value));
+      else if (name === "NonProxyHosts")
+        isDirect ||= String(value)
+          .split("|")
+          .some((host) => wildcard(host.trim()).test(hostname));
       else if (!CLIENT_TUNING.test(name) && !(name === "ProxyServerType" && value === "HTTP"))
         throw unsupported(at, `"${name}" of a conduit`, "docs/cxf.md lists the settings that are.");
     }
@@ -94,7 +105,8 @@ export function conduitFor(address: string, port: string | undefined, site: Site
     const tls = address.startsWith("https") ? tlsIn(properties.tlsClientParameters, true, at, site) : {};
     for (const [name, value] of Object.entries({ ...logins, ...tls })) if (value !== undefined) options[name] = value;
   }
-  return { options, headers };
+  const kept = Object.entries(options).filter(([name]) => !isDirect || !name.startsWith("proxy"));
+  return { options: Object.fromEntries(kept), headers };
 }
 
 /** The TLS options that an engine gives this port. */

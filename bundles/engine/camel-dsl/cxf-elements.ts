@@ -1,4 +1,5 @@
 // CXF's XML elements are short forms of beans, as in CXF itself. The feature camel-cxf gives those beans their meaning.
+import { createHash } from "node:crypto";
 import { didYouMean } from "caravanserai/internal";
 import { childrenNamed, invalid, noEffect, unsupported, type Node, type Report } from "./node.ts";
 
@@ -15,6 +16,8 @@ const CLASSES = new Map([
   ["jaxws:endpoint", "org.apache.cxf.jaxws.EndpointImpl"],
   ["jaxws:server", "org.apache.cxf.jaxws.EndpointImpl"],
   ["jaxrs:server", "org.apache.cxf.jaxrs.JAXRSServerFactoryBean"],
+  ["jaxws:client", "org.apache.cxf.jaxws.spring.JaxWsProxyFactoryBean"],
+  ["jaxrs:client", "org.apache.cxf.jaxrs.client.spring.JAXRSClientFactoryBean"],
   ["bus", "org.apache.cxf.Bus"],
   ["logging", "org.apache.cxf.feature.LoggingFeature"],
   ["addressing", "org.apache.cxf.ws.addressing.WSAddressingFeature"],
@@ -33,9 +36,10 @@ const WITHOUT_EFFECT = new Map([
   ["workqueue", "there are no thread pools"],
   ["destination", "it tunes Java's server"],
 ]);
-const REMEDIES = new Map([
-  ["jaxws:client", "Define a cxfEndpoint, and call a route that sends to it with a template's requestBody."],
-  ["jaxrs:client", "Define an rsClient, and call a route that sends to it with a template's requestBody."],
+/** The elements that are proxies for beans to call, and what each sends to. */
+const CLIENTS = new Map([
+  ["jaxws:client", (id: string) => `cxf:bean:${id}`],
+  ["jaxrs:client", (id: string) => `cxfrs:bean:${id}?httpClientAPI=false`],
 ]);
 const LIFE_CYCLE = ["id", "depends-on", "activation", "lazy-init", "abstract", "createdFromAPI"];
 const QUALIFIED_NAMES = ["serviceName", "endpointName", "portName"];
@@ -96,7 +100,7 @@ function beanOf(node: Node, report: Report, id = node.attributes.id): Node[] {
   if (className === undefined) {
     const reason = WITHOUT_EFFECT.get(kind);
     const isCamels = node.namespace.includes("/camel");
-    const remedy = REMEDIES.get(kind) ?? didYouMean(kind, CLASSES.keys());
+    const remedy = didYouMean(kind, CLASSES.keys());
     if (reason && !isCamels) report(noEffect(node.at, `"${node.name}"`, reason));
     else report(unsupported(node.at, `"${node.name}" of ${node.namespace}`, remedy));
     return [];
@@ -112,7 +116,9 @@ function beanOf(node: Node, report: Report, id = node.attributes.id): Node[] {
       ({ name }, index) => name !== "description" && node.children.findIndex((other) => other.name === name) === index,
     )
     .map((child) => propertyOf(child, childrenNamed(node, child.name), report));
-  const own = { class: className, ...(id !== undefined && { id }) };
+  // A bus's id names the bus, and may be that of another bean too.
+  if (kind === "bus" && id !== undefined) attributes.push(element(node.at, "property", { name: "id", value: id }));
+  const own = { class: className, ...(id !== undefined && kind !== "bus" && { id }) };
   return [element(node.at, "bean", own, ...attributes, ...children)];
 }
 
@@ -122,12 +128,23 @@ function endpointOf({ at, name, attributes: { id } }: Node): Node[] {
   return [element(at, "endpoint", { id, uri: `${name === "cxfEndpoint" ? "cxf" : "cxfrs"}:bean:${id}` })];
 }
 
-/** The bean that a top-level element stands for and, if it serves by itself, the route that calls its implementor. */
+/** The route through which a proxy calls. Its entrance must differ from those of other bundles' proxies. */
+function clientDefinitions(node: Node, id: string, uri: string, report: Report): Node[] {
+  const { at } = node;
+  const entrance = `direct:${id}-${createHash("sha256").update(at.file).digest("hex").slice(0, 8)}`;
+  const route = element(at, "route", { id }, element(at, "from", { uri: entrance }), element(at, "to", { uri }));
+  return [...beanOf({ ...node, attributes: { ...node.attributes, entrance } }, report, id), route];
+}
+
+/** The bean that a top-level element stands for and, if it serves or calls by itself, the route that does so. */
 export function cxfDefinitions(node: Node, report: Report): Node[] {
   const { at, attributes } = node;
-  const scheme = SERVERS.get(kindOf(node));
-  if (scheme === undefined) return [...beanOf(node, report), ...endpointOf(node)];
-  const id = attributes.id ?? `${scheme}-${/([\w-]+)\.\w+$/.exec(at.file)?.[1]}-${at.line}`;
+  const kind = kindOf(node);
+  const id = attributes.id ?? `${kind.replace(":", "-")}-${/([\w-]+)\.\w+$/.exec(at.file)?.[1]}-${at.line}`;
+  const target = CLIENTS.get(kind);
+  if (target) return clientDefinitions(node, id, target(id), report);
+  const scheme = SERVERS.get(kind);
+  if (scheme === undefined) return [...beanOf(node, report, attributes.id), ...endpointOf(node)];
   const autoStartup = attributes.publish ?? attributes.start ?? "true";
   const steps = [element(at, "from", { uri: `${scheme}:bean:${id}` }), element(at, "process", { ref: id })];
   return [...beanOf(node, report, id), element(at, "route", { id, autoStartup }, ...steps)];

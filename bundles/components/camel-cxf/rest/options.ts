@@ -43,7 +43,7 @@ const omitted: readonly Omitted[] = [
 export const REST_KIND: Kind<typeof options> = {
   options,
   omitted,
-  classes: [CLASS.restEndpoint, CLASS.restServer],
+  classes: [CLASS.restEndpoint, CLASS.restServer, CLASS.restClient],
   held: ["serviceBeans", "model", "headers", "extensionMappings", "schemaLocations", "bindingId"],
 };
 

@@ -8,7 +8,7 @@ import type { Exchange } from "caravanserai/routes";
 import { envelopeAround, isFault, soapActionOf, soapRequestHeaders, type SoapVersion } from "caravanserai/soap";
 import { asParameters, isNothing, isValidationError, javaError, unsuitable } from "caravanserai/values";
 import type { XmlNode } from "caravanserai/xml";
-import { expandedName, sameName } from "caravanserai/xml-binding";
+import { expandedName, keyOf, sameName } from "caravanserai/xml-binding";
 import { operationHeader, takeReplyHeaders, type Caller } from "../calls.ts";
 import { interceptorsOf, type Interceptors } from "../interceptors.ts";
 import { requestBlocks } from "./addressing.ts";
@@ -48,7 +48,9 @@ interface Outgoing {
 }
 
 export function namedOperation({ operations }: Contract, name: string, namespace: string | undefined): Operation {
-  const found = operations.find((one) => one.name === name && one.namespace === (namespace ?? one.namespace));
+  const inNamespace = operations.filter((one) => one.namespace === (namespace ?? one.namespace));
+  // Java's method for the operation `GetPerson` is `getPerson`.
+  const found = inNamespace.find((one) => one.name === name) ?? inNamespace.find((one) => keyOf(one.name) === name);
   if (found) return found;
   const names = operations.map((one) => (namespace === undefined ? one.name : expandedName(one)));
   const written = namespace === undefined ? name : expandedName({ name, namespace });

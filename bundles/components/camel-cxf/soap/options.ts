@@ -46,6 +46,10 @@ const options = {
   wssPasswordType: choice(["PasswordText", "PasswordDigest"], {
     doc: "A client sends text by default. A server takes both.",
   }),
+  "ws-security.validate.token": flag({
+    doc: "False leaves a UsernameToken to a JAASLoginInterceptor, which must then be there.",
+    default: true,
+  }),
   ...SHARED_OPTIONS,
 };
 
@@ -66,7 +70,7 @@ const omitted: readonly Omitted[] = [
 export const SOAP_KIND: Kind<typeof options> = {
   options,
   omitted,
-  classes: [...CLASS.soapEndpoints, CLASS.soapServer],
+  classes: [...CLASS.soapEndpoints, CLASS.soapServer, CLASS.soapClient],
   held: [
     "implementor",
     "serviceBean",

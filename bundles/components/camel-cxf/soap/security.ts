@@ -105,17 +105,21 @@ function isSame(first: string, second: string): boolean {
 class Nonces {
   readonly #expiries = new Map<string, number>();
 
-  isFresh(nonce: Buffer): boolean {
+  /** One message may pass several endpoints of this container, so each has its own. */
+  isFresh(nonce: Buffer, address: string): boolean {
     for (const [old, expiry] of this.#expiries) {
       if (expiry > clock.now()) break;
       this.#expiries.delete(old);
     }
-    const key = createHash("sha256").update(nonce).digest("base64");
+    const key = createHash("sha256").update(`${address} `).update(nonce).digest("base64");
     if (this.#expiries.has(key)) return false;
     this.#expiries.set(key, clock.now() + LIFETIME_MS + CLOCK_SKEW_MS);
     return true;
   }
 }
+
+/** They outlive a redeploy of the routes. */
+const nonces = new Nonces();
 
 async function verifierOf(
   rules: Rules,
@@ -129,6 +133,7 @@ async function verifierOf(
     return async ({ type, user, password }, caller) =>
       type === "PasswordText" && (await accounts().signIn(user, password, caller)) !== undefined;
   }
+  if (!settings.values["ws-security.validate.token"]) throw unsupported("A UsernameToken that nothing validates");
   if (validator !== undefined) {
     const own = await ownOf(validator, site);
     const validate = site.running ? requiredMethod(own, "validate", "{ user, password }") : undefined;
@@ -159,7 +164,6 @@ async function verifierOf(
 async function checkerOf(rules: Rules, settings: SoapSettings, site: Site): Promise<Security["check"]> {
   if (!rules.token && !rules.timestamp) return undefined;
   const verify = rules.token ? await verifierOf(rules, settings, site) : undefined;
-  const nonces = new Nonces();
   return async (blocks, caller) => {
     const security = blocks.find(isSecurity);
     checkTimestamp(security, rules.timestamp);
@@ -169,7 +173,8 @@ async function checkerOf(rules: Rules, settings: SoapSettings, site: Site): Prom
     if (rules.type && token.type !== rules.type)
       throw securityFault("InvalidSecurity", `The password must be sent as ${rules.type}.`);
     if (token.created !== undefined) checkCreated(token.created);
-    if ((await verify(token, caller)) && (!token.nonce || nonces.isFresh(token.nonce))) return token.user;
+    if ((await verify(token, caller)) && (!token.nonce || nonces.isFresh(token.nonce, settings.address ?? "")))
+      return token.user;
     throw securityFault("FailedAuthentication", "The security token could not be authenticated or authorized.");
   };
 }

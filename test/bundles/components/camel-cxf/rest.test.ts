@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { cxfBundle, SHOP_CLASSES } from "../../../support/cxf.ts";
-import { bodyXml, call, post, routeXml, startBackEnd, toXml } from "../../../support/http.ts";
+import { bodyXml, call, headerXml, post, routeXml, startBackEnd, toXml } from "../../../support/http.ts";
 import { freePort, projectRoot, rejection } from "../../../support/index.ts";
 
 const JSON_ONLY = { Accept: "application/json" };
@@ -152,6 +152,35 @@ describe("cxfrs:", () => {
     expect((await rejection(ask("rename", ["..", "x"]))).message).to.contain("would leave");
   });
 
+  it("gives beans a jaxws:client and a jaxrs:client to call", async () => {
+    const beans = `${server()}<jaxws:endpoint implementor="shop.Stock" address="/stock"/>
+      <jaxws:client id="soap" serviceClass="shop.Stock" address="${origin}/cxf/stock"/>
+      <jaxrs:client id="rest" serviceClass="shop.Items" address="${origin}/api"/>
+      <bean id="clerk" class="Clerk"><argument ref="soap"/><argument ref="rest"/></bean>`;
+    const clerk = `export class Clerk {
+      constructor(stock, items) { Object.assign(this, { stock, items }); }
+      async work() {
+        const item = await this.stock.reserve(await this.items.find(7), 2);
+        return [item.name, await this.stock.names(), await this.stock.forget(7)];
+      }
+    }`;
+    await deploy(beans, routeXml("direct:in", '<bean ref="clerk" method="work"/>'), { "Clerk.ts": clerk });
+    expect((await box.request("direct:in")).body).to.eql(["Tea x2", ["tea", "rice"], undefined]);
+  });
+
+  it("drops the headers that a strategy names", async () => {
+    const strategy = `<bean id="filter" class="org.apache.camel.support.DefaultHeaderFilterStrategy">
+      <property name="inFilter"><set><value>x-role</value></set></property><property name="outFilterPattern" value="X-Inner.*"/></bean>`;
+    const steps =
+      headerXml("X-Inner-Id", "1") + headerXml("X-Outer", "2") + bodyXml("[${header.X-Role}${header.X-Shop}]");
+    await deploy(
+      strategy,
+      routeXml(`cxfrs:${origin}/api?resourceClasses=shop.Items&headerFilterStrategy=#filter`, steps),
+    );
+    const { text, headers } = await call(url, { headers: { "X-Role": "admin", "X-Shop": "s" } });
+    expect([text, headers["x-inner-id"], headers["x-outer"]]).to.eql(["[s]", undefined, "2"]);
+  });
+
   it("is a proxy between two endpoints, which passes on no credentials", async () => {
     const backEnd = await startBackEnd({
       answer: () => ({ status: 201, headers: { "Content-Type": "application/json" }, body: '{"id":1}' }),
@@ -214,7 +243,8 @@ describe("cxfrs:", () => {
     expect(offered.length).to.be.above(50);
     expect(
       offered.filter(
-        (capability) => /cxf|servlet|jackson|soap|wss4j/i.test(capability) && !descriptors.includes(`"${capability}"`),
+        (capability) =>
+          /cxf|servlet|filter|jackson|soap|wss4j/i.test(capability) && !descriptors.includes(`"${capability}"`),
       ),
     ).to.eql([]);
   });

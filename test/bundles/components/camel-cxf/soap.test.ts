@@ -278,6 +278,8 @@ describe("cxf:", () => {
       expect(await refusalOf(guarded('<entry key="action" value="Timestamp Signature"/>'), route)).to.contain(
         "Signature is not supported",
       );
+      const unchecked = guarded(ACTION, '<entry key="ws-security.validate.token" value="false"/>');
+      expect(await refusalOf(unchecked, route)).to.contain("nothing validates");
       expect(await refusalOf(guarded(ACTION), route)).to.contain("nothing to check it against");
       const policy = (assertion) =>
         ORDERS_WSDL.replace(
