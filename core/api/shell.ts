@@ -8,6 +8,8 @@ export interface ShellOutput {
   progress?(step: string): void;
   readonly signal?: AbortSignal;
   readonly colour?: boolean;
+  /** A person typed the line at a prompt, so it goes into the history. */
+  readonly typed?: boolean;
 }
 
 export interface ShellSession {

@@ -3,6 +3,7 @@ import {
   command,
   integer,
   list,
+  Problem,
   text,
   type Command,
   type Container,
@@ -28,7 +29,10 @@ interface Query {
 
 function matches({ logger, level, grep }: Omit<Query, "entries">): (entry: LogEntry) => boolean {
   const mentions = (entry: LogEntry): boolean =>
-    grep === undefined || `${entry.logger} ${entry.message}`.toLowerCase().includes(grep.toLowerCase());
+    grep === undefined ||
+    [entry.logger, entry.message, entry.stack, entry.fields && JSON.stringify(entry.fields)].some((part) =>
+      part?.toLowerCase().includes(grep.toLowerCase()),
+    );
   return (entry) =>
     LOG_LEVELS.indexOf(entry.level) >= LOG_LEVELS.indexOf(level) &&
     (logger === undefined || entry.logger.includes(logger)) &&
@@ -88,7 +92,10 @@ export function logCommands({ log }: Container): Command[] {
     options: {
       entries: integer({ doc: "Only the last so many entries.", short: "n", min: 0 }),
       level: choice(LOG_LEVELS, { doc: "The lowest level to show.", short: "l", default: "TRACE" }),
-      grep: text({ doc: "Only entries with this text in their message or logger, in any letter case.", short: "g" }),
+      grep: text({
+        doc: "Only entries with this text in their message, logger, fields or error, in any letter case.",
+        short: "g",
+      }),
       pattern: text({ doc: "A layout as in Log4j, of %d, %p, %c, %m, %n and %X{bundle.name}.", short: "p" }),
     },
   } as const;
@@ -128,10 +135,16 @@ export function logCommands({ log }: Container): Command[] {
         level: choice([...LOG_LEVELS, "DEFAULT"], { doc: "The level; DEFAULT inherits it again.", required: true }),
         logger: text({ doc: "The logger, and those below it.", default: "ROOT", complete }),
       },
-      run: async (values) =>
-        (await log.setLevel(values.logger, values.level))
-          ? undefined
-          : "etc/ is read-only, so the level holds until the next start.",
+      async run({ logger: name, level }) {
+        if (!/\S/.test(name)) throw new Problem("OPTION_INVALID", { message: "Name a logger, or ROOT for all." });
+        const meant = complete().find((known) => known.endsWith(`.${name}`));
+        const isKnown = complete().some((known) => known === name || known.startsWith(`${name}.`));
+        const isSaved = await log.setLevel(name, level);
+        if (!isSaved) return "etc/ is read-only, so the level holds until the next start.";
+        return meant && !isKnown
+          ? `It is set, but no logger named ${name} has written. Did you mean ${meant}?`
+          : undefined;
+      },
     }),
     command({
       name: "log:get",

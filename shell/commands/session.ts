@@ -8,6 +8,7 @@ import {
   type Command,
   type Container,
 } from "../../core/api/index.ts";
+import { storedHistory } from "../session/history.ts";
 import type { Catalog } from "../session/catalog.ts";
 import { controlCommands } from "../session/control.ts";
 import { FILES, readScript } from "../session/files.ts";
@@ -89,7 +90,10 @@ export function sessionCommands(session: OwnSession): Command[] {
       name: "shell:history",
       summary: "Lists the lines typed at the prompt.",
       role: "viewer",
-      run: () => session.history.toReversed().map((line) => session.container.log.mask(line)),
+      run: () =>
+        (session.history.length > 0 ? session.history.toReversed() : storedHistory(session)).map((line) =>
+          session.container.log.mask(line),
+        ),
       render: (lines) => lines.map((line, index) => `${String(index + 1).padStart(4)}  ${line}`).join("\n"),
     }),
     command({

@@ -46,11 +46,17 @@ function candidatesAfter(session: CompletionContext, before: readonly string[], 
     if (!hasRole(session.caller, command.role ?? "admin")) return [];
     if (word.startsWith("-")) return Object.keys(optionsOf(command)).map((key) => `--${longName(key)}`);
     const option = optionAt(command, words);
-    return option?.complete === FILES ? files(session, word) : [...(option?.complete?.() ?? option?.choices ?? [])];
+    return option?.complete === FILES
+      ? files(session, word)
+      : [...(option?.complete?.() ?? option?.choices ?? [])].map(escaped);
   } catch {
     // An unknown command or an unreadable folder has no candidates.
     return [];
   }
+}
+
+function escaped(word: string): string {
+  return word.replaceAll(/[\s"'\\;|<>&$]/g, "\\$&");
 }
 
 /** The option or argument that the next word would fill. */

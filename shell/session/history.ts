@@ -23,7 +23,9 @@ export function storedHistory(session: HistoryOwner): string[] {
   }
 }
 
+/** Unless it holds a secret. */
 export function remember(session: HistoryOwner, line: string): void {
+  if (!line.trim() || session.container.log.mask(line) !== line) return;
   try {
     writeFileAtomic(
       historyFile(session),

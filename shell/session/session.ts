@@ -23,6 +23,7 @@ import { describeCommand, renderHelp, type CommandHelp } from "./help.ts";
 import type { ShellHost } from "./host.ts";
 import { runInitScripts } from "./init-script.ts";
 import { interpret, type PreparedCall, type RunContext } from "./interpreter.ts";
+import { remember } from "./history.ts";
 import { BatchingWriter, isStream, mapStream, unlessAborted } from "./streams.ts";
 import type { Value } from "./values.ts";
 import { defaultView, forScreen, toJson, withPlainTables } from "./views.ts";
@@ -86,6 +87,7 @@ export class Session implements ShellSession {
         .catch(() => undefined);
     };
     this.leaving = false;
+    if (output.typed) this.sawSecret = false;
     try {
       try {
         await this.initialise({ signal, progress });
@@ -99,6 +101,7 @@ export class Session implements ShellSession {
     } catch (error) {
       if (!signal.aborted) throw this.#masked(error);
     }
+    if (output.typed && !this.sawSecret) remember(this, line);
   }
 
   /** Runs the init scripts, once. What they print is for a person, and would spoil the output of a single line. */

@@ -76,8 +76,7 @@ export async function interact(
       // A line that was not understood may hold a secret that nothing recognised.
       return;
     }
-    if (terminal && line.trim() && !session.sawSecret && session.container.log.mask(line) === line)
-      remember(session, line);
+    if (terminal && !session.sawSecret) remember(session, line);
   };
 
   editor.on("history", (history) => {

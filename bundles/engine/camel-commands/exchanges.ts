@@ -8,6 +8,8 @@ import { follow } from "./trace.ts";
 import { snapshotLines } from "./views.ts";
 
 const MAX_TESTED_STEPS = 1000;
+/** Steps that failed are still kept past that limit. */
+const MAX_LATE_FAILURES = 20;
 const SOURCES_THAT_REPLY = /^(jetty|netty4?-http|undertow|servlet|platform-http|restlet|rest):/;
 
 function readHeaders(words: readonly string[]): Record<string, string> {
@@ -143,8 +145,11 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
           });
         const steps: Snapshot[] = [];
         let skipped = 0;
-        const keep = (snapshot: Snapshot): number =>
-          steps.length < MAX_TESTED_STEPS ? steps.push(snapshot) : skipped++;
+        const keep = (step: Snapshot): void => {
+          const room = MAX_TESTED_STEPS + (step.error === undefined ? 0 : MAX_LATE_FAILURES);
+          if (steps.length < room) steps.push(step);
+          else skipped++;
+        };
         const pattern = reply || SOURCES_THAT_REPLY.test(routes[0]!.from) ? "InOut" : "InOnly";
         const entered = admin.enter(selectorOf(routes[0]!), { body, headers: readHeaders(headers) }, pattern, keep);
         const error = await entered.then(
@@ -160,7 +165,9 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
         [
           ...steps.flatMap(snapshotLines),
           ...(skipped ? [`(${skipped} more steps)`] : []),
-          error === undefined ? "Completed." : `Failed: ${error}`,
+          error === undefined
+            ? `Completed${steps.some((step) => step.error) ? ", after a failure that was handled" : ""}.`
+            : `Failed: ${error}`,
         ].join("\n"),
     }),
     command({
@@ -194,7 +201,7 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
     command({
       name: "camel:failures",
       aliases: ["camel:failure-list"],
-      summary: "Lists the latest exchanges that failed or were dead-lettered.",
+      summary: "Lists the latest exchanges that failed, were dead-lettered, had a failure handled, or met an outage.",
       role: "operator",
       arguments: scope,
       options: {

@@ -4,6 +4,7 @@ import { componentCommands } from "./components.ts";
 import { contextCommands } from "./contexts.ts";
 import { exchangeCommands } from "./exchanges.ts";
 import { groupCommands } from "./groups.ts";
+import { troublesCommand } from "./troubles.ts";
 import { mapCommand } from "./map.ts";
 import { routeCommands } from "./routes.ts";
 import { sagaCommands } from "./sagas.ts";
@@ -37,6 +38,7 @@ export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void 
     ...exchangeCommands(admin, ctx),
     ...groupCommands(admin),
     mapCommand(admin),
+    troublesCommand(admin),
     ...sagaCommands(admin),
   ];
   for (const described of commands) ctx.services.register(Command, refreshing(admin, described));

@@ -1,4 +1,4 @@
-import { command, duration, text, type BundleContext, type Command } from "caravanserai";
+import { command, duration, Problem, text, type BundleContext, type Command } from "caravanserai";
 import { clock, formatPlace } from "caravanserai/internal";
 import type { CamelAdmin, RouteInfo, StepInfo } from "caravanserai/camel-core";
 import { ACTIONS, contextArgument, routeArgument, selectNamed, selectorOf, selectRoutes } from "./select.ts";
@@ -62,7 +62,12 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
       summary: "Times a route's steps for a while, then shows its statistics.",
       role: "viewer",
       arguments: named,
-      options: { for: duration({ doc: "How long to measure; Ctrl-C ends it early.", default: "5s" }) },
+      options: {
+        for: duration({
+          doc: "How long to measure. After Ctrl-C, camel:route-info has the times so far.",
+          default: "5s",
+        }),
+      },
       async run(values, call) {
         selectRoutes(admin, values);
         const stopTiming = admin.time();
@@ -95,11 +100,17 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
       command({
         name: `camel:route-${action[0]}`,
         aliases: [`camel:${action[0]}-route`],
-        summary: `${action[1]} a route.`,
+        summary: `${action[1]} a route. That lasts until its bundle is redeployed, or the container is restarted.`,
         role: "operator",
         arguments: named,
         async run(names) {
-          for (const route of selectNamed(admin, names)) await admin.control(action[0], selectorOf(route));
+          const routes = selectNamed(admin, names);
+          const needsStarted = action[0] === "suspend" || action[0] === "resume";
+          if (needsStarted && routes.every(({ state }) => state === "Stopped")) {
+            const message = `Nothing was done: the route "${names.route}" is stopped.`;
+            throw new Problem("COMMAND_FAILED", { message, hint: "camel:route-start starts it." });
+          }
+          for (const route of routes) await admin.control(action[0], selectorOf(route));
         },
       }),
     ),

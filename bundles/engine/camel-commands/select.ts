@@ -22,7 +22,9 @@ export function contextArgument(admin: CamelAdmin): Option<string | undefined> {
 
 function matching<Item extends { readonly id: string }>(items: readonly Item[], pattern: string | undefined): Item[] {
   const shape = new RegExp(wildcardSource(pattern ?? "*"));
-  return items.filter(({ id }) => shape.test(id));
+  const exact = items.filter(({ id }) => id === pattern);
+  // An id may hold a * itself.
+  return exact.length > 0 ? exact : items.filter(({ id }) => shape.test(id));
 }
 
 function found<Item extends { readonly id: string }>(

@@ -74,10 +74,11 @@ export function snapshotLines({
   body,
   bodyType,
   error,
+  closes,
 }: Snapshot): string[] {
   const ids = correlationId === exchangeId ? exchangeId : `${exchangeId} (of ${correlationId})`;
   return [
-    `${new Date(time).toISOString()} ${routeId}/${stepId} ${label}${at ? ` at ${formatPlace(at)}` : ""} ${ids}`,
+    `${new Date(time).toISOString()} ${routeId}/${stepId} ${closes ? "end of " : ""}${label}${at ? ` at ${formatPlace(at)}` : ""} ${ids}`,
     ...Object.entries(headers).map(([name, value]) => `  ${name}: ${value}`),
     `  Body (${bodyType}): ${body ?? "none"}`.replaceAll("\n", "\n    "),
     ...(error === undefined ? [] : [`  Error: ${error}`]),

@@ -21,6 +21,7 @@ const round = (value: number): number => Math.round(value * 1000) / 1000;
 export function keepHistory(ctx: BundleContext, collect: () => Map<string, Metric>): readonly Moment[] {
   const moments: Moment[] = [];
   let before: { readonly at: number; readonly counts: readonly number[] } | undefined;
+  let latencyMs: number | null = null;
   const record = (): void => {
     const metrics = collect();
     const sum = (name: string): number =>
@@ -33,11 +34,13 @@ export function keepHistory(ctx: BundleContext, collect: () => Map<string, Metri
       before?.counts.map((count, index) => Math.max(0, now.counts[index]! - count)) ?? [];
     const elapsed = before ? (now.at - before.at) / 1000 : 1;
     before = now;
+    // A quick route times only some of its exchanges, and perhaps none of these.
+    if (ended > 0 && seconds > 0) latencyMs = round((1000 * seconds) / ended);
     moments.push({
       time: clock.now(),
       perSecond: round(ended / elapsed),
       failedPerSecond: round(failed / elapsed),
-      latencyMs: ended === 0 ? null : round((1000 * seconds) / ended),
+      latencyMs: ended === 0 ? null : latencyMs,
       queued: sum("serai_queue_messages"),
       residentBytes: sum("process_resident_memory_bytes"),
       heapBytes: sum("nodejs_heap_size_used_bytes"),

@@ -131,6 +131,7 @@ export class Calls {
       const send = openStream(response, signal);
       await shell.execute(script, {
         signal,
+        typed: true,
         write: send,
         progress: (step) => {
           void send(`${step}\n`);

@@ -29,7 +29,7 @@ describe("the console in Chromium", () => {
     await page.getByRole("dialog").waitFor({ state: "detached" });
   };
   const upload = async (name, text) => {
-    const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button("Upload to deploy…").click()]);
+    const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button("Upload to deploy…").press("Enter")]);
     await chooser.setFiles({ name, mimeType: "application/octet-stream", buffer: Buffer.from(text) });
   };
   const signIn = async (name, password = PASSWORD) => {

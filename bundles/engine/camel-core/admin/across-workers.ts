@@ -3,7 +3,7 @@ import type { BundleContext } from "caravanserai";
 import { clock, Crossing, thisWorker, type Connection } from "caravanserai/internal";
 import type { Mocks } from "../components/mocks.ts";
 import type { CamelAdmin, Depth, Reply, RouteEvent, RouteSelector, Snapshot } from "../spi/admin.ts";
-import { selects } from "../runtime/watch.ts";
+import { concerns, selects } from "../runtime/recent-failures.ts";
 import { IN_MEMORY } from "./gateway.ts";
 import { mergeContexts, mergeRoutes, mergeSteps } from "./merging.ts";
 import { ADMIN_TOPIC, serveAdmin, type MainAdmin, type View, type WorkerAdmin } from "./worker-admin.ts";
@@ -112,9 +112,7 @@ class WholeAdmin implements CamelAdmin {
   }
 
   failures(selector?: RouteSelector): ReturnType<CamelAdmin["failures"]> {
-    const inWorkers = this.#views
-      .flatMap(({ failures }) => failures)
-      .filter((one) => selects(selector, one.contextId, one.routeId));
+    const inWorkers = this.#views.flatMap(({ failures }) => failures).filter((one) => concerns(selector, one));
     return [...this.#local.failures(selector), ...inWorkers].sort((one, other) => one.time - other.time);
   }
 

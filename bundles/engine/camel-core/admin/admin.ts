@@ -4,7 +4,8 @@ import type { Engine } from "../engine.ts";
 import type { Deployment } from "../runtime/deployment.ts";
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
-import { selects, type Watch } from "../runtime/watch.ts";
+import { concerns, selects } from "../runtime/recent-failures.ts";
+import type { Watch } from "../runtime/watch.ts";
 import type { Saga } from "../saga/sagas.ts";
 import type {
   CamelAdmin,
@@ -13,6 +14,7 @@ import type {
   RouteInfo,
   RouteSelector,
   SagaInfo,
+  Snapshot,
   Statistics,
   StepInfo,
 } from "../spi/admin.ts";
@@ -61,6 +63,8 @@ function routeInfo(route: Route): RouteInfo {
     outage,
     startedAt,
     bundleId: route.deployment.bundle.id,
+    autoStartup: route.autoStartup,
+    lastFailureAt: route.lastFailureAt,
     description: definition.description ?? "",
     meanMs: route.completed + root.failed > 0 ? route.milliseconds / (route.completed + root.failed) : undefined,
     from: root.label.slice("from[".length, -1),
@@ -185,7 +189,7 @@ export function createAdmin(engine: Engine, gateway: Gateway): CamelAdmin {
     time: () => watching(watch, watch.timers, {}),
     trace: (selector, listener) => watching(watch, watch.tracers, { selector, listener }),
     onEvent: (listener) => watching(watch, watch.listeners, listener),
-    failures: (selector) => watch.failures.filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
+    failures: (selector) => watch.failures.all.filter((failure) => concerns(selector, failure)),
     async enter(selector, request, pattern, listener) {
       const [route] = routesOf(engine, selector);
       if (route?.state !== "Started" || route.deployment.paused) {
@@ -195,7 +199,12 @@ export function createAdmin(engine: Engine, gateway: Gateway): CamelAdmin {
         });
       }
       const x = exchangeOf(request, pattern);
-      const end = watching(watch, watch.tracers, { selector: {}, listener, correlationId: x.correlationId });
+      const withoutEndings = (step: Snapshot): void => (step.ending ? undefined : listener(step));
+      const end = watching(watch, watch.tracers, {
+        selector: {},
+        listener: withoutEndings,
+        correlationId: x.correlationId,
+      });
       try {
         return await run(x, route, (entering) => route.call(entering));
       } finally {

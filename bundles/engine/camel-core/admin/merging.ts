@@ -64,6 +64,7 @@ export function mergeRoutes(routes: readonly RouteInfo[]): RouteInfo[] {
       ...copies[0]!,
       state: mergeStates(copies),
       outage: copies.find(({ outage }) => outage !== undefined)?.outage,
+      lastFailureAt: Math.max(...copies.map(({ lastFailureAt = 0 }) => lastFailureAt)) || undefined,
       meanMs: count > 0 ? sum(copies, (route) => (route.meanMs ?? 0) * ended(route)) / count : undefined,
       statistics: mergeStatistics(copies),
       sources: mergeLinks(copies.flatMap(({ sources }) => sources)),

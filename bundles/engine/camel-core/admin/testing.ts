@@ -32,7 +32,7 @@ export function createTesting({ mocks, deployments, watch }: Engine, gateway: Ga
           routes.map(({ id, root }) => ({ bundle: bundle.name, routeId: id, steps: root.children.map(stepInfo) })),
         ),
     lastFailure() {
-      const failure = watch.failures.at(-1);
+      const failure = watch.failures.all.findLast(({ outcome }) => outcome !== "handled");
       return failure && `${failure.error} (route ${failure.routeId}, ${failure.label})`;
     },
   };

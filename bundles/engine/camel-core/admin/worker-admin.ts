@@ -10,6 +10,7 @@ export const ADMIN_TOPIC = "camel admin";
 
 /** Past this many in one turn, a trace skips steps rather than slow the routes. */
 const MOST_TOLD_A_TURN = 1000;
+const MOST_TESTED = 5000;
 
 export interface View {
   readonly contexts: readonly ContextInfo[];
@@ -87,7 +88,7 @@ export function serveAdmin(ctx: BundleContext, crossing: Crossing, admin: CamelA
     async enter(selector, request, pattern) {
       const steps: Snapshot[] = [];
       const keep = (step: Snapshot): void => {
-        if (steps.length <= MOST_TOLD_A_TURN) steps.push(step);
+        if (steps.length < MOST_TESTED || (step.error && steps.length < 2 * MOST_TESTED)) steps.push(step);
       };
       try {
         await admin.enter(selector, request, pattern, keep);

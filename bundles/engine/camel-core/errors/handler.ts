@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { flowClock, isOutage, isPermanent, messageOf } from "caravanserai/internal";
+import { clock, flowClock, isOutage, isPermanent, messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
 import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
 import { noteOutage } from "../runtime/outage-places.ts";
@@ -142,11 +142,18 @@ export class ErrorHandler implements FailureHandler {
 
   async #giveUp(x: RouteExchange, clause: Clause | undefined, policy: Policy, retried: number): Promise<void> {
     const settings = this.#settings;
-    const { exception: error, failedAt } = x;
+    const { exception: error, failedAt, failedPart, failedRoutes } = x;
+    const origin = { failedAt, failedPart, failedRoutes };
+    const { watch, root } = this.#route;
     const deadLetter = clause?.flow ? undefined : settings.deadLetter;
     x.recover();
     const continued = (await clause?.continued?.(x)) === true;
     const handled = !continued && (deadLetter !== undefined || (await clause?.handled?.(x)) === true);
+    if (continued || (handled && !deadLetter)) {
+      // Before the handler's steps change the message.
+      watch.keepQuietly(Object.assign(x, origin, { exception: error }), root, "handled");
+      x.recover();
+    }
     if (handled || continued) for (const name of REDELIVERY_HEADERS) x.headers.delete(name);
     else markRedelivery(x, policy, retried);
     const original = clause?.original ?? settings.original;
@@ -179,13 +186,16 @@ export class ErrorHandler implements FailureHandler {
       );
       if (!swallowed) return;
       x.recover();
-      this.#route.watch.recordFailure(x, failedAt ?? this.#route.root, error, "failed");
+      watch.recordFailure(x, failedAt ?? root, error, "failed");
     } else if (deadLetter && !continued) {
-      this.#route.watch.recordFailure(x, failedAt ?? this.#route.root, error, "dead-lettered");
+      watch.note(x, failedAt ?? root, { stepId: "deadLetter", label: `deadLetter[${x.toEndpoint}]` });
+      watch.recordFailure(Object.assign(x, origin), failedAt ?? root, error, "dead-lettered");
+      x.recover();
     }
     x.properties.set("CamelExceptionCaught", error);
     if (handled || continued) {
       this.#route.handled++;
+      this.#route.lastFailureAt = clock.now();
       if (handled) {
         x.stopped = true;
         x.handled = true;
@@ -196,8 +206,7 @@ export class ErrorHandler implements FailureHandler {
           this.#route.watch.mask(`Exchange ${x.correlationId}: handled "${messageOf(error)}".`),
         );
     } else {
-      x.exception = error;
-      x.failedAt = failedAt;
+      Object.assign(x, origin, { exception: error });
     }
   }
 }

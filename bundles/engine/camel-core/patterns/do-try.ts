@@ -43,7 +43,7 @@ async function compileClause(outer: StepSite, step: Step): Promise<Catch> {
   };
 }
 
-async function catchFailure(x: RouteExchange, catches: readonly Catch[]): Promise<void> {
+async function catchFailure(x: RouteExchange, catches: readonly Catch[], { route, node }: StepSite): Promise<void> {
   const { exception: error, failedAt } = x;
   // Only a clause that names a failure to connect catches an outage that the source can wait out.
   const takesOutage = ({ classes }: Catch): boolean =>
@@ -51,6 +51,8 @@ async function catchFailure(x: RouteExchange, catches: readonly Catch[]): Promis
   for (const clause of catches) {
     if (!catchesClass(clause.classes, error) || (outageOf(x) && !takesOutage(clause))) continue;
     if (clause.onWhen && !(await clause.onWhen(x))) continue;
+    // A route that it called has counted the failure, so its cause must be there to see.
+    if (x.failedRoutes) route.watch.keepQuietly(x, node, "handled");
     x.recover();
     x.properties.set("CamelExceptionCaught", error);
     // A rollback that ended here would let the transaction commit after all.
@@ -93,7 +95,9 @@ export const doTry = stepKind({
       closing && (x.handled || !x.stopped) && !x.unit.aborted ? runFinally(x, closing) : undefined;
     return (x) =>
       after(body(x), () =>
-        after(x.exception === undefined || x.unit.aborted ? undefined : catchFailure(x, catches), () => close(x)),
+        after(x.exception === undefined || x.unit.aborted ? undefined : catchFailure(x, catches, outer), () =>
+          close(x),
+        ),
       );
   },
 });

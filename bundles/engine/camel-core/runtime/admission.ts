@@ -24,8 +24,9 @@ export function outageOf(x: RouteExchange): unknown {
  * instead.
  */
 export function reportFailure(x: RouteExchange, route: Route): void {
-  if (x.exception === undefined || x.unit.aborted || outageOf(x)) return;
-  route.watch.recordFailure(x, x.failedAt ?? route.root, x.exception, "failed");
+  if (x.exception === undefined || x.unit.aborted) return;
+  if (outageOf(x)) route.watch.keepQuietly(x, route.root, "outage");
+  else route.watch.recordFailure(x, x.failedAt ?? route.root, x.exception, "failed");
 }
 
 /** A failure is remembered even without a key, since the log names it by its correlation id. */

@@ -71,6 +71,10 @@ export class RouteExchange implements Exchange {
   fromRoute: RoutePlace | undefined;
   step: StepPlace | undefined;
   failedAt: StepPlace | undefined;
+  /** The part or branch whose failure it has taken over. */
+  failedPart: RouteExchange | undefined;
+  /** The routes that its failure has ended so far. */
+  failedRoutes: readonly RoutePlace[] | undefined;
   /** The outermost step of a calling route that sent it here, and does not send every message here. */
   chosenAt: StepPlace | undefined;
   visit: Visit | undefined;
@@ -231,6 +235,8 @@ export class RouteExchange implements Exchange {
   recover(): void {
     this.exception = undefined;
     this.failedAt = undefined;
+    this.failedPart = undefined;
+    this.failedRoutes = undefined;
     this.exhausted = false;
   }
 
@@ -291,6 +297,8 @@ export class RouteExchange implements Exchange {
     this.exception = result.exception;
     this.exhausted = result.exhausted;
     this.failedAt = result.failedAt;
+    this.failedPart = result.exception === undefined ? undefined : (result.failedPart ?? result);
+    this.failedRoutes = result.failedRoutes;
     this.stopped = result.stopped;
     this.handled = result.handled;
     const caught = result.property("CamelExceptionCaught");

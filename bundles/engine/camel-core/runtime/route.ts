@@ -86,6 +86,7 @@ export class Route implements RoutePlace {
   /** Why a source cannot be read. */
   sourceOutage: string | undefined;
   targetsNote: string | undefined;
+  lastFailureAt: number | undefined;
   handled = 0;
   redeliveries = 0;
   completed = 0;
@@ -147,8 +148,10 @@ export class Route implements RoutePlace {
   #watched(flow: Flow): Flow {
     return (x) => {
       const started = clock.monotonic();
-      this.watch.show(x, this.root);
+      this.watch.note(x, this.root);
       return after(flow(x), () => {
+        const ending = x.exception === undefined ? "completed" : "failed";
+        this.watch.note(x, this.root, { stepId: "end", label: `end[${ending}]`, ending });
         this.root.stopwatch ??= new Stopwatch();
         this.root.stopwatch.record(clock.monotonic() - started);
       });
@@ -170,11 +173,17 @@ export class Route implements RoutePlace {
       if (x.exception !== undefined) this.#traffic.failed++;
     }
     if (x.exception === undefined) this.completed++;
-    else this.root.failed++;
+    else this.#countFailure(x);
     x.route = caller ?? this;
     x.visit = visit;
     x.step = step ?? x.step;
     if (x.chosenAt === step) x.chosenAt = undefined;
+  }
+
+  #countFailure(x: RouteExchange): void {
+    this.root.failed++;
+    this.lastFailureAt = clock.now();
+    x.failedRoutes = [...(x.failedRoutes ?? []), this];
   }
 
   #recordTime(elapsed: number, standsFor: number, outermost: boolean): void {

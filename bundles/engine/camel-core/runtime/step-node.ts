@@ -147,7 +147,7 @@ export class StepNode implements StepPlace {
   /** Runs an action under this step's error handler. */
   perform(action: Action, x: RouteExchange): Wait {
     const saved = this.retries ? x.save() : undefined;
-    const serial = this.detaches && action === this.action ? 0 : ++this.#begun;
+    const serial = this.detaches && (action === this.action || action === this.#traced) ? 0 : ++this.#begun;
     const outer = running.step;
     running.step = this;
     try {
@@ -201,14 +201,18 @@ export class StepNode implements StepPlace {
 
   #watched(x: RouteExchange): Wait {
     const started = clock.monotonic();
-    // A block shows before its children do.
-    if (this.children.length > 0) this.#watch.show(x, this);
-    return after(this.perform(this.action, x), () => {
+    return after(this.perform(this.#watch.showsSteps ? this.#traced : this.action, x), () => {
       this.stopwatch ??= new Stopwatch();
       this.stopwatch.record(clock.monotonic() - started);
-      if (this.children.length === 0) this.#watch.show(x, this);
     });
   }
+
+  /** The error handler tries this again in place of the action, so each try is shown, and before the handler's steps. */
+  readonly #traced: Action = (x) => {
+    const { trace } = this.#watch;
+    const open = trace.begin(x, this);
+    return after(attempt(this.action, x), () => trace.end(x, this, open, this.children.length > 0));
+  };
 }
 
 /** Steps in a row, until one fails or stops the exchange. */

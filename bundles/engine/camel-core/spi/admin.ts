@@ -63,6 +63,9 @@ export interface RouteInfo {
   readonly startedAt: number | undefined;
   /** The mean time of an exchange, from samples that are always taken. */
   readonly meanMs: number | undefined;
+  readonly autoStartup: boolean;
+  /** Of a handled one too. */
+  readonly lastFailureAt: number | undefined;
   readonly sources: readonly Link[];
   readonly targets: readonly Link[];
   readonly statistics: Statistics;
@@ -78,8 +81,13 @@ export interface ContextInfo {
   readonly endpoints: readonly string[];
 }
 
+export interface MessageView {
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string | null;
+}
+
 /** An exchange at one step. Values are text, cut to a limit, with credentials masked; an unread body stays unread. */
-export interface Snapshot {
+export interface Snapshot extends MessageView {
   readonly time: number;
   readonly contextId: string;
   readonly routeId: string;
@@ -88,17 +96,24 @@ export interface Snapshot {
   readonly at: Place | undefined;
   readonly exchangeId: string;
   readonly correlationId: string;
-  readonly headers: Readonly<Record<string, string>>;
-  readonly body: string | null;
   readonly bodyType: string;
+  /** The step failed with this. */
   readonly error?: string;
+  /** The message as the step got it, if the step changed it. */
+  readonly before?: MessageView;
+  /** The step was shown when it began, and this is what it did after its inner steps, such as merging a split's results. */
+  readonly closes?: boolean;
+  /** Set on the entry with the `stepId` `end`, as the exchange leaves the traced route. */
+  readonly ending?: "completed" | "failed";
 }
 
 export interface Failure extends Snapshot {
   readonly error: string;
   readonly errorType: string;
   readonly stack: string | undefined;
-  readonly outcome: "failed" | "dead-lettered";
+  readonly outcome: "failed" | "dead-lettered" | "handled" | "outage";
+  /** The routes that had called this one, and failed with it. */
+  readonly callers: readonly { readonly contextId: string; readonly routeId: string }[];
 }
 
 export interface InflightInfo {
@@ -183,7 +198,7 @@ export interface CamelAdmin {
   /** Times routes and steps until the returned function is called. */
   time(): () => void;
   inflight(selector?: RouteSelector): InflightInfo[];
-  /** Tells of each exchange as it enters a route (`stepId` is `from`) and after each step, also across redeploys, until ended. */
+  /** Tells of each exchange as it enters a route (`stepId` is `from`) after each step and as it leaves (`end`), also across redeploys, until ended. */
   trace(selector: RouteSelector, listener: (snapshot: Snapshot) => void): () => void;
   /** The latest, oldest first. */
   failures(selector?: RouteSelector): Failure[];

@@ -2,6 +2,7 @@ import { render, type VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { go, href, useAddress } from "./address.ts";
 import type { Role, SessionInfo } from "./data.ts";
+import { ignoreDoubleClicks } from "./double-clicks.ts";
 import { useCall, useCommand, useEvent } from "./live.ts";
 import { AddedPageView } from "./pages/added.tsx";
 import { Bundles } from "./pages/bundles.tsx";
@@ -189,5 +190,6 @@ function App(): VNode {
   return isSignedIn() && !link ? <Console key={signIns} address={address} /> : <SignIn link={link} />;
 }
 
+ignoreDoubleClicks();
 document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
 render(<App />, document.body.appendChild(Object.assign(document.createElement("div"), { id: "app" })));

@@ -101,6 +101,10 @@ export interface Snapshot {
   body: string | null;
   bodyType: string;
   error?: string;
+  before?: Pick<Snapshot, "headers" | "body">;
+  closes?: boolean;
+  ending?: "completed" | "failed";
+  skipped?: number;
 }
 
 export interface Failure extends Snapshot {
@@ -145,4 +149,5 @@ export interface LogEntry {
   logger: string;
   message: string;
   stack?: string;
+  fields?: Record<string, unknown>;
 }

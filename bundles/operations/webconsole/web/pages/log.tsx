@@ -1,23 +1,28 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { LogEntry } from "../data.ts";
-import { clock, moment } from "../format.ts";
+import { moment } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Action, Field } from "../parts/action.tsx";
-import { Alert, Empty, Facts, Page, State } from "../parts/layout.tsx";
+import { Alert, Empty, Facts, isAtEnd, Page, State } from "../parts/layout.tsx";
 import { option } from "../server.ts";
 
 const LEVELS = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR"];
 const SHOWN_ENTRIES = 500;
 
-function LoggerLevels(): VNode {
+function LoggerLevels({ names }: { names: readonly string[] }): VNode {
   const levels = useCommand<{ logger: string; level: string }[]>(["log:get"]).data ?? [];
   return (
     <>
       <Facts of={levels.map(({ logger, level }) => [logger, level])} />
       <div class="pair">
         <Field label="Logger">
-          <input name="logger" defaultValue="ROOT" required />
+          <input name="logger" defaultValue="ROOT" list="loggers" required />
+          <datalist id="loggers">
+            {[...new Set(["ROOT", ...names])].sort().map((name) => (
+              <option value={name} />
+            ))}
+          </datalist>
         </Field>
         <Field label="Level">
           <select name="level">
@@ -31,23 +36,29 @@ function LoggerLevels(): VNode {
   );
 }
 
-function Entry({ entry: { time, level, logger, message, stack } }: { entry: LogEntry }): VNode {
+function Entry({ entry: { time, level, logger, message, stack, fields } }: { entry: LogEntry }): VNode {
+  const text = (
+    <>
+      {message}
+      {fields && <span class="muted"> {JSON.stringify(fields)}</span>}
+    </>
+  );
   return (
     <div class={`entry ${level}`}>
       <time title={moment(time)}>
-        {clock(time)}.{String(time % 1000).padStart(3, "0")}
+        {moment(time).slice("YYYY-".length)}.{String(time % 1000).padStart(3, "0")}
       </time>
       <b>{level}</b>
       <span class="logger" title={logger}>
-        {logger.replace(/^caravanserai\./, "")}
+        {logger}
       </span>
       {stack ? (
         <details>
-          <summary>{message}</summary>
+          <summary>{text}</summary>
           {stack}
         </details>
       ) : (
-        <span>{message}</span>
+        <span>{text}</span>
       )}
     </div>
   );
@@ -67,8 +78,7 @@ export function Log(): VNode {
   useLayoutEffect(() => {
     if (following) pane.current!.scrollTop = pane.current!.scrollHeight;
   }, [entries, following]);
-  const onScroll = (): void =>
-    setFollowing(pane.current!.scrollHeight - pane.current!.scrollTop - pane.current!.clientHeight < 24);
+  const onScroll = (): void => setFollowing(isAtEnd(pane.current!));
   const refine =
     (set: (value: string) => void) =>
     (event: Event): void => {
@@ -76,14 +86,14 @@ export function Log(): VNode {
       setFollowing(true);
     };
   const setLevels = (
-    <Action
+    <Action<string | undefined>
       label="Set a level"
       ask="Logger levels"
       command="log:set"
       words={(answers) => ["--", answers.level!, answers.logger!.trim()]}
-      done={() => "The level is set."}
+      done={(remark) => remark ?? "The level is set."}
     >
-      <LoggerLevels />
+      <LoggerLevels names={entries?.map(({ logger }) => logger) ?? []} />
     </Action>
   );
   return (
@@ -91,7 +101,7 @@ export function Log(): VNode {
       title="Log"
       about={
         <>
-          The latest entries. <code>data/log/serai.log</code> has them all.
+          The latest {SHOWN_ENTRIES} entries that match. <code>data/log/serai.log</code> has them all.
         </>
       }
       actions={setLevels}
@@ -132,7 +142,7 @@ export function Log(): VNode {
           ))}
           {entries?.length === 0 && (
             <Empty icon="log" title={filter || level !== "TRACE" ? "No entry matches" : "Nothing is logged yet"}>
-              New entries appear here as they come.
+              Only the latest entries are searched, 2,000 by default. Older ones are in <code>data/log/serai.log</code>.
             </Empty>
           )}
         </div>

@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
 import { href } from "../address.ts";
-import type { Diagnosis, Parked, Queue, RouteRow } from "../data.ts";
-import { brief, bytes, milliseconds, plural } from "../format.ts";
+import type { DeployedFile, Diagnosis, Parked, Queue, RouteRow } from "../data.ts";
+import { brief, bytes, count, milliseconds, moment, plural } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Chart } from "../parts/chart.tsx";
 import { Icon } from "../parts/icon.tsx";
@@ -26,6 +27,15 @@ interface SystemInfo {
   uptimeSeconds: number;
   bundles: number;
 }
+interface RouteTrouble {
+  context: string;
+  route: string;
+  state: string;
+  failed: number;
+  handled: number;
+  lastFailure?: string;
+}
+
 interface Concern {
   state: string;
   name: string;
@@ -54,7 +64,33 @@ function linkTo({ id, name }: Diagnosis): string {
   return pid ? href("configuration", pid) : href("bundles", id ?? "files");
 }
 
-function Health({ diagnoses, queues, parked }: { diagnoses: Diagnosis[]; queues: Queue[]; parked: number }): VNode {
+function ofRoute({ context, route, state, failed, handled, lastFailure }: RouteTrouble): Concern {
+  if (state === "Stopped" || state === "Suspended")
+    return { state, name: route, link: href("routes", context, route), reason: "The route takes no messages." };
+  const counts = [
+    failed > 0 && `${plural(failed, "exchange")} failed`,
+    handled > 0 && `${plural(handled, "failure")} handled`,
+  ];
+  const reason = `${counts.filter(Boolean).join(", ")}; the last at ${moment(lastFailure)}.`;
+  return { state, name: route, link: href("routes", context, route, "failures"), reason };
+}
+
+/** Those that wait or have failed are among the diagnoses. */
+function ofFile({ name, state }: DeployedFile): Concern[] {
+  if (["deployed", "waiting", "failed"].includes(state)) return [];
+  return [{ state, name, link: href("bundles", "files"), reason: "The file lies in deploy/, and is not in force." }];
+}
+
+interface Findings {
+  diagnoses: Diagnosis[];
+  routes: RouteTrouble[];
+  files: DeployedFile[];
+  queues: Queue[];
+  parked: number;
+}
+
+function Health({ diagnoses, routes, files, queues, parked }: Findings): VNode {
+  const [shown, setShown] = useState(SHOWN_CONCERNS);
   const concerns: Concern[] = [
     ...diagnoses.map((one) => ({
       state: stateOf(one),
@@ -83,12 +119,14 @@ function Health({ diagnoses, queues, parked }: { diagnoses: Diagnosis[]; queues:
     const reason = `Routes gave up on ${plural(parked, "item")}.`;
     concerns.push({ state: "Failed", name: "Parked work", link: href("dead-letters"), reason });
   }
+  concerns.push(...routes.map(ofRoute), ...files.flatMap(ofFile));
   if (concerns.length === 0)
     return (
       <p class="alert good">
         <Icon name="good" />
         <span>
-          <strong>All is well.</strong> No bundle waits or has failed, and there are no dead letters.
+          <strong>All is well.</strong> Everything in deploy/ runs, no route has failed in the last day, and nothing is
+          parked.
         </span>
       </p>
     );
@@ -96,11 +134,15 @@ function Health({ diagnoses, queues, parked }: { diagnoses: Diagnosis[]; queues:
     <Card
       title="Needs attention"
       actions={
-        concerns.length > SHOWN_CONCERNS && <a href={href("bundles")}>{concerns.length - SHOWN_CONCERNS} more</a>
+        concerns.length > shown && (
+          <button type="button" onClick={() => setShown(shown + SHOWN_CONCERNS)}>
+            Show more ({count(concerns.length - shown)} left)
+          </button>
+        )
       }
     >
       <ul class="concerns">
-        {concerns.slice(0, SHOWN_CONCERNS).map(({ state, name, link, reason }) => (
+        {concerns.slice(0, shown).map(({ state, name, link, reason }) => (
           <li>
             <State is={state} />
             <a href={link}>{name}</a>
@@ -157,15 +199,25 @@ export function Overview(): VNode {
   const routes = useCommand<RouteRow[]>(["camel:route-list"]);
   const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
   const parked = useCommand<Parked[]>(PARKED_LIST, { every: 10_000 }).data?.length ?? 0;
+  const troubles = useCommand<RouteTrouble[]>(["camel:troubles"]);
+  const files = useCommand<DeployedFile[]>(["deploy:list"], { every: 5000 });
   // Parked files may be on a slow server, and their bundle's note tells of them meanwhile.
-  const answered = queues.data ?? queues.problem;
+  const answered = [queues, troubles, files].every(({ data, problem }) => data ?? problem);
   const about =
     system &&
     `Version ${system.version} on Node ${system.node.slice(1)} · up ${uptime(system.uptimeSeconds)} · ${plural(system.bundles, "bundle")}`;
   return (
     <Page title="Overview" about={about ?? "\u00A0"}>
       <Loaded live={answered ? diagnoses : {}}>
-        {(found) => <Health diagnoses={found} queues={queues.data ?? []} parked={parked} />}
+        {(found) => (
+          <Health
+            diagnoses={found}
+            routes={troubles.data ?? []}
+            files={files.data ?? []}
+            queues={queues.data ?? []}
+            parked={parked}
+          />
+        )}
       </Loaded>
       <Loaded live={history} feature="health">
         {(samples) => <Charts samples={samples} />}
@@ -177,7 +229,9 @@ export function Overview(): VNode {
               <Table
                 rows={rows.toSorted((one, other) => other.total - one.total).slice(0, TOP_ROWS)}
                 empty={NO_ROUTES}
-                columns={ROUTE_COLUMNS.filter(({ title }) => ["Route", "State", "Total", "Failed"].includes(title))}
+                columns={ROUTE_COLUMNS.filter(({ title }) =>
+                  ["Route", "State", "From", "Total", "Failed"].includes(title),
+                )}
               />
             )}
           </Loaded>

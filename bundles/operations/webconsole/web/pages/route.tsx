@@ -8,8 +8,9 @@ import { Action } from "../parts/action.tsx";
 import { Diagram } from "../parts/diagram.tsx";
 import { Failures } from "../parts/failures.tsx";
 import { Journey } from "../parts/journey.tsx";
-import { Card, Figures, Loaded, Page, Tabs } from "../parts/layout.tsx";
+import { Card, Empty, Figures, Loaded, Page, Tabs } from "../parts/layout.tsx";
 import { TestMessage, Tracer } from "../parts/tracing.tsx";
+import { useRefusal } from "../session.ts";
 
 const TABS = new Map([
   ["test", "Test message"],
@@ -29,8 +30,12 @@ const VERBS: Readonly<Record<string, readonly (readonly [label: string, past: st
   Stopped: [["Start", "Started"]],
 };
 
+const NOT_FOR_GOOD = " It starts again when its file is saved, or the container is restarted.";
+
 function Source({ names }: { names: readonly string[] }): VNode {
-  const shown = useReading<{ xml: string }[]>(["camel:route-show", "--", ...names]);
+  const refusal = useRefusal("camel:route-show");
+  const shown = useReading<{ xml: string }[]>(refusal ? undefined : ["camel:route-show", "--", ...names]);
+  if (refusal) return <Empty title="The source is hidden">Reading it {refusal.toLowerCase()}.</Empty>;
   return (
     <Loaded live={shown}>
       {([route]) => (
@@ -50,20 +55,14 @@ function Workbench({ route, tab }: { route: RouteDetail; tab: string }): VNode {
     contextId,
     statistics: { failed, handled },
   } = route;
-  const [followed, setFollowed] = useState<{ tab: string; steps: readonly Snapshot[]; index: number }>();
-  const { steps = [], index = 0 } = followed?.tab === tab ? followed : {};
-  const follow = (chosen: readonly Snapshot[]): void =>
-    setFollowed((last) => ({
-      tab,
-      steps: chosen,
-      index:
-        last && last.steps[0] === chosen[0]
-          ? last.index
-          : Math.max(
-              0,
-              chosen.findIndex(({ error }) => error),
-            ),
-    }));
+  const [followed, setFollowed] = useState<Record<string, { steps: readonly Snapshot[]; index: number }>>({});
+  const { steps = [], index = 0 } = followed[tab] ?? {};
+  const follow = (from: string, chosen: readonly Snapshot[]): void =>
+    setFollowed((all) => {
+      const isSame = all[from] !== undefined && all[from].steps[0] === chosen[0];
+      const failure = chosen.findIndex(({ error }) => error);
+      return { ...all, [from]: { steps: chosen, index: isSame ? all[from]!.index : Math.max(0, failure) } };
+    });
   const own = (step: Snapshot | undefined): step is Snapshot => step?.routeId === id && step.contextId === contextId;
   const chosen = steps[index];
   const marks = {
@@ -80,12 +79,21 @@ function Workbench({ route, tab }: { route: RouteDetail; tab: string }): VNode {
           current={TABS.get(tab)!}
           tabs={[...TABS].map(([name, title]) => [title, href("routes", contextId, id, name)])}
         />
-        {tab === "test" && <TestMessage route={route} onFollow={follow} />}
-        {tab === "trace" && <Tracer route={route} onFollow={follow} />}
+        {/* These two stay while another tab is open, with what was typed and caught. */}
+        <div hidden={tab !== "test"}>
+          <TestMessage route={route} onFollow={(chosen) => follow("test", chosen)} />
+        </div>
+        <div hidden={tab !== "trace"}>
+          <Tracer route={route} onFollow={(chosen) => follow("trace", chosen)} />
+        </div>
         {tab === "failures" && <Failures names={[id, contextId]} count={failed + handled} />}
         {tab === "source" && <Source names={[id, contextId]} />}
         {steps.length > 0 && (
-          <Journey steps={steps} index={index} onChoose={(next) => setFollowed({ tab, steps, index: next })} />
+          <Journey
+            steps={steps}
+            index={index}
+            onChoose={(next) => setFollowed({ ...followed, [tab]: { steps, index: next } })}
+          />
         )}
       </Card>
     </div>
@@ -115,10 +123,11 @@ export function RoutePage({ context, id, tab = "" }: { context: string; id: stri
       />
       {VERBS[route.state]?.map(([label, past]) => (
         <Action
+          key={label}
           label={label}
           command={`camel:route-${label.toLowerCase()}`}
           words={names}
-          done={() => `${past} ${id}.`}
+          done={() => `${past} ${id}.${["Stop", "Suspend"].includes(label) ? NOT_FOR_GOOD : ""}`}
         />
       ))}
     </>
@@ -127,7 +136,7 @@ export function RoutePage({ context, id, tab = "" }: { context: string; id: stri
     <Page
       title={id}
       parent={["Routes", href("routes")]}
-      state={route?.outage ? "Paused" : route?.state}
+      state={route?.outage && route.state === "Started" ? "Paused" : route?.state}
       about={about}
       actions={actions}
     >

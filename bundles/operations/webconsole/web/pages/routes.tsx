@@ -7,7 +7,7 @@ import { Table, type Column } from "../parts/table.tsx";
 import { Upload } from "../parts/upload.tsx";
 import { RoutePage } from "./route.tsx";
 
-const stateOf = ({ paused, status }: RouteRow): string => (paused ? "Paused" : status);
+const stateOf = ({ paused, status }: RouteRow): string => (paused && status === "Started" ? "Paused" : status);
 
 export const NO_ROUTES = (
   <Empty icon="routes" title="No routes yet">

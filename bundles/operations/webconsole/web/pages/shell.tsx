@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Problem } from "../data.ts";
-import { Page, ProblemView } from "../parts/layout.tsx";
-import { call, events, problemOf, stream } from "../server.ts";
+import { isAtEnd, Page, ProblemView } from "../parts/layout.tsx";
+import { call, events, invoke, problemOf, stream } from "../server.ts";
 
 const KEPT_TURNS = 100;
 const KEPT_CHARACTERS = 200_000;
@@ -33,10 +33,20 @@ export function Shell(): VNode {
   const input = useRef<HTMLInputElement>(null);
   const pane = useRef<HTMLDivElement>(null);
   const recalled = useRef(typed.length);
+  /** The line that was being typed before the arrow keys recalled another. */
+  const draft = useRef("");
+  /** False while the reader has scrolled back. */
+  const follows = useRef(true);
   useEffect(() => input.current!.focus(), []);
   useEffect(() => () => running?.abort(), [running]);
+  useEffect(() => {
+    const recall = (lines: string[]): void => {
+      if (typed.length === 0) recalled.current = typed.push(...lines);
+    };
+    invoke<string[]>(["shell:history"]).then(recall, () => undefined);
+  }, []);
   useLayoutEffect(() => {
-    pane.current!.scrollTop = pane.current!.scrollHeight;
+    if (follows.current) pane.current!.scrollTop = pane.current!.scrollHeight;
   }, [turns.at(-1), turns.at(-1)?.output, running]);
   const show = (turn: Turn): Turn => {
     if (turns.push(turn) > KEPT_TURNS) turns.shift();
@@ -45,6 +55,9 @@ export function Shell(): VNode {
   };
   const run = async (line: string): Promise<void> => {
     recalled.current = typed.push(line);
+    follows.current = true;
+    draft.current = "";
+    if (line.trim() === "clear") return clear();
     const turn = show({ line, output: "" });
     const stopping = new AbortController();
     setRunning(stopping);
@@ -55,17 +68,19 @@ export function Shell(): VNode {
     setRunning(undefined);
   };
   const complete = async (field: HTMLInputElement): Promise<void> => {
-    const line = field.value;
+    const whole = field.value;
+    const line = whole.slice(0, field.selectionStart ?? undefined);
     const [candidates, word] = await call<[string[], string]>("complete", { line }).catch((): [string[], string] => [
       [],
       "",
     ]);
     const start = commonStart(candidates);
-    if (field.value !== line || candidates.length === 0) return;
+    if (field.value !== whole || candidates.length === 0) return;
     if (candidates.length > 1 && start.length <= word.length) show({ line, output: candidates.join("\n") });
-    else
-      field.value =
-        line.slice(0, line.length - word.length) + start + (candidates.length === 1 && !start.endsWith("/") ? " " : "");
+    else {
+      const isWhole = candidates.length === 1 && !start.endsWith("/") && whole[line.length] !== " ";
+      field.setRangeText(isWhole ? `${start} ` : start, line.length - word.length, line.length, "end");
+    }
   };
   const onKeyDown = (event: KeyboardEvent): void => {
     const field = input.current!;
@@ -76,8 +91,9 @@ export function Shell(): VNode {
     } else if (key === "Tab" && !shiftKey && field.value !== "") {
       void complete(field);
     } else if (key === "ArrowUp" || key === "ArrowDown") {
+      if (recalled.current === typed.length) draft.current = field.value;
       recalled.current = Math.max(0, Math.min(typed.length, recalled.current + (key === "ArrowUp" ? -1 : 1)));
-      field.value = typed[recalled.current] ?? "";
+      field.value = typed[recalled.current] ?? draft.current;
     } else if (key === "Escape" || (ctrlKey && key === "c" && field.selectionStart === field.selectionEnd)) {
       running?.abort();
       field.value = "";
@@ -87,6 +103,12 @@ export function Shell(): VNode {
   const clear = (): void => {
     turns.length = 0;
     redraw({});
+  };
+  const onKeyInOutput = ({ key, ctrlKey }: KeyboardEvent): void => {
+    if (key === "Escape" || (ctrlKey && key === "c" && getSelection()!.isCollapsed)) running?.abort();
+  };
+  const onScroll = (): void => {
+    follows.current = isAtEnd(pane.current!);
   };
   const about = (
     <>
@@ -104,7 +126,15 @@ export function Shell(): VNode {
       }
     >
       <section class="card fill terminal">
-        <div class="pane" ref={pane} tabIndex={0} role="log" aria-label="Output">
+        <div
+          class="pane"
+          ref={pane}
+          tabIndex={0}
+          role="log"
+          aria-label="Output"
+          onKeyDown={onKeyInOutput}
+          onScroll={onScroll}
+        >
           {turns.length === 0 && (
             <p class="muted">
               The same commands as in a terminal, with your role. Try help, bundle:diag or camel:route-list.

@@ -10,6 +10,16 @@ import { Empty, Loaded } from "./layout.tsx";
 
 const SHOWN_FAILURES = 20;
 
+function NoFailures({ counted }: { counted: number }): VNode {
+  if (counted === 0) return <Empty title="No exchange has failed" />;
+  return (
+    <Empty title="Their causes are no longer kept">
+      The latest 100 failures are kept, until a restart. The <a href={href("log")}>log</a> has those that were not
+      handled.
+    </Empty>
+  );
+}
+
 /**
  * The latest exchanges that failed, in one route or in all. The list follows `count` until it is full, and then holds
  * still for its reader.
@@ -24,17 +34,20 @@ export function Failures({ names = [], count }: { names?: readonly string[]; cou
     <Loaded live={failures} feature="camel-core">
       {(all) =>
         all.length === 0 ? (
-          <Empty title="No exchange has failed" />
+          <NoFailures counted={count} />
         ) : (
           all.toReversed().map((failure) => (
             <details class="message" key={`${failure.exchangeId} ${failure.time}`}>
               <summary>
                 <time class="muted">{moment(failure.time)}</time>
                 <span class="origin">
-                  {names.length === 0 && `${failure.routeId} · `}
+                  {failure.routeId !== names[0] && `${failure.routeId} · `}
                   {failure.stepId}
                 </span>
-                <span class="cut bad">{failure.error}</span>
+                <span class="cut bad">
+                  {failure.outcome !== "failed" && <span class="muted">{failure.outcome}: </span>}
+                  {failure.error}
+                </span>
               </summary>
               <p class="snapshot muted">
                 {failure.errorType} at <code>{failure.label}</code> in{" "}

@@ -1,5 +1,6 @@
 // One message, step by step, with what each step changed.
 import type { VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Snapshot } from "../data.ts";
 import { detailsOf, plural } from "../format.ts";
 
@@ -9,18 +10,9 @@ interface Difference {
   readonly after: string | undefined;
 }
 
-/** A part of a split begins from its parent, and goes on from its own last step. */
-function predecessor(steps: readonly Snapshot[], index: number): Snapshot | undefined {
-  const earlier = steps.slice(0, index);
-  const { exchangeId, correlationId } = steps[index]!;
-  return (
-    earlier.findLast((step) => step.exchangeId === exchangeId) ??
-    earlier.findLast((step) => step.exchangeId === correlationId) ??
-    earlier.at(-1)
-  );
-}
+type View = Pick<Snapshot, "headers" | "body">;
 
-function headersOf(step: Snapshot, earlier = step): Difference[] {
+function headersOf(step: View, earlier: View): Difference[] {
   const before = new Map(Object.entries(earlier.headers));
   const after = new Map(Object.entries(step.headers));
   return [...new Set([...after.keys(), ...before.keys()])].map((name) => ({
@@ -30,9 +22,15 @@ function headersOf(step: Snapshot, earlier = step): Difference[] {
   }));
 }
 
-function summary(step: Snapshot, earlier = step): string {
+function summary(step: Snapshot): string {
+  const earlier = step.before ?? step;
   const headers = headersOf(step, earlier).filter(({ before, after }) => before !== after).length;
   return [step.body !== earlier.body && "body", headers > 0 && plural(headers, "header")].filter(Boolean).join(", ");
+}
+
+function redeliveryOf({ headers, before }: Snapshot): VNode | undefined {
+  const count = Number((before?.headers ?? headers).CamelRedeliveryCounter ?? 0);
+  return count > 0 ? <span class="warn">redelivery {count} · </span> : undefined;
 }
 
 function Change({ before, after }: Omit<Difference, "name">): VNode {
@@ -45,7 +43,8 @@ function Change({ before, after }: Omit<Difference, "name">): VNode {
   );
 }
 
-export function SnapshotView({ step, earlier = step }: { step: Snapshot; earlier?: Snapshot }): VNode {
+export function SnapshotView({ step }: { step: Snapshot }): VNode {
+  const earlier = step.before ?? step;
   const changed = ({ before, after }: Difference): number => Number(before !== after);
   const headers = headersOf(step, earlier).sort((one, other) => changed(other) - changed(one));
   return (
@@ -81,6 +80,14 @@ export function Journey({
   index: number;
   onChoose: (index: number) => void;
 }): VNode {
+  const list = useRef<HTMLOListElement>(null);
+  // Only the list scrolls, and not the page.
+  useLayoutEffect(() => {
+    const { top, height } = list.current!.getBoundingClientRect();
+    const chosen = list.current!.children[index]?.getBoundingClientRect();
+    if (chosen && (chosen.top < top || chosen.bottom > top + height))
+      list.current!.scrollTop += chosen.top - top - height / 2;
+  }, [index, steps[0]]);
   const move = (event: KeyboardEvent): void => {
     const next = index + ({ ArrowDown: 1, ArrowUp: -1 }[event.key] ?? NaN);
     if (!steps[next]) return;
@@ -90,7 +97,7 @@ export function Journey({
   };
   return (
     <>
-      <ol class="journey" aria-label="Steps" onKeyDown={move}>
+      <ol ref={list} class="journey" aria-label="Steps" onKeyDown={move}>
         {steps.map((step, at) => (
           <li>
             <button
@@ -100,21 +107,21 @@ export function Journey({
               onClick={() => onChoose(at)}
             >
               <span class="faint">{at + 1}</span>
-              <b>{step.label.split("[")[0]}</b>
+              <b>
+                {step.closes && "end of "}
+                {step.label.split("[")[0]}
+              </b>
               <code>
                 {step.routeId !== steps[0]!.routeId && <span class="faint">{step.routeId} · </span>}
+                {redeliveryOf(step)}
                 {detailsOf(step.label)}
               </code>
-              {step.error ? (
-                <span class="bad">failed</span>
-              ) : (
-                <span class="changed">{summary(step, predecessor(steps, at))}</span>
-              )}
+              {step.error ? <span class="bad">failed</span> : <span class="changed">{summary(step)}</span>}
             </button>
           </li>
         ))}
       </ol>
-      {steps[index] && <SnapshotView step={steps[index]} earlier={predecessor(steps, index)} />}
+      {steps[index] && <SnapshotView step={steps[index]} />}
     </>
   );
 }

@@ -87,7 +87,7 @@ export function Empty({ title, icon, children }: Children & { title: string; ico
 const TONES: [RegExp, string][] = [
   [/^(active|started|deployed|completed|listening|live|running|applied)$/i, "good"],
   [/^(fail|refused|dead|blocked|parked)/i, "bad"],
-  [/^(suspended|paused|outage|partly .*|.*ing)$/i, "warn"],
+  [/^(suspended|paused|outage|handled.*|partly .*|.*ing)$/i, "warn"],
 ];
 
 export function State({ is }: { is: string }): VNode {
@@ -201,4 +201,9 @@ export function Figures({ of }: { of: readonly (readonly [name: string, value: s
       ))}
     </dl>
   );
+}
+
+/** Whether a pane is scrolled to its last lines. */
+export function isAtEnd({ scrollHeight, scrollTop, clientHeight }: Element): boolean {
+  return scrollHeight - scrollTop - clientHeight < 24;
 }

@@ -23,6 +23,28 @@ interface Tested {
   error?: string;
 }
 
+function outcomeOf(steps: readonly Snapshot[], failed: boolean): string {
+  if (failed) return "Failed";
+  return steps.some(({ error }) => error) ? "Handled failure" : "Completed";
+}
+
+/** What became of a message that was caught. Without its last entry, nobody knows. */
+function Outcome({ steps, listening }: { steps: readonly Snapshot[]; listening: boolean }): VNode {
+  const { exchangeId } = steps[0]!;
+  const ending = steps.findLast((step) => step.ending && step.exchangeId === exchangeId)?.ending;
+  const number = plural(steps.filter((step) => !step.ending).length, "step");
+  const gap = steps.some(({ skipped }) => skipped) ? ", some unseen" : "";
+  if (!ending)
+    return (
+      <span class="warn">
+        {number}, {listening ? "under way" : "cut off before its end"}
+      </span>
+    );
+  const outcome = outcomeOf(steps, ending === "failed");
+  if (outcome === "Completed") return <span class="muted">{number + gap}</span>;
+  return <span class={ending === "failed" ? "bad" : "warn"}>{outcome.toLowerCase() + gap}</span>;
+}
+
 export function TestMessage({ route, onFollow }: Props): VNode {
   const refusal = useRefusal("camel:route-test");
   const { busy, problem, run } = useWork();
@@ -31,6 +53,8 @@ export function TestMessage({ route, onFollow }: Props): VNode {
     const { body, headers } = answersOf(event);
     const pairs = lines(headers).map((line) => line.replace(/^([^\s=:]+)\s*[=:]\s*/, "$1="));
     run(async () => {
+      setTested(undefined);
+      onFollow([]);
       const result = await invoke<Tested>([
         "camel:route-test",
         `--context=${route.contextId}`,
@@ -59,8 +83,9 @@ export function TestMessage({ route, onFollow }: Props): VNode {
         <span class="muted" role="status">
           {tested ? (
             <>
-              <State is={tested.error === undefined ? "Completed" : "Failed"} /> ·{" "}
+              <State is={outcomeOf(tested.steps, tested.error !== undefined)} /> ·{" "}
               {tested.error ?? plural(tested.steps.length + tested.skipped, "step")}
+              {tested.skipped > 0 && `. ${count(tested.skipped)} later steps are left out, but not those that failed.`}
             </>
           ) : (
             (refusal ?? "The steps act for real.")
@@ -107,7 +132,10 @@ export function Tracer({ route, onFollow }: Props): VNode {
   const messages = new Map<string, Snapshot[]>();
   for (const step of steps) messages.set(step.correlationId, [...(messages.get(step.correlationId) ?? []), step]);
   const current = chosen ?? steps[0]?.correlationId ?? "";
-  useEffect(() => onFollow(messages.get(current) ?? []), [current, messages.get(current)?.length]);
+  useEffect(
+    () => onFollow(messages.get(current)?.filter(({ ending }) => !ending) ?? []),
+    [current, messages.get(current)?.length],
+  );
   const toggle = (event: Event): void => {
     const { grep } = answersOf(event);
     setWanted(wanted ? undefined : { grep: grep!.trim() });
@@ -118,8 +146,8 @@ export function Tracer({ route, onFollow }: Props): VNode {
         <input
           type="search"
           name="grep"
-          aria-label="Only steps with this text"
-          placeholder="Only steps with this text"
+          aria-label="Only messages with this text"
+          placeholder="Only messages with this text"
           readOnly={wanted !== undefined}
         />
         <button class={wanted ? "" : "primary"} disabled={refusal !== undefined} title={refusal}>
@@ -136,16 +164,12 @@ export function Tracer({ route, onFollow }: Props): VNode {
         </Empty>
       ) : (
         <ol class="journey caught" aria-label="Messages">
-          {[...messages].map(([id, [first, ...rest]]) => (
+          {[...messages].map(([id, caught]) => (
             <li key={id}>
               <button type="button" aria-current={id === current} onClick={() => setChosen(id)}>
-                <time class="muted">{clock(first!.time)}</time>
-                <code>{first!.body?.slice(0, 200) ?? id}</code>
-                {rest.some(({ error }) => error) ? (
-                  <span class="bad">failed</span>
-                ) : (
-                  <span class="muted">{plural(rest.length + 1, "step")}</span>
-                )}
+                <time class="muted">{clock(caught[0]!.time)}</time>
+                <code>{caught[0]!.body?.slice(0, 200) ?? id}</code>
+                <Outcome steps={caught} listening={listening} />
               </button>
             </li>
           ))}
