@@ -7,7 +7,7 @@ import { freePort, temporaryFolder } from "../support/index.ts";
 import { median } from "../support/median.ts";
 
 /** Requests a second. A `body` is posted as XML. Any reply but a 2xx spoils the run. */
-export async function wrk(url, { seconds, connections = 50, body }) {
+export async function wrk(url, { seconds, connections = 50, body, headers = {} }) {
   const script =
     body &&
     join(
@@ -21,6 +21,7 @@ export async function wrk(url, { seconds, connections = 50, body }) {
     `-c${connections}`,
     `-d${seconds}s`,
     ...(script ? ["-s", script] : []),
+    ...Object.entries(headers).flatMap(([name, value]) => ["-H", `${name}: ${value}`]),
     url,
   ]);
   if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`${url} failed:\n${stdout}`);

@@ -1,7 +1,8 @@
 // Named limits on the rate of calls, which every route and endpoint that names one shares, in workers too.
-import { configuration, duration, integer, serviceKey, type BundleContext, type ServiceKey } from "caravanserai";
+import { configuration, duration, integer, serviceKey, Unmet, type BundleContext, type ServiceKey } from "caravanserai";
 import { Crossing, escapeFilter, flowClock, thisWorker, type Connection } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
+import type { CompilerSite } from "../compile/frame.ts";
 import { Semaphore } from "../patterns/semaphore.ts";
 import type { Site } from "../spi/site.ts";
 import { after, type Wait } from "./flow.ts";
@@ -75,5 +76,11 @@ export function offerRateLimits(ctx: BundleContext): Promise<void> {
 
 /** Makes the route's bundle wait for the limit of this name. The filter tells a waiting bundle which file is missing. */
 export function needRateLimit(site: Site, name: string): () => RateLimit {
+  const { build } = site as CompilerSite;
+  if (build.checking && Object.keys(build.ctx.config.get(`ratelimit-${name}`)).length === 0)
+    throw new Unmet("REFERENCE_MISSING", {
+      message: `There is no rate limit "${name}".`,
+      hint: `Set count and period in etc/ratelimit-${name}.cfg.`,
+    });
   return site.need({ service: RateLimitService, filter: `(configuration=ratelimit-${escapeFilter(name)}.cfg)` });
 }

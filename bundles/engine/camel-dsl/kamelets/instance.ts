@@ -22,8 +22,20 @@ export interface Instance {
 
 /** The keys of all placeholders. Camel takes any of them as a parameter, declared or not. */
 function placeholdersIn({ attributes, text, children }: Node): string[] {
-  const own = [text, ...Object.values(attributes)].flatMap((value) => [...value.matchAll(/\{\{\??([^{}:]+)/g)]);
+  const own = [text, ...Object.values(attributes)].flatMap((value) => [...value.matchAll(/\{\{\??([^{}:?]+)/g)]);
   return [...own.map(([, key]) => key!), ...children.flatMap(placeholdersIn)];
+}
+
+/** Simple's `properties:` and `propertiesExist:` see a kamelet's parameters too. `keyOf` gives the property that holds one. */
+function withOwnProperties(node: Node, keyOf: (parameter: string) => string): Node {
+  const renamed = (text: string): string =>
+    text.replaceAll(/(?<=\$\{properties(?:Exist)?:!?)[\w.-]+(?=[:}])/g, (parameter) => keyOf(parameter));
+  return {
+    ...node,
+    text: renamed(node.text),
+    attributes: Object.fromEntries(Object.entries(node.attributes).map(([name, value]) => [name, renamed(value)])),
+    children: node.children.map((child) => withOwnProperties(child, keyOf)),
+  };
 }
 
 /** A parameter is the address's, else the property `camel.kamelet.NAME.ROUTE-ID.KEY` or `camel.kamelet.NAME.KEY`, else its default. */
@@ -70,8 +82,15 @@ export function instantiate(
     report,
   );
   if (!route) return undefined;
+  const keyOf = (parameter: string): string => {
+    const value = values.get(parameter) ?? declared[declaredNames.indexOf(parameter)]?.attributes.defaultValue;
+    if (value === undefined) return parameter;
+    const key = `kamelet-parameter.${id}.${parameter}`;
+    properties.add([[key, properties.fill(value, at)]]);
+    return key;
+  };
   return {
-    route: { ...route, children: route.children.filter((child) => child.name !== "templateBean") },
+    route: withOwnProperties({ ...route, children: route.children.filter((child) => child.name !== "templateBean") }, keyOf),
     beans: childrenNamed(route, "templateBean").map((bean) => ({
       ...bean,
       name: "bean",

@@ -18,7 +18,7 @@ import { readStep, type Reading } from "./steps.ts";
 
 function substitute(node: Node, values: ReadonlyMap<string, string>): Node {
   const fill = (text: string, mark: (value: string) => string = String): string =>
-    text.replaceAll(/\{\{\??([^{}:]+)(?::[^{}]*)?\}\}/g, (written, key: string) =>
+    text.replaceAll(/\{\{\??([^{}:?]+)(?::[^{}]*|\?nested=false)?\}\}/g, (written, key: string) =>
       values.has(key) ? mark(values.get(key)!) : written,
     );
   const attributes = Object.entries(node.attributes).map(
