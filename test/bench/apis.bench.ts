@@ -1,5 +1,6 @@
 // TCP lines and sagas beside Camel, and what a signature, a token, a breaker and paging cost beside the same work without.
 // Ours is `serai server` with default settings. Each rate is the median of 3 s, after a warm-up.
+// PART=tcp or PART=apis runs one half.
 import { spawn } from "node:child_process";
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
@@ -64,7 +65,9 @@ async function* besideCamel() {
   const camel = spawn("java", ["-cp", (await camelJars()).join(delimiter), source, ...ports.slice(2).map(String)]);
   const lines = (port) => `netty:tcp://127.0.0.1:${port}?textline=true`;
   const saga = '<saga compensation="log:undone"><option key="order"><simple>${body}</simple></option></saga>';
-  const server = await startServer(bareHome({ "deploy/a.xml": routesXml(route(lines(ports[0]), OK), route(lines(ports[1]), saga + OK)) }));
+  const server = await startServer(
+    bareHome({ "deploy/a.xml": routesXml(route(lines(ports[0]), OK), route(lines(ports[1]), saga + OK)) }),
+  );
   try {
     await once(camel.stdout, "data");
     for (const [name, index, depth, warmUpMs] of [
@@ -98,7 +101,10 @@ async function* besideNothing() {
     route(`jetty:${front}/signed?webhook=github&webhookSecret=bench-secret`, OK),
     route(`jetty:${front}/plain`, to(`${partner.url}/call?authBearerToken=t`)),
     route(`jetty:${front}/guarded`, `<circuitBreaker>${to(`${partner.url}/call?${login}`)}</circuitBreaker>`),
-    route(`jetty:${front}/stream`, `${to(items)}<split streaming="true"><simple>\${body}</simple>${last(to("log:streamed"))}</split>`),
+    route(
+      `jetty:${front}/stream`,
+      `${to(items)}<split streaming="true"><simple>\${body}</simple>${last(to("log:streamed"))}</split>`,
+    ),
     route(items, last(to("log:polled")), 'id="poll" autoStartup="false"'),
     route(`jetty:${front}/poll`, to("controlbus:route?routeId=poll&action=start")),
   );
@@ -106,14 +112,28 @@ async function* besideNothing() {
   try {
     const signature = `sha256=${createHmac("sha256", "bench-secret").update(BODY).digest("hex")}`;
     const load = { body: BODY, headers: { "X-Hub-Signature-256": signature } };
-    const [open, signed, plain, guarded] = await ratesOf(["open", "signed", "plain", "guarded"].map((path) => `${front}/${path}`), load);
+    const [open, signed, plain, guarded] = await ratesOf(
+      ["open", "signed", "plain", "guarded"].map((path) => `${front}/${path}`),
+      load,
+    );
     yield { name: "A signed webhook of 1 KB", unit: "a second", ours: signed, peer: { name: "unsigned", value: open } };
-    yield { name: "A call with OAuth2, a rate limit and a breaker", unit: "a second", ours: guarded, peer: { name: "with none", value: plain } };
+    yield {
+      name: "A call with OAuth2, a rate limit and a breaker",
+      unit: "a second",
+      ours: guarded,
+      peer: { name: "with none", value: plain },
+    };
     const bare = await itemRate(async () => {
-      for (let offset = 0; offset <= ITEMS; offset += 100) await (await fetch(`${partner.url}/items?offset=${offset}`)).json();
+      for (let offset = 0; offset <= ITEMS; offset += 100)
+        await (await fetch(`${partner.url}/items?offset=${offset}`)).json();
     });
     const peer = { name: "a bare fetch loop", value: bare };
-    yield { name: "Paging as a stream", unit: "items a second", ours: await itemRate(() => fetch(`${front}/stream`)), peer };
+    yield {
+      name: "Paging as a stream",
+      unit: "items a second",
+      ours: await itemRate(() => fetch(`${front}/stream`)),
+      peer,
+    };
     const polled = await itemRate(async () => {
       await fetch(`${front}/poll`);
       while (!server.stdout.includes("polled")) await once(server.child.stdout, "data");

@@ -238,7 +238,11 @@ export function routesSchema(described) {
     languages: choices("language", languages),
     formats: { ...choices("dataFormat", dataFormats), custom: { schema: custom } },
   };
-  const kamelet = element({}, { name: text("The kamelet, with its parameters."), ...ADDRESS, ...STEPS }, { forms: SCALAR });
+  const kamelet = element(
+    {},
+    { name: text("The kamelet, with its parameters."), ...ADDRESS, ...STEPS },
+    { forms: SCALAR },
+  );
   const steps = { ...choices("step", BUILT_IN_STEPS), kamelet: { doc: "Calls a kamelet.", schema: kamelet } };
   const topLevel = byName(TOP_LEVEL, (name) => steps[name] ?? { schema: ref(name) });
   const expression = { ...offered.languages, expression: { schema: ref("expression") } };

@@ -90,7 +90,10 @@ export function instantiate(
     return key;
   };
   return {
-    route: withOwnProperties({ ...route, children: route.children.filter((child) => child.name !== "templateBean") }, keyOf),
+    route: withOwnProperties(
+      { ...route, children: route.children.filter((child) => child.name !== "templateBean") },
+      keyOf,
+    ),
     beans: childrenNamed(route, "templateBean").map((bean) => ({
       ...bean,
       name: "bean",

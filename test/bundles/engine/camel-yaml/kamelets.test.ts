@@ -111,7 +111,9 @@ describe("kamelet:", () => {
   it("shows its parameters to Simple's property functions", async () => {
     const shown = "${properties:a} ${properties:b} ${properties:c:none} ${propertiesExist:c} {{a?nested=false}}";
     const template = `{ from: { uri: "kamelet:source", steps: [{ setBody: { simple: "${shown}" } }] } }`;
-    flows.write({ "kamelets/shows.kamelet.yaml": kamelet("shows", "properties: { a: {}, b: { default: 2 }, c: {} }", template) });
+    flows.write({
+      "kamelets/shows.kamelet.yaml": kamelet("shows", "properties: { a: {}, b: { default: 2 }, c: {} }", template),
+    });
     expect((await (await flows.through(to("kamelet:shows?a={{missing:1}}")))("")).body).to.equal("1 2 none false 1");
   });
 
