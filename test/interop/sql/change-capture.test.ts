@@ -1,11 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import pg from "pg";
 import { conforms } from "../../support/conformance.ts";
 import { rejection, temporaryFolder, until } from "../../support/index.ts";
 import { launchSerai, serai } from "../../support/serai.ts";
+import { clusterEtc } from "../cluster/support.ts";
 import { startPostgres } from "../peers/postgres.ts";
 
 const routes = (uri, steps, revision = 0) =>
@@ -179,10 +181,13 @@ describe("PostgreSQL as a source", () => {
         });
       await postgres.query("insert into quiet values (1)");
       const first = await now();
+      await until(() => isConfirmed("quiet", first));
       await postgres.query("insert into quiet values (2)");
       const second = await now();
       await postgres.query("insert into loud select generate_series(1, 10000)");
-      await until(() => release && isConfirmed("quiet", first));
+      // Until the server has heard, in a ping, that the change has arrived.
+      const heard = "select from pg_stat_replication where write_lsn >= $1";
+      await until(async () => release && (await postgres.query(heard, [second])).length > 0);
       expect(await isConfirmed("quiet", second)).to.equal(false);
       release();
       await postgres.query("create database other");
@@ -194,21 +199,22 @@ describe("PostgreSQL as a source", () => {
     it("goes on within a transaction after a stop, and after a lost connection, with no change twice", async () => {
       await postgres.query("create table long (id int primary key, pad text default repeat('x', 1000))");
       await deploy("pgcdc:long?tables=long");
-      step = () => new Promise(setImmediate);
       await box.exec("camel:route-suspend feed");
       await postgres.query("insert into long select generate_series(1, 15000)");
       const stops = [];
+      let stopped = false;
       step = async ({ body }) => {
         if (body.id === 100) stops.push(box.exec("camel:route-stop feed"));
         if (body.id === 3000)
           await postgres.query(
             "select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = 'long'",
           );
-        await new Promise(setImmediate);
+        await (stops.length > 0 && !stopped ? sleep(10) : new Promise(setImmediate));
       };
       await box.exec("camel:route-resume feed");
       await until(() => stops.length > 0);
       await stops[0];
+      stopped = true;
       await until(async () => !(await slot("long")).active);
       expect(seen.length).to.be.below(3000);
       await box.exec("camel:route-start feed");
@@ -283,10 +289,34 @@ describe("PostgreSQL as a source", () => {
       expect(seen.map(({ body }) => body.id)).to.eql([1, 2]);
     });
 
+    it("is read by one container of a cluster, and by the next when that stops", async () => {
+      await postgres.query("create table led (id int primary key); insert into led values (1)");
+      const open = (node) => startContainer({ features: ["cluster"], etc: clusterEtc(node, postgres.url) });
+      const nodes = [await open("one"), await open("two")];
+      try {
+        for (const [index, node] of nodes.entries()) {
+          const steps = `setHeader("node", () => ${index}).process(globalThis.onChange)`;
+          await node.deploy("feed.ts", routes("pgcdc:led?tables=led&dataSource=#db", steps));
+          await count(1);
+        }
+        await postgres.query("insert into led values (2)");
+        await count(2);
+        await nodes.shift().stop();
+        await postgres.query("insert into led values (3)");
+        await count(3);
+        expect(seen.map(({ body, headers }) => `${body.id} on ${headers.node}`)).to.eql(["1 on 0", "2 on 0", "3 on 1"]);
+      } finally {
+        for (const node of nodes) await node.stop();
+      }
+    });
+
     it("keeps a copy of a table equal through kill -9 in the snapshot and in the stream", async function () {
       this.timeout(120_000);
       await postgres.query(`create table stock (id int primary key, n int); create table copy (like stock including all);
-        insert into stock select generate_series(1, 3000), 0`);
+        insert into stock select generate_series(1, 1200), 0;
+        create table gate (n int); create function wait() returns trigger language plpgsql as $$ begin
+          while exists (select from gate where n = new.n) loop perform pg_sleep(0.02); end loop; return new; end $$;
+        create trigger gate before insert on copy for each row when (new.id = 615) execute function wait()`);
       const home = temporaryFolder({
         "etc/features.cfg": "featuresBoot =\n",
         "etc/datasource-db.cfg": etc["datasource-db.cfg"],
@@ -295,18 +325,28 @@ describe("PostgreSQL as a source", () => {
           <otherwise><to uri="sql:insert into copy values (:#id, :#n) on conflict (id) do update set n = excluded.n"/></otherwise>
         </choice></route>`,
       });
-      const rows = async (from) => (await postgres.query(`select count(*)::int from ${from}`))[0].count;
       const killOnce = async (condition) => {
         const server = launchSerai(["server", "--home", home]);
         await until(condition, String(condition), 40_000).finally(() => server.child.kill("SIGKILL"));
         await server.finished;
       };
-      await killOnce(async () => (await rows("copy")) >= 100);
+      const waiting = "select from pg_stat_activity where wait_event = 'PgSleep'";
+      /** Kills it while it writes this value to a row in the middle of the table. */
+      const killAt = async (n) => {
+        await postgres.query(`insert into gate values (${n})`);
+        await killOnce(async () => (await postgres.query(waiting)).length > 0);
+        await postgres.query("delete from gate");
+        await until(
+          async () =>
+            (await postgres.query("select from pg_stat_activity where query like 'insert into copy%'")).length === 0,
+        );
+      };
+      await killAt(0);
       expect(await slot("stock_snapshot_due"), "the snapshot was unfinished").to.not.equal(undefined);
       await postgres.query("delete from stock where id <= 50");
       for (let part = 0; part < 30; part++) await postgres.query(`update stock set n = 1 where id % 30 = ${part}`);
       await postgres.query("update stock set n = 2");
-      await killOnce(async () => !(await slot("stock_snapshot_due")) && (await rows("copy where n = 1")) >= 100);
+      await killAt(1);
       await postgres.query("update stock set n = 3 where id % 2 = 0; delete from stock where id % 7 = 0");
       const last = await now();
       await killOnce(() => isConfirmed("stock", last));

@@ -66,8 +66,15 @@ export async function findComponent(site: CompilerSite, scheme: string): Promise
   return site.extension(Component, "scheme", served);
 }
 
+const CHANGE_CAPTURE = "pgcdc: captures PostgreSQL's changes, with other bodies and headers. See docs/postgresql.md.";
+/** Camel's components whose work another does here. */
+const COUNTERPARTS = new Map([
+  ["debezium-postgres", CHANGE_CAPTURE],
+  ["pg-replication-slot", CHANGE_CAPTURE],
+]);
+
 export function unknownScheme(site: CompilerSite, scheme: string): Unmet {
-  const known = didYouMean(scheme, site.offered(Component, "scheme"));
+  const known = COUNTERPARTS.get(scheme) ?? didYouMean(scheme, site.offered(Component, "scheme"));
   const hint =
     known ??
     (site.running
