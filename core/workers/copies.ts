@@ -73,7 +73,9 @@ export class CopyRules {
 
   #obstacleTo(bundle: Bundle): string | undefined {
     const { record, installation } = bundle;
-    if (record.shipped) return this.#portable.has(record.location) ? undefined : "that runs only in the main process";
+    // One that opens a port says so itself if its copy leaves the port to the main process.
+    const isPortable = this.#portable.has(record.location) || installation.revision.manifest.portable === true;
+    if (record.shipped) return isPortable ? undefined : "that runs only in the main process";
     if (installation.placement !== undefined) return "that runs in another worker";
     return hasRoutes(bundle) ? "a copy of that bundle would run its routes twice" : undefined;
   }
