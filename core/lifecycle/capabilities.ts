@@ -26,7 +26,7 @@ export function kindsOfFiles(source: BundleSource, root: XmlElement | undefined)
   const folders = source.files
     .filter((file) => !/\.([cm]?[jt]s|map|md)$/.test(file))
     .flatMap((file) => {
-      if (!file.includes("/")) return [`top-file:${extname(file).toLowerCase()}`];
+      if (!file.includes("/")) return [`top-file:${extname(file).toLowerCase()}`, `top-file:${file}`];
       const steps = file.split("/").slice(0, -1).slice(0, MAX_FOLDER_DEPTH);
       return steps.map((_, index) => `folder:${steps.slice(0, index + 1).join("/")}`);
     });

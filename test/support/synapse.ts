@@ -1,4 +1,5 @@
 import { startContainer } from "caravanserai/testing";
+import { post, startBackEnd } from "./http.ts";
 import { freePort } from "./index.ts";
 
 export const SYNAPSE = 'xmlns="http://ws.apache.org/ns/synapse"';
@@ -40,4 +41,23 @@ export async function startSynapse({ settings = "", port, etc, ...options } = {}
       .admin.destinations()
       .find((each) => each.name === name);
   return Object.assign(box, { port, base: `http://127.0.0.1:${port}`, clear, logged, queue });
+}
+
+/** One container for a `describe`, with a new back end for each test. `mediate` deploys the proxy that `send` calls. */
+export function useSynapse(options = () => ({})) {
+  const synapse = {
+    deploy: (...parts) => synapse.box.deploy("synapse.xml", definitions(...parts)),
+    mediate: (mediators, ...others) => synapse.deploy(proxy("P", inSequence(mediators)), ...others),
+    send: (body, type = body.startsWith("<") ? "application/xml" : "application/json", headers = {}) =>
+      post(`${synapse.box.base}/services/P`, type, body, headers),
+  };
+  before(async () => {
+    synapse.box = await startSynapse(await Promise.resolve(options()));
+  });
+  beforeEach(async () => {
+    synapse.backEnd = await startBackEnd();
+  });
+  afterEach(() => synapse.box.clear().finally(synapse.backEnd.stop));
+  after(() => synapse.box.stop());
+  return synapse;
 }

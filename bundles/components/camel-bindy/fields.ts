@@ -1,7 +1,15 @@
 // One field's text as a value, and back.
 import { messageOf } from "caravanserai/internal";
-import { converterFor, dateFormatter, fieldText, isNothing, toText, unsuitable } from "caravanserai/values";
-import { dateReader, instantFinder } from "./dates.ts";
+import {
+  converterFor,
+  dateFormatter,
+  dateReader,
+  fieldText,
+  instantFinder,
+  isNothing,
+  toText,
+  unsuitable,
+} from "caravanserai/values";
 import { invalidLayout, type Field } from "./layout.ts";
 import { isNumberField, numberReader, numberWriter } from "./numbers.ts";
 

@@ -2,6 +2,7 @@
 export * from "./body.ts";
 export * from "./compare.ts";
 export * from "./convert.ts";
+export * from "./date-reading.ts";
 export * from "./dates.ts";
 export * from "./decoding.ts";
 export * from "./exceptions.ts";

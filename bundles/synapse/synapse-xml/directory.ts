@@ -3,6 +3,7 @@ import { Problem, serviceKey, type BundleContext, type NeedDetails, type Place, 
 import { escapeFilter, type XmlElement } from "caravanserai/internal";
 import type { XmlNode } from "caravanserai/xml";
 import type { Value } from "./message/fragment.ts";
+import { isRegistryKey, registryKey } from "./read/registry.ts";
 
 export type Kind =
   | "sequence"
@@ -13,6 +14,7 @@ export type Kind =
   | "proxy"
   | "api"
   | "task"
+  | "inboundEndpoint"
   | "messageProcessor";
 
 export interface Reference {
@@ -25,6 +27,8 @@ export interface Definition extends Reference {
   readonly element: XmlElement;
   /** A local entry's content. */
   value?: XmlNode | Value;
+  /** The file that a local entry is read from. An item of the registry has this, and no `value`. */
+  path?: string;
 }
 
 /** What one revision of a bundle defines, and what it expects of others. Both are by `keyOf`. */
@@ -38,7 +42,7 @@ export interface Declaration {
 const DefinitionService: ServiceKey<Reference> = serviceKey("synapse.Definition");
 
 export function keyOf(kind: Kind, name: string): string {
-  return `${kind} ${name}`;
+  return `${kind} ${registryKey(name)}`;
 }
 
 /** The endpoint of the route that a definition becomes. */
@@ -47,8 +51,11 @@ export function uriOf(kind: Kind, name: string): string {
 }
 
 export function needOf({ kind, name, at }: Reference): NeedDetails {
-  const hint = `${at.file}:${at.line} refers to the ${kind} "${name}". Deploy a Synapse file that defines it.`;
-  return { service: DefinitionService, filter: `(&(kind=${kind})(name=${escapeFilter(name)}))`, hint };
+  const remedy = isRegistryKey(name)
+    ? "Deploy the project or archive that holds it"
+    : "Deploy a Synapse file that defines it";
+  const hint = `${at.file}:${at.line} refers to the ${kind} "${name}". ${remedy}.`;
+  return { service: DefinitionService, filter: `(&(kind=${kind})(name=${escapeFilter(registryKey(name))}))`, hint };
 }
 
 class Directory {
@@ -98,7 +105,7 @@ class Directory {
       const { kind, name, at } = definition;
       const holder = ctx.services.get(DefinitionService, needOf(definition).filter);
       if (holder) throw duplicate(definition, holder);
-      ctx.services.register(DefinitionService, { kind, name, at }, { kind, name });
+      ctx.services.register(DefinitionService, { kind, name, at }, { kind, name: registryKey(name) });
       this.#running.set(key, definition);
       // Other bundles' flows may read it while this one is being swapped.
       ctx.onStop(() => ctx.afterChange(() => this.#retire(ctx, key, definition)));
@@ -119,6 +126,11 @@ class Directory {
 
   isRunning(kind: Kind, name: string): boolean {
     return this.#running.has(keyOf(kind, name));
+  }
+
+  /** The file of an item of the registry that runs. */
+  registryFile(key: string): string | undefined {
+    return this.#running.get(keyOf("localEntry", key))?.path;
   }
 
   entry(name: string): XmlNode | Value | undefined {

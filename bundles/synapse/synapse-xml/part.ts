@@ -6,25 +6,41 @@ import {
   type PrepareContext,
   type PreparedPart,
 } from "caravanserai";
-import { didYouMean, parseXml, withoutXmlComments, type XmlElement } from "caravanserai/internal";
+import { didYouMean, parseXml, withoutXmlComments } from "caravanserai/internal";
 import { prepareContexts } from "caravanserai/camel-core";
 import { Modules, namedModules } from "caravanserai/camel-dsl";
 import { readDefinitions } from "./definitions/index.ts";
 import { directory, needOf, type Reference } from "./directory.ts";
+import { readEndpoint } from "./endpoints/endpoint.ts";
 import { SynapseTransport } from "./flow/http-source.ts";
 import { NamingFile } from "./jms/files.ts";
 import { AXIS2_FILE, JNDI_FILE } from "./jms/naming.ts";
 import type { NamingWatcher } from "./jms/watcher.ts";
 import { MEDIATORS } from "./mediators/index.ts";
-import { Reading } from "./read/reading.ts";
+import { connectorOperation, readSequence } from "./mediators/sequences.ts";
+import { archiveProblems, isArchive } from "./read/archive.ts";
+import { Reading, type Readers } from "./read/reading.ts";
+import { archivedItems, registryItems } from "./read/registry.ts";
 
 const NAMESPACE = "http://ws.apache.org/ns/synapse";
 const TRANSPORT_HINT =
   'Synapse files run once the feature "synapse" is installed, which opens their port: feature:install synapse';
 
+const READERS: Readers = {
+  mediators: MEDIATORS,
+  operation: connectorOperation,
+  kept: new Map([
+    ["sequence", readSequence],
+    ["endpoint", readEndpoint],
+  ]),
+};
+
 /** Looks only at the root's tag, so that a malformed Synapse file is still ours to report. */
 function isSynapseFile(text: string): boolean {
-  const [, prefix, attributes = ""] = /<(?![?!])(?:([\w.-]+):)?[\w.-]+([^>]*)/.exec(withoutXmlComments(text)) ?? [];
+  const [, prefix, name, attributes = ""] =
+    /<(?![?!])(?:([\w.-]+):)?([\w.-]+)([^>]*)/.exec(withoutXmlComments(text)) ?? [];
+  // WSO2's editor leaves the namespace off this one.
+  if (name === "inboundEndpoint") return true;
   return new RegExp(`\\sxmlns${prefix ? `:${prefix}` : ""}\\s*=\\s*["']${NAMESPACE}["']`).test(attributes);
 }
 
@@ -51,13 +67,16 @@ function needsOf(reading: Reading): Needs {
 }
 
 async function prepareFiles(
-  roots: readonly XmlElement[],
+  source: BundleSource,
+  paths: readonly string[],
   modules: Modules,
   ctx: PrepareContext,
   watcher: NamingWatcher,
 ): Promise<PreparedPart> {
-  const reading = new Reading(ctx, modules, MEDIATORS);
-  const routes = readDefinitions(roots, reading);
+  const roots = paths.map((path) => parseXml(source.text(path), source.display(path)));
+  const reading = new Reading(ctx, modules, READERS);
+  for (const problem of archiveProblems(source)) ctx.report(problem);
+  const routes = readDefinitions(roots, registryItems(source), reading);
   if (reading.usesNaming && !ctx.checking) watcher.follow(ctx.bundle.id, reading.naming);
   directory.declare(ctx.bundle.id, reading);
   // Fault sequences deal with failures, and sources with retries.
@@ -79,14 +98,17 @@ async function prepareFiles(
 
 /** The part for a lone Synapse file, or for all of those in a bundle, in whichever folders they stand. */
 export function synapsePart(source: BundleSource, watcher: NamingWatcher): Part | undefined {
-  const paths = source.files.filter((path) => /\.xml$/i.test(path) && isSynapseFile(source.text(path)));
-  if (paths.length === 0) return undefined;
+  // What an archive keeps in its registry is known by its key alone.
+  const kept = new Set(archivedItems(source).map(({ path }) => path));
+  const paths = source.files.filter(
+    (path) => /\.xml$/i.test(path) && !kept.has(path) && isSynapseFile(source.text(path)),
+  );
+  if (paths.length === 0 && !isArchive(source)) return undefined;
   const modules = source.lone
     ? []
     : namedModules(
         source.files,
         paths.map((path) => source.text(path)),
       );
-  const parse = (): XmlElement[] => paths.map((path) => parseXml(source.text(path), source.display(path)));
-  return { modules, prepare: (ctx) => prepareFiles(parse(), new Modules(modules, source, ctx), ctx, watcher) };
+  return { modules, prepare: (ctx) => prepareFiles(source, paths, new Modules(modules, source, ctx), ctx, watcher) };
 }

@@ -57,4 +57,31 @@ describe("Synapse's database mediators", function () {
     await box.deploy("own.xml", definitions(proxy("Own", inSequence(`<dbreport>${own}${INSERT}</dbreport>`))));
     expect((await send("Own", "<a/>")).status).to.equal(503);
   });
+
+  it("commits the reports of a transaction together, or none of them", async () => {
+    const report = `<dbreport useTransaction="true">${SHOP}${INSERT}</dbreport>`;
+    const count = `<dblookup>${SHOP}<statement><sql>select count(*) from prices where sku like 'T%'</sql><result name="n" column="1"/></statement></dblookup>${textOf("$ctx:n")}`;
+    const [begin, commit, rollback] = ["new", "commit", "rollback"].map(
+      (action) => `<transaction action="${action}"/>`,
+    );
+    await box.deploy(
+      "transactions.xml",
+      definitions(
+        proxy("Kept", inSequence(`${begin}${report}${count}${commit}<respond/>`)),
+        proxy(
+          "Undone",
+          `${inSequence(begin + report + report + commit)}<faultSequence>${rollback}${count}<respond/></faultSequence>`,
+        ),
+        proxy("Failed", inSequence(`${begin}${report}<throwError/>`)),
+        proxy("Forgotten", inSequence(begin + report)),
+      ),
+    );
+    const price = (sku) => `<p><sku>${sku}</sku><price>1</price></p>`;
+    expect((await send("Kept", price("T1"))).text).to.equal("1");
+    expect((await send("Undone", price("T2"))).text).to.equal("1");
+    expect([(await send("Failed", price("T3"))).status, (await send("Forgotten", price("T4"))).status]).to.eql([
+      500, 500,
+    ]);
+    expect((await send("Kept", price("T5"))).text).to.equal("2");
+  });
 });

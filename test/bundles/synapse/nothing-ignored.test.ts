@@ -34,6 +34,13 @@ const MEDIATORS = [
   '<validate><schema key="e"/><resource location="a" key="e"/><on-fail><drop/></on-fail></validate>',
   `<dblookup>${POOL}<statement><sql>select ?</sql><parameter value="a"/><result name="a" column="1"/></statement></dblookup>`,
   '<store messageStore="q"/><call-template target="t"><with-param name="a"/></call-template>',
+  '<xslt key="{a}"><property name="a" value="b"/><resource location="a" key="e"/></xslt><script language="js" key="{a}"><include key="e"/></script>',
+  '<foreach expression="/a" sequence="s"/><foreach collection="${payload}"><sequence><variable name="a" value="b"/></sequence></foreach>',
+  '<cache><onCacheHit><drop/></onCacheHit><protocol><methods>GET</methods></protocol><implementation maxSize="1"/></cache><cache collector="true"/>',
+  '<throttle id="a"><policy key="{a}"/><onAccept><drop/></onAccept></throttle><transaction action="new"/><throwError/>',
+  '<rewrite><rewriterule><condition><not><equal source="a" value="b"/></not></condition><action value="a"/></rewriterule></rewrite>',
+  `<send><endpoint><recipientlist><endpoints value="${URL}"/></recipientlist></endpoint></send>`,
+  `<send><endpoint><session type="http"><sessionTimeout>1</sessionTimeout></session><loadbalance>${TO}</loadbalance></endpoint></send>`,
 ];
 const DEFINITIONS = [
   ...MEDIATORS.map((mediators) => `<sequence name="main">${mediators}</sequence>`),
@@ -44,6 +51,8 @@ const DEFINITIONS = [
     '<parameter name="transport.jms.Destination">a</parameter>',
   ),
   proxy("P", TO, "http", '<publishWSDL key="e"/>'),
+  '<inboundEndpoint name="I" protocol="http" sequence="s"><parameters><parameter name="inbound.http.port">1</parameter></parameters></inboundEndpoint>',
+  proxy("P", TO, "vfs", '<parameter name="transport.vfs.FileURI">file:in</parameter>'),
   '<api name="A" context="/a"><resource inSequence="s"/><handlers/></api>',
   '<task name="T"><trigger once="true"/><property name="to" value="a"/><property name="injectTo" value="sequence"/><property name="sequenceName" value="s"/></task>',
   '<messageProcessor name="M" class="a.SamplingProcessor" messageStore="q"><parameter name="sequence">s</parameter></messageProcessor>',

@@ -20,7 +20,7 @@ describe("serai check on Synapse files", () => {
       "sequence.xml": `<sequence ${SYNAPSE} name="s"><log/></sequence>`,
       "jndi.properties": "queue.out = orders",
       "synapse.cfg": `port = ${taken.port}`,
-      "lacking.xml": definitions(proxy("Q", inSequence('\n<sequence key="t"/>\n<class name="a.B"/>\n<script/>'))),
+      "lacking.xml": definitions(proxy("Q", inSequence('\n<sequence key="t"/>\n<class name="a.B"/>\n<smooks/>'))),
     };
     const { stdout } = await serai(["check", "--json", ...Object.keys(files)], { cwd: temporaryFolder(files) }).finally(
       taken.stop,

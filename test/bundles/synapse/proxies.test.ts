@@ -257,7 +257,7 @@ describe("Synapse proxies and APIs", () => {
 
   it("refuses what it does not have, by name and line", async () => {
     const error = await rejection(
-      deploy(proxy("P", inSequence('\n<xslt key="a"/>\n<property nmae="a"/>\n<filter xpath="//x:a"/>\n<respnd/>'))),
+      deploy(proxy("P", inSequence('\n<smooks key="a"/>\n<property nmae="a"/>\n<filter xpath="//x:a"/>\n<respnd/>'))),
     );
     expect(error.problems.map(({ code, at }) => `${code} ${at.line}`)).to.eql([
       "SYNAPSE_UNSUPPORTED 3",
@@ -266,7 +266,7 @@ describe("Synapse proxies and APIs", () => {
       "SYNAPSE_UNSUPPORTED 6",
     ]);
     expect(error.message)
-      .to.contain("<xslt>")
+      .to.contain("<smooks>")
       .and.contain('Did you mean "name"?')
       .and.contain('Did you mean "respond"?');
   });

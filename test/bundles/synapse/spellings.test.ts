@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { call, post, startBackEnd } from "../../support/http.ts";
-import { rejection, until } from "../../support/index.ts";
+import { until } from "../../support/index.ts";
 import { address, definitions, inSequence, proxy, startSynapse, SYNAPSE, textOf } from "../../support/synapse.ts";
 
 describe("Synapse files as WSO2's editors and users write them", () => {
@@ -43,14 +43,10 @@ describe("Synapse files as WSO2's editors and users write them", () => {
     expect(box.logged()).to.include('For A "B", ${price}');
   });
 
-  it("gives ${payload} the form of the body, and refuses a ${…} that computes", async () => {
+  it("gives ${payload} the form of the body", async () => {
     await mediate('<payloadFactory><format><all xmlns="">${payload}</all></format></payloadFactory><respond/>');
     expect((await send("<a>1</a>", "application/xml")).text).to.match(/<all[^>]*><a>1<\/a><\/all>/);
     expect((await send("1 < 2", "text/plain")).text).to.match(/>1 &lt; 2</);
-    const { message } = await rejection(
-      mediate('<payloadFactory media-type="json"><format>{"n":"${payload.n + 1}"}</format></payloadFactory>'),
-    );
-    expect(message).to.contain("The expression ${payload.n + 1} is not supported");
   });
 
   it("calls with a part of the message, keeps the reply in a property, and logs in", async () => {

@@ -16,6 +16,20 @@ export function beginTransaction(exchange: Exchange): void {
   x.unit.add({ commit: () => transaction.commit(), rollback: (error) => transaction.rollback(error) }, "acknowledge");
 }
 
+/**
+ * For a front end whose steps begin and end a transaction, where no block encloses it. Only what enlists in it takes
+ * part. One that is left open fails its unit of work, and is rolled back.
+ */
+export function openTransaction(x: Exchange): RouteTransaction {
+  const transaction = new RouteTransaction(x as RouteExchange, undefined, false);
+  x.unit.add({
+    commit() {
+      if (transaction.open) throw new Error("A transaction was begun, and was neither committed nor rolled back.");
+    },
+  });
+  return transaction;
+}
+
 function runInOwn(x: RouteExchange, work: Flow, sendsWithUnit: boolean): Wait {
   const outer = x.enclosing;
   const own = new RouteTransaction(x, outer, sendsWithUnit);

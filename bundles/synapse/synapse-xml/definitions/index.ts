@@ -1,7 +1,7 @@
 // The definitions at the top of Synapse files. Each that does work becomes a route.
-import { parse } from "node:path";
+import { join, parse } from "node:path";
 import { Unmet } from "caravanserai";
-import { didYouMean, type XmlElement } from "caravanserai/internal";
+import { didYouMean, parseXml, type XmlElement } from "caravanserai/internal";
 import type { RouteDefinition, Step } from "caravanserai/routes";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
 import { duplicate, keyOf, uriOf, type Definition, type Kind } from "../directory.ts";
@@ -24,9 +24,13 @@ import {
   takeWhole,
   unsupported,
 } from "../read/elements.ts";
+import { leftOut } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
+import type { RegistryItem } from "../read/registry.ts";
+import { takeSettingsFrom } from "../read/settings.ts";
 import { optionalText } from "../read/values.ts";
 import { readApi } from "./api.ts";
+import { readInbound } from "./inbound.ts";
 import { readProcessor } from "./processors.ts";
 import { parametersOf, readProxy } from "./proxy.ts";
 import { readStore } from "./stores.ts";
@@ -41,10 +45,12 @@ const KINDS: readonly string[] = [
   "proxy",
   "api",
   "task",
+  "inboundEndpoint",
   "messageProcessor",
 ] satisfies Kind[];
 
-function entryValue(element: XmlElement, reading: Reading): XmlNode | Value {
+function entryValue(definition: Definition, reading: Reading): XmlNode | Value {
+  const { element } = definition;
   const { src } = attributesOf(element, { key: optionalText, src: optionalText });
   if (src === undefined) {
     const inline = inlineValue(element);
@@ -57,6 +63,7 @@ function entryValue(element: XmlElement, reading: Reading): XmlNode | Value {
       message: `The file ${src} is missing.`,
       hint: "Put it in the bundle's folder, or below the home.",
     });
+  definition.path = path;
   const text = readDocument(path);
   return text.trimStart().startsWith("<") ? parseDocument(text.trimStart(), src).elements[0]! : literalValue(text);
 }
@@ -72,6 +79,8 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
       return [readApi(element, reading, id)];
     case "task":
       return [readTask(element, reading, id)];
+    case "inboundEndpoint":
+      return [readInbound(element, reading, id)];
     case "messageProcessor":
       return [readProcessor(element, reading, id)];
     case "messageStore":
@@ -81,7 +90,7 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
     case "sequence":
       return [called(readSequence(element, reading)), name === "main" ? mainRoute(element, reading) : undefined];
     case "localEntry":
-      definition.value = entryValue(element, reading);
+      if (definition.path === undefined) definition.value = entryValue(definition, reading);
       return [];
     case "template": {
       const { parameter, sequence, endpoint } = childrenOf(element, "parameter", "sequence", "endpoint");
@@ -141,7 +150,8 @@ function define(element: XmlElement, reading: Reading): void {
     reading.unusedParameters(element, Object.keys(others));
     return;
   }
-  if (!KINDS.includes(element.name)) throw unsupported(element, didYouMean(element.name, KINDS));
+  if (!KINDS.includes(element.name))
+    throw unsupported(element, leftOut(element.name) ?? didYouMean(element.name, KINDS));
   const kind = element.name as Kind;
   const nameAttribute = kind === "localEntry" ? "key" : "name";
   const written = attribute(element, nameAttribute);
@@ -153,9 +163,29 @@ function define(element: XmlElement, reading: Reading): void {
   reading.defines.set(keyOf(kind, definition.name), definition);
 }
 
+/** An item of the registry is a local entry under its key, so other bundles can wait for it. One that a file defines wins. */
+function defineItem({ key, path }: RegistryItem, reading: Reading): void {
+  const at = { file: path, line: 1, column: 1 };
+  const element = parseXml("<localEntry/>", path);
+  const definition: Definition = {
+    kind: "localEntry",
+    name: key,
+    at,
+    element,
+    path: join(reading.ctx.bundle.root, path),
+  };
+  if (!reading.defines.has(keyOf("localEntry", key))) reading.defines.set(keyOf("localEntry", key), definition);
+}
+
 /** Takes note of all names first, so that their order does not matter. */
-export function readDefinitions(roots: readonly XmlElement[], reading: Reading): RouteDefinition[] {
+export function readDefinitions(
+  roots: readonly XmlElement[],
+  items: readonly RegistryItem[],
+  reading: Reading,
+): RouteDefinition[] {
+  for (const root of roots) takeSettingsFrom(reading.ctx.config, root);
   for (const element of roots.flatMap(topLevelOf)) reading.guard(element, () => define(element, reading));
+  for (const item of items) defineItem(item, reading);
   const routes = [...reading.defines.values()].flatMap(
     (definition) => reading.guard(definition.element, () => routesOf(definition, reading)) ?? [],
   );

@@ -12,11 +12,15 @@ import { sendStep } from "../mediators/sending.ts";
 import { namedOrInline } from "../mediators/sequences.ts";
 import { CALL } from "../message/state.ts";
 import { attribute, attributesOf, childrenOf, invalid, required, single, takeWhole, textIn } from "../read/elements.ts";
+import { transportHint } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
+import { filledIn } from "../read/settings.ts";
 import { optionalText, requiredText } from "../read/values.ts";
+import { Parameters } from "../transports/uris.ts";
+import { vfsSource } from "../transports/vfs.ts";
 import { readWsdl } from "./wsdl.ts";
 
-const TRANSPORTS = new Set(["http", "https", "jms", "local"]);
+const TRANSPORTS = new Set(["http", "https", "jms", "vfs", "local"]);
 
 export const sequenceAttributes = { inSequence: optionalText, outSequence: optionalText, faultSequence: optionalText };
 export const SEQUENCE_ELEMENTS = ["inSequence", "outSequence", "faultSequence"] as const;
@@ -72,7 +76,7 @@ export function parametersOf(elements: readonly XmlElement[]): Record<string, st
     elements.map((element) => {
       const name = attribute(element, "name");
       if (!name) throw invalid(element, '<parameter> needs "name".');
-      return [name, attribute(element, "value") ?? textIn(element)];
+      return [name, filledIn(attribute(element, "value") ?? textIn(element), element)];
     }),
   );
 }
@@ -81,7 +85,7 @@ export function parametersOf(elements: readonly XmlElement[]): Record<string, st
  * Gives a queue's message its content type: by the parameter's text or `rules`, else by the message, else by the kind
  * of its body.
  */
-function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): Step {
+export function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): Step {
   const rules = parameter?.children[0] ? takeWhole(parameter.children[0]).children : [];
   const fixed = rules.length === 0 ? parameter?.text.trim() : undefined;
   return step(parameter ?? proxy, "content type", (x) => {
@@ -117,6 +121,11 @@ function consumesUnasked(
   return !sendsTo(proxy, name) && (naming.factories.has("default") || naming.hasDestination(name));
 }
 
+/** A bare number is seconds. */
+function pollDelay(parameters: Parameters): string {
+  return (parameters.get("transport.PollInterval") ?? "300").replace(/\d$/, "$&s");
+}
+
 export function readProxy(element: XmlElement, reading: Reading): RouteDefinition {
   const written = attributesOf(element, {
     name: requiredText("The proxy's name."),
@@ -136,13 +145,16 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
       new Problem("COMPONENT_UNKNOWN", {
         at,
         message: `There is no transport "${unknown}".`,
-        hint: "A proxy is served over http, https and jms.",
+        hint: transportHint(unknown) ?? "A proxy is served over http, https, jms and vfs.",
       }),
     );
   }
-  const parameters = parametersOf(children.parameter);
-  const from: FromDefinition[] = [];
-  const steps: Step[] = [];
+  const all = new Parameters(parametersOf(children.parameter));
+  const readsFiles = transports?.includes("vfs") ?? all.get("transport.vfs.FileURI") !== undefined;
+  const files = readsFiles ? reading.guard(element, () => vfsSource(element, all, pollDelay(all), reading)) : undefined;
+  const parameters = readsFiles && !files ? {} : all.rest;
+  const from: FromDefinition[] = files ? [files.from] : [];
+  const steps: Step[] = files ? [files.before] : [];
   if (transports?.some((transport) => transport.startsWith("http")) ?? true) {
     const publication = single(children.publishWSDL);
     const data: HttpSource = {
@@ -164,5 +176,6 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
   } else reading.unusedParameters(element, Object.keys(parameters));
   from.push({ uri: uriOf("proxy", name), at });
   steps.push(flowStep(element, name, readTarget(required(element, "target", children.target), reading)));
+  steps.push(...(files?.after ?? []));
   return { id: name, at, options: written.startOnLoad ? undefined : { autoStartup: "false" }, from, steps };
 }

@@ -6,7 +6,9 @@ import type { Processor, StepSite } from "caravanserai/camel-core";
 import { authorizationIn, basicAuthorization, targetOf, type Target } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";
 import { isSoap, makeHeader } from "caravanserai/soap";
+import { isOutage } from "caravanserai/values";
 import { XmlNode } from "caravanserai/xml";
+import { PENDING_FAILURE } from "../flow/flow.ts";
 import { step, type Work } from "../flow/steps.ts";
 import { jmsSender } from "../jms/sender.ts";
 import { applyMessageType, convert } from "../message/convert.ts";
@@ -23,8 +25,13 @@ import {
   textIn,
   unsupported,
 } from "../read/elements.ts";
+import { transportHint } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
+import { filledIn } from "../read/settings.ts";
 import { optionalText, requiredText } from "../read/values.ts";
+import { mailSender } from "../transports/mail.ts";
+import { vfsSender } from "../transports/vfs.ts";
+import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
 import { HEALTH_ELEMENTS, httpTimeoutOf, readHealthRules, withSuspension, type HealthRules } from "./health.ts";
 import { httpSender, type HttpEndpoint } from "./http.ts";
 import { compileUriTemplate } from "./uri-template.ts";
@@ -112,24 +119,19 @@ function suspendable(element: XmlElement, label: string, { rules }: Manner, work
   return step(element, label, { ...work, create });
 }
 
-/** Text that is `$SYSTEM:NAME` stands for that environment variable. */
-function fromEnvironment(written: string, { ctx }: Reading): string {
-  return written.trim().replace(/^\$SYSTEM:(\w+)$/, (_all, name: string) => ctx.config.expand(`\${env:${name}}`));
-}
-
-function readAuthorization(element: XmlElement | undefined, reading: Reading): string | undefined {
+function readAuthorization(element: XmlElement | undefined): string | undefined {
   if (!element || significantChildren(element).length === 0) return undefined;
   const login = required(element, "basicAuth", childrenOf(element, "basicAuth").basicAuth);
   const children = childrenOf(login, "username", "password");
   const [username, password] = (["username", "password"] as const).map((name) => {
     const child = required(login, name, children[name]);
-    if (/^\s*\{.*\}\s*$/s.test(child.text))
+    if (/^\s*\{(?!wso2:vault-lookup\().*\}\s*$/s.test(child.text))
       throw unsupported(
         child,
         "Write the text itself, or $SYSTEM:NAME for an environment variable.",
         `An expression in <${name}>`,
       );
-    return fromEnvironment(textIn(child), reading);
+    return filledIn(textIn(child), child);
   });
   return basicAuthorization(username!, password!);
 }
@@ -148,8 +150,28 @@ function readManner(
   return {
     format: written.format,
     addressing,
-    authorization: readAuthorization(single(children.authentication), reading),
+    authorization: readAuthorization(single(children.authentication)),
     rules: readHealthRules(children),
+  };
+}
+
+/** No reply comes from a file or a mail, so a flow that waits for one ends there. */
+function withoutReply(work: Work, shape: HttpEndpoint["shape"]): Work {
+  return {
+    ...work,
+    async create(site) {
+      const send = await work.create(site);
+      return async (x) => {
+        try {
+          await send(shape(x));
+        } catch (error) {
+          throw isOutage(error) ? withCode(error, ErrorCode.cannotConnect) : error;
+        }
+        if (DELIVERY.get(x)!.oneWay) return;
+        PENDING_FAILURE.set(x, undefined);
+        x.stop();
+      };
+    },
   };
 }
 
@@ -168,7 +190,7 @@ export function addressStep(
   reading: Reading,
   manner: Manner = { rules: readHealthRules({}) },
 ): Step {
-  const uri = fromEnvironment(written, reading);
+  const uri = filledIn(written, element);
   const scheme = /^([a-z][\w+.-]*):/i.exec(uri)?.[1]?.toLowerCase();
   if (scheme === "jms" && manner.authorization) reading.warn(element, "<authentication> has no effect on a queue.");
   if (scheme === "jms")
@@ -184,11 +206,23 @@ export function addressStep(
         reading,
       ),
     );
+  if (scheme === "vfs" || scheme === "mailto") {
+    const work = (scheme === "vfs" ? vfsSender : mailSender)(uri, element, reading);
+    return suspendable(
+      element,
+      labelOf(uri),
+      manner,
+      withoutReply(
+        work,
+        shaperOf(manner, () => uri),
+      ),
+    );
+  }
   if (scheme !== undefined && scheme !== "http" && scheme !== "https") {
     throw new Problem("COMPONENT_UNKNOWN", {
       at: element.at,
       message: `There is no transport for ${scheme}: addresses.`,
-      hint: "An address starts with http:, https: or jms:/.",
+      hint: transportHint(scheme) ?? "An address starts with http:, https:, jms:/, vfs: or mailto:.",
     });
   }
   if (!isHttpAddress(uri)) warnOfAddress(element, uri, reading);
@@ -247,7 +281,7 @@ export function readHttp(element: XmlElement, reading: Reading): Step {
     method: choice(["GET", "POST", "PUT", "DELETE", "HEAD", "PATCH", "OPTIONS"], { doc: "" }),
     ...common,
   });
-  const template = fromEnvironment(written["uri-template"], reading);
+  const template = filledIn(written["uri-template"], element);
   const manner = readManner(element, written, reading);
   if (!/^(legacy-encoding:)?(https?:\/\/|\{)/i.test(template)) warnOfAddress(element, template, reading);
   const address = template.includes("{") ? compileUriTemplate(template, element) : template;

@@ -1,5 +1,5 @@
 // An endpoint is a step that turns a request into its reply. If it fails or is one-way, the request stays as it was.
-import type { Circuit } from "caravanserai/camel-core";
+import type { Circuit, Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { ACTION, axis2, FAULT, RESPONSE, InternalProperty, TO } from "../message/state.ts";
 
@@ -22,6 +22,8 @@ export interface Delivery {
   /** Statuses that count as success all the same. */
   readonly accepts?: ReadonlySet<number>;
   readonly search?: Search;
+  /** What follows a reply. A recipient list runs it for each of its replies. */
+  readonly onReply?: Processor;
 }
 
 /** One message's way through the members of a group, and of the groups within it. */

@@ -4,12 +4,14 @@ import { reference } from "../flow/calls.ts";
 import { attempt } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
 import { copyHeaders } from "../message/copying.ts";
-import { attribute, attributesOf, childrenOf, invalid } from "../read/elements.ts";
+import { attribute, attributesOf, childrenOf, invalid, single } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readAddress, readDefault, readHttp } from "./address.ts";
 import { DELIVERY } from "./delivery.ts";
 import { readFailover, readLoadBalance, WEIGHT } from "./groups.ts";
+import { readRecipientList } from "./recipients.ts";
+import { withSessions } from "./sessions.ts";
 
 function substitute(element: XmlElement, values: ReadonlyMap<string, string>): XmlElement {
   const fill = (text: string): string =>
@@ -60,23 +62,25 @@ export function readEndpoint(element: XmlElement, reading: Reading): Step {
   if (key !== undefined) return reference("endpoint", key, element, reading);
   if (written.template !== undefined) return fromTemplate(element, written.template, reading);
   reading.ignore(element, "uri", "it is for an endpoint that has a template");
-  const { property, ...kinds } = childrenOf(
+  const { property, session, ...kinds } = childrenOf(
     element,
     "address",
     "http",
     "default",
     "failover",
     "loadbalance",
+    "recipientlist",
+    "session",
     "property",
   );
   const [only, second] = Object.values(kinds).flat();
   if (!only || second)
     throw invalid(
       second ?? element,
-      "<endpoint> needs a key, or one of address, http, default, failover and loadbalance.",
+      "<endpoint> needs a key, or one of address, http, default, failover, loadbalance and recipientlist.",
     );
   const settings = reading.mediators(property.filter((child) => attribute(child, "name") !== WEIGHT));
-  const sender = readKind(only, reading);
+  const sender = readKind(only, single(session), reading);
   return settings.length === 0 ? sender : withSettings(element, settings, sender);
 }
 
@@ -95,8 +99,11 @@ function withSettings(element: XmlElement, settings: readonly Step[], sender: St
   });
 }
 
-function readKind(only: XmlElement, reading: Reading): Step {
+function readKind(only: XmlElement, session: XmlElement | undefined, reading: Reading): Step {
   const readMember = (member: XmlElement): Step => readEndpoint(member, reading);
+  if (session && only.name !== "loadbalance") throw invalid(session, "<session> needs a <loadbalance> beside it.");
+  if (session) return withSessions(session, (around) => readLoadBalance(only, readMember, around));
+  if (only.name === "recipientlist") return readRecipientList(only, readMember);
   if (only.name === "failover") return readFailover(only, readMember);
   if (only.name === "loadbalance") return readLoadBalance(only, readMember);
   if (only.name === "address") return readAddress(only, reading);

@@ -74,7 +74,11 @@ function weightOf(endpoint: XmlElement): number {
     : 1;
 }
 
-export function readLoadBalance(element: XmlElement, read: (member: XmlElement) => Step): Step {
+export function readLoadBalance(
+  element: XmlElement,
+  read: (member: XmlElement) => Step,
+  around = (member: Step): Step => member,
+): Step {
   const written = attributesOf(element, {
     algorithm: optionalText,
     policy: optionalText,
@@ -85,6 +89,6 @@ export function readLoadBalance(element: XmlElement, read: (member: XmlElement) 
     throw unsupported(element, "There are RoundRobin and WeightedRoundRobin.", `The algorithm ${algorithm}`);
   const { endpoint, member } = childrenOf(element, "endpoint", "member");
   const weights = [...endpoint, ...member].map((each) => (/weighted/i.test(algorithm) ? weightOf(each) : 1));
-  const members = [...endpoint.map(read), ...member.map(readMember)];
+  const members = [...endpoint.map(read), ...member.map(readMember)].map(around);
   return group(element, members, { roundRobin: "true", turns: weights.join(",") }, written.failover);
 }

@@ -4,7 +4,7 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { directory, uriOf, type Kind } from "../directory.ts";
 import { dynamicPart } from "../message/expressions.ts";
 import type { Reading } from "../read/reading.ts";
-import { step } from "./steps.ts";
+import { block, step } from "./steps.ts";
 
 /** Calls whichever definition a message names. */
 export function callerOf(site: RunningSite, kind: Kind): (x: Exchange, name: string) => Promise<unknown> {
@@ -20,6 +20,8 @@ export function callerOf(site: RunningSite, kind: Kind): (x: Exchange, name: str
 export function reference(kind: Kind, written: string, element: XmlElement, reading: Reading): Step {
   const computed = dynamicPart(written, element);
   if (!computed) {
+    const kept = reading.fromRegistry(kind, written, element);
+    if (kept) return block(element, kept);
     reading.want(kind, written, element);
     return { kind: "to", at: element.at, options: { uri: uriOf(kind, written) } };
   }

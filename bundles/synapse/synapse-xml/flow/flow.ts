@@ -78,6 +78,11 @@ export function attempt(work: Processor, x: Exchange): Wait {
   return attemptAction(work, x as RouteExchange);
 }
 
+/** Whether a mediator such as `drop` or `respond` has ended the message's way. */
+export function isHalted(x: Exchange): boolean {
+  return (x as RouteExchange).stopped;
+}
+
 /** Returns the exchange that the last handler worked on. */
 async function handleFault(failed: Exchange): Promise<Exchange> {
   const error = failed.exception;
@@ -89,7 +94,7 @@ async function handleFault(failed: Exchange): Promise<Exchange> {
   const message = messageOf(error);
   const cause = (error as Error).cause;
   x.properties
-    .set("ERROR_CODE", errorCodeOf(error) ?? 0)
+    .set("ERROR_CODE", (error as { errorType?: string }).errorType ?? errorCodeOf(error) ?? 0)
     .set("ERROR_MESSAGE", message)
     .set("ERROR_DETAIL", cause ? messageOf(cause) : message);
   x.properties.set("ERROR_EXCEPTION", `${(error as Error).name}: ${message}`);
@@ -132,6 +137,8 @@ export function takeOver(x: Exchange, result: Exchange): void {
   x.properties.clear();
   for (const [name, value] of result.properties) x.properties.set(name, value);
   BRANCHES.set(x, branches);
+  x.variables.clear();
+  for (const [name, value] of result.variables) x.variables.set(name, value);
 }
 
 /** Sends the message to the caller, unless it has its answer already. */

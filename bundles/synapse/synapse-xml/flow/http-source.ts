@@ -31,6 +31,8 @@ export interface HttpSource {
   readonly paths: readonly string[];
   /** Without a list, all that are configured. */
   readonly transports?: readonly string[];
+  /** In place of the port in etc/synapse.cfg. */
+  readonly port?: number;
   /** Makes the handler that answers `?wsdl`. */
   readonly wsdl?: (inlet: Inlet) => MountSpec["handle"];
 }
@@ -83,7 +85,16 @@ export const httpSource: Component = component({
         mounts.push(
           await inlet
             .need(HttpServer)()
-            .mount(ownerOf(inlet), { ...listener!, path, prefix: true, paused: true, label, at: inlet.at, handle }),
+            .mount(ownerOf(inlet), {
+              ...listener!,
+              port: source.port ?? listener!.port,
+              path,
+              prefix: true,
+              paused: true,
+              label,
+              at: inlet.at,
+              handle,
+            }),
         );
       }
     }

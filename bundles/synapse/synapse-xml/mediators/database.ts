@@ -1,7 +1,7 @@
 import { serviceKey, text } from "caravanserai";
 import { escapeFilter, type XmlElement } from "caravanserai/internal";
 import { tracing, type RunningSite, type Site } from "caravanserai/camel-core";
-import type { DataSource, DataSources, Queryable, Result } from "caravanserai/jdbc";
+import type { DatabaseTransaction, DataSource, DataSources, Queryable, Result } from "caravanserai/jdbc";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { fieldText, isRow } from "caravanserai/values";
@@ -9,7 +9,9 @@ import { step } from "../flow/steps.ts";
 import { Fragment } from "../message/fragment.ts";
 import { attributesOf, childrenOf, invalid, required, settingsOf, textIn } from "../read/elements.ts";
 import type { MediatorReader } from "../read/reading.ts";
-import { optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
+import { filledIn } from "../read/settings.ts";
+import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
+import { transactionOf } from "./transaction.ts";
 
 // By name, since the feature jdbc is installed only once a file needs it.
 const DATA_SOURCE = serviceKey<DataSource>("javax.sql.DataSource");
@@ -35,8 +37,8 @@ function readPool(connection: XmlElement): Opener {
       site.need({ service: DATA_SOURCE, filter, hint: `Write etc/datasource-${bare}.cfg, or run jdbc:ds-create.` });
   }
   if (url === undefined) throw invalid(pool, "<pool> needs <dsName> or <url>.");
-  const settings = Object.entries({ url, user, password }).filter(
-    (entry): entry is [string, string] => entry[1] !== undefined,
+  const settings = Object.entries({ url, user, password }).flatMap(([name, value]): [string, string][] =>
+    value === undefined ? [] : [[name, filledIn(value, pool)]],
   );
   return (site) => {
     const sources = site.need(DATA_SOURCES);
@@ -47,7 +49,11 @@ function readPool(connection: XmlElement): Opener {
 function readStatement(element: XmlElement): Statement {
   const children = childrenOf(element, "sql", "parameter", "result");
   const parameters = children.parameter.map((child) => {
-    const written = attributesOf(child, { ...valueAttributes, type: text({ doc: "", default: "VARCHAR" }) });
+    const written = attributesOf(child, {
+      ...valueAttributes,
+      type: text({ doc: "", default: "VARCHAR" }),
+      name: optionalText,
+    });
     const source = valueSource(child, written);
     if (/BINARY|BLOB/i.test(written.type)) throw invalid(child, `Text cannot be bound as ${written.type}.`);
     const isText = /CHAR|CLOB/i.test(written.type);
@@ -81,7 +87,7 @@ function takeResults(x: Exchange, { results }: Statement, { rows: [row], columns
 
 function databaseMediator(element: XmlElement): Step {
   const writes = element.name === "dbreport";
-  attributesOf(element, {});
+  const { useTransaction } = attributesOf(element, { useTransaction: optionalFlag });
   const children = childrenOf(element, "connection", "statement");
   const opener = readPool(required(element, "connection", children.connection));
   const statements = children.statement.map(readStatement);
@@ -109,6 +115,13 @@ function databaseMediator(element: XmlElement): Step {
       return async (x) => {
         const runOn = (database: Queryable): Promise<void> =>
           runAll(tracing.tracer?.database(x, source.url, database) ?? database, x);
+        const open = transactionOf(x);
+        // A look-up sees what the transaction has written so far.
+        const joined =
+          writes && useTransaction
+            ? open?.enlist<DatabaseTransaction>(source, () => source.begin(x.unit))
+            : !writes && open?.find<DatabaseTransaction>(source);
+        if (joined) return runOn(joined);
         await (writes && statements.length > 1 ? source.transaction(runOn) : runOn(source));
       };
     },

@@ -198,7 +198,7 @@ export function enrich(element: XmlElement, reading: Reading): Step {
   const origin = required(element, "source", children.source);
   const holder = type === "property" ? needed(property, target, "property") : undefined;
   const removed =
-    action === "remove" ? JSON_EVAL.exec(fromShorthand(attribute(origin, "xpath") ?? "", origin))?.[1] : undefined;
+    action === "remove" ? JSON_EVAL.exec(fromShorthand(attribute(origin, "xpath") ?? ""))?.[1] : undefined;
   if (removed !== undefined) {
     attributesOf(origin, SOURCE_ATTRIBUTES);
     return step(element, action, jsonRemover(compileRemovals(removed, origin), holder));

@@ -74,6 +74,7 @@ function collect(group: Exchange | undefined, next: Exchange): Exchange {
 function storable(x: Exchange): Exchange {
   const input = x.copy();
   saveState(input);
+  input.variables.clear();
   for (const [name, value] of input.properties)
     if (!name.startsWith("Camel") || typeof value === "object" || typeof value === "function")
       input.properties.delete(name);

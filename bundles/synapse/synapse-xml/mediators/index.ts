@@ -1,17 +1,24 @@
 import { store } from "../definitions/stores.ts";
 import type { MediatorReader } from "../read/reading.ts";
 import { aggregate } from "./aggregate.ts";
+import { cache } from "./cache.ts";
 import { checkingMediators } from "./checking.ts";
 import { choosingMediators } from "./choosing.ts";
 import { classMediator } from "./classes.ts";
 import { databaseMediators } from "./database.ts";
 import { enrich } from "./enrich.ts";
+import { foreach } from "./foreach.ts";
 import { log } from "./log.ts";
 import { payloadFactory } from "./payload-factory.ts";
 import { propertyMediators } from "./properties.ts";
+import { rewrite } from "./rewrite.ts";
+import { script } from "./script.ts";
 import { sendingMediators } from "./sending.ts";
 import { sequenceMediators } from "./sequences.ts";
 import { splittingMediators } from "./splitting.ts";
+import { throttle } from "./throttle.ts";
+import { transaction } from "./transaction.ts";
+import { xslt } from "./xslt.ts";
 
 export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
   Object.entries({
@@ -27,6 +34,13 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     enrich,
     aggregate,
     store,
+    xslt,
+    script,
+    foreach,
+    cache,
+    throttle,
+    transaction,
+    rewrite,
     class: classMediator,
   }),
 );

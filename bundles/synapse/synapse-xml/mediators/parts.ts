@@ -13,7 +13,7 @@ import { changeJson, PLAIN_PATH } from "./enrich.ts";
 /** Turns a copy of the whole message into one part, when that part's turn has come. */
 export type Filler = (part: Exchange) => void;
 
-function listPathOf({ jsonPath = "" }: SynapseExpression): string {
+export function listPathOf({ jsonPath = "" }: SynapseExpression): string {
   return jsonPath.replace(/\.?\[\*\]$|\.\*$/, "");
 }
 

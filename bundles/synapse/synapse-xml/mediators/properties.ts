@@ -22,7 +22,7 @@ import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalText, requiredText, valueAttributes, valueSource, wholeMatch } from "../read/values.ts";
 
 const action = choice(["set", "remove"], { doc: "", default: "set" });
-const SCOPE_NAMES = ["default", "axis2", "axis2-client", "transport", "operation"] as const;
+export const SCOPE_NAMES = ["default", "axis2", "axis2-client", "transport", "operation"] as const;
 const TYPES = ["STRING", "INTEGER", "LONG", "SHORT", "DOUBLE", "FLOAT", "BOOLEAN", "OM", "JSON"] as const;
 /** Each works in one scope only. */
 const CONTROLS = new Map([
@@ -34,7 +34,7 @@ const CONTROLS = new Map([
 ]);
 const WS_ADDRESSING = new Set(["From", "ReplyTo", "FaultTo", "RelatesTo", "MessageID"]);
 
-function write(x: Exchange, scope: (typeof SCOPE_NAMES)[number], name: string, value: unknown): void {
+export function write(x: Exchange, scope: (typeof SCOPE_NAMES)[number], name: string, value: unknown): void {
   // Under another content type, bytes would lose the name of their charset.
   if (charsetOfBody(x.body) && /^(messageType|Content-?Type)$/i.test(name) && formatOf(x) !== "binary")
     x.body = textOf(x);
@@ -66,7 +66,7 @@ function typed(value: unknown, type: (typeof TYPES)[number]): unknown {
 }
 
 /** A name that comes from a message must not reach what steers the flow. */
-function checkedName(name: string): string {
+export function checkedName(name: string): string {
   if (name === "" || INTERNAL_NAME.test(name)) throw new Error(`A property cannot be named "${name}".`);
   return name;
 }
@@ -107,7 +107,24 @@ function property(element: XmlElement, reading: Reading): Step {
   );
 }
 
-function setAction(x: Exchange, value: string): void {
+function variable(element: XmlElement): Step {
+  const written = attributesOf(element, {
+    name: requiredText("The variable's name."),
+    action,
+    ...valueAttributes,
+    type: choice(["STRING", "INTEGER", "LONG", "DOUBLE", "BOOLEAN", "XML", "JSON"], { doc: "", default: "STRING" }),
+  });
+  const { name, type } = written;
+  if (written.action === "remove") return step(element, `remove ${name}`, (x) => x.variables.delete(name));
+  const source = valueSource(element, written);
+  return step(element, name, (x) => {
+    const value = source(x);
+    if (value === "" && type !== "STRING") x.variables.delete(name);
+    else x.variables.set(name, typed(value, type === "XML" ? "OM" : type));
+  });
+}
+
+export function setAction(x: Exchange, value: string): void {
   const format = formatOf(x);
   ACTION.set(x, value.replaceAll('"', ""));
   if (!isSoap(format)) return;
@@ -171,6 +188,7 @@ function header(element: XmlElement): Step {
 
 export const propertyMediators: Record<string, MediatorReader> = {
   property,
+  variable,
   header,
   propertyGroup: (element, reading) => block(element, reading.mediators(childrenOf(element, "property").property)),
 };

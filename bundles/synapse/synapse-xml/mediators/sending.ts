@@ -1,6 +1,6 @@
 // Mediators that move a message on, or back.
 import type { XmlElement } from "caravanserai/internal";
-import type { Processor } from "caravanserai/camel-core";
+import { andThen, type Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { bodyOf, isSoap, newEnvelope } from "caravanserai/soap";
 import { directory } from "../directory.ts";
@@ -8,7 +8,7 @@ import { addressStep, toAddressStep } from "../endpoints/address.ts";
 import { DELIVERY, REFUSAL, type Delivery } from "../endpoints/delivery.ts";
 import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
-import { answer, attempt, branchOff, flowOf, sendBack, PENDING_FAILURE } from "../flow/flow.ts";
+import { answer, attempt, branchOff, flowOf, isHalted, sendBack, PENDING_FAILURE } from "../flow/flow.ts";
 import { compile, compileOptional, step } from "../flow/steps.ts";
 import { copyBody } from "../message/copying.ts";
 import { changeEnvelope, declareFormat, formatOf, parseEnvelope, setEnvelope } from "../message/envelope.ts";
@@ -71,13 +71,21 @@ export function sendStep(element: XmlElement, endpoint: Step | undefined, receiv
     async create(site) {
       const deliver = await compile(site, target);
       const onReply = (await compileOptional(site, receive)) ?? sendBack;
-      const converse = async (x: Exchange): Promise<void> => {
-        DELIVERY.set(x, { oneWay: false, bridging: true, needsSuccess: flowOf(x).mustDeliver });
-        await deliver(x);
-        if (x.exception !== undefined) return;
+      const takeReply = (x: Exchange): unknown => {
         if (flowOf(x).accepted) noteRefusal(x);
         else PENDING_FAILURE.set(x, undefined);
-        await onReply(x);
+        return onReply(x);
+      };
+      const takeOneOfSeveral = (x: Exchange): unknown => andThen(takeReply(x), () => x.stop());
+      const converse = async (x: Exchange): Promise<void> => {
+        DELIVERY.set(x, {
+          oneWay: false,
+          bridging: true,
+          needsSuccess: flowOf(x).mustDeliver,
+          onReply: takeOneOfSeveral,
+        });
+        await deliver(x);
+        if (x.exception === undefined && !isHalted(x)) await takeReply(x);
       };
       return (x) => {
         if (!endpoint && (isResponse(x) || (FAULT.get(x) && !TO.get(x)))) return answer(x, false);
@@ -104,10 +112,43 @@ function send(element: XmlElement, reading: Reading): Step {
   );
 }
 
-function call(element: XmlElement, reading: Reading): Step {
+/** Whether the endpoint is a recipient list, or names one that is known by now. */
+function isRecipientList(endpoint: XmlElement | undefined, reading: Reading): boolean {
+  const key = endpoint?.attributes.get("key")?.value;
+  const isName = key !== undefined && !/^\{|[:/]/.test(key);
+  const definition = isName ? reading.lookUp("endpoint", key, endpoint!)?.element : endpoint;
+  return definition?.children.some(({ name }) => name === "recipientlist") ?? false;
+}
+
+/** Each reply goes on with the mediators behind the call, as far as an `aggregate`. */
+function callSeveral(element: XmlElement, endpoint: Step, behind: readonly Step[]): Step {
+  return step(element, undefined, {
+    steps: [endpoint, ...behind],
+    async create(site) {
+      const deliver = await compile(site, endpoint);
+      const goOn = await compile(site, ...behind);
+      const onReply = (reply: Exchange): unknown => {
+        noteRefusal(reply);
+        CALLED.set(reply, true);
+        return goOn(reply);
+      };
+      return async (x) => {
+        if (!isOneWay(x)) {
+          DELIVERY.set(x, { oneWay: false, bridging: false, needsSuccess: false, onReply });
+          return deliver(x);
+        }
+        await sendOneWay(deliver, x, false);
+        return x.exception === undefined && goOn(x);
+      };
+    },
+  });
+}
+
+function call(element: XmlElement, reading: Reading, following: () => Step[]): Step {
   const { blocking } = attributesOf(element, { blocking: optionalFlag });
   const children = childrenOf(element, "endpoint", "source", "target");
   const endpoint = optionalEndpoint(children.endpoint, reading) ?? toAddressStep(element);
+  if (isRecipientList(children.endpoint[0], reading)) return callSeveral(element, endpoint, following());
   const takeSource = readCallSource(single(children.source));
   const placeInTarget = readCallTarget(single(children.target));
   return step(element, undefined, {

@@ -5,8 +5,9 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { HANDLERS } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
-import { DEFERRED_ARGUMENTS, dynamicPart } from "../message/expressions.ts";
+import { DEFERRED_ARGUMENTS, dynamicPart, type SynapseExpression } from "../message/expressions.ts";
 import { literalValue } from "../message/fragment.ts";
+import { inlineValue } from "../message/inline.ts";
 import { TEMPLATE_ARGUMENTS } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, significantChildren, single } from "../read/elements.ts";
 import type { MediatorReader, Reading } from "../read/reading.ts";
@@ -71,6 +72,21 @@ export function namedOrInline(
   return name === undefined ? inline && readSequence(inline, reading) : reference("sequence", name, parent, reading);
 }
 
+/** Such an argument is evaluated each time that the template reads it. */
+const IN_DOUBLE_BRACES = /^\{\{[^]*\}\}$/;
+
+interface Argument {
+  readonly name: string;
+  readonly value: string;
+  readonly deferred: boolean;
+  readonly expression: SynapseExpression | undefined;
+}
+
+function argumentOf(name: string, value: string, element: XmlElement): Argument {
+  const deferred = IN_DOUBLE_BRACES.test(value);
+  return { name, value, deferred, expression: dynamicPart(deferred ? value.slice(1, -1) : value, element) };
+}
+
 function callTemplate(element: XmlElement, reading: Reading): Step {
   const { target, onError } = attributesOf(element, {
     target: requiredText("The template's name."),
@@ -81,10 +97,26 @@ function callTemplate(element: XmlElement, reading: Reading): Step {
       name: requiredText("The parameter's name."),
       value: text({ doc: "", default: "" }),
     });
-    // In double braces, it is evaluated each time that the template reads it.
-    const deferred = /^\{\{[^]*\}\}$/.test(value);
-    return { name, value, deferred, expression: dynamicPart(deferred ? value.slice(1, -1) : value, child) };
+    return argumentOf(name, value, child);
   });
+  return templateCall(element, target, parameters, onError, reading);
+}
+
+/** A connector's operation is a template in WSO2 too. Its child elements are the arguments. */
+export function connectorOperation(element: XmlElement, reading: Reading): Step {
+  const { configKey } = attributesOf(element, { configKey: optionalText });
+  const given = significantChildren(element).map((child) => argumentOf(child.name, String(inlineValue(child)), child));
+  const connection = configKey === undefined ? [] : [argumentOf("configKey", configKey, element)];
+  return templateCall(element, element.name, [...connection, ...given], undefined, reading);
+}
+
+function templateCall(
+  element: XmlElement,
+  target: string,
+  parameters: readonly Argument[],
+  onError: string | undefined,
+  reading: Reading,
+): Step {
   const deferredOnes = new Map(
     parameters.flatMap(({ name, deferred, expression }) =>
       deferred && expression ? [[name, expression] as const] : [],
@@ -126,19 +158,26 @@ export function templateParameters(template: XmlElement, elements: readonly XmlE
       isMandatory: optionalFlag,
       optional: flag({ doc: "", default: true }),
     });
+    const deferred = IN_DOUBLE_BRACES.test(defaultValue ?? "");
     return {
       name,
       defaultValue,
+      deferred,
       mandatory: isMandatory || !optional,
-      computed: defaultValue === undefined ? undefined : dynamicPart(defaultValue, child),
+      computed: dynamicPart((deferred ? defaultValue!.slice(1, -1) : defaultValue) ?? "", child),
     };
   });
   return step(template, "parameters", (x) => {
     const given = new Map(TEMPLATE_ARGUMENTS.get(x));
-    for (const { name, defaultValue, mandatory, computed } of declared.filter(
+    for (const { name, defaultValue, deferred, mandatory, computed } of declared.filter(
       (parameter) => !given.has(parameter.name),
     )) {
       if (mandatory && defaultValue === undefined) throw new Error(`The template needs the parameter "${name}".`);
+      if (deferred && computed) {
+        given.set(name, computed.value);
+        DEFERRED_ARGUMENTS.set(x, new Map(DEFERRED_ARGUMENTS.get(x)).set(name, computed));
+        continue;
+      }
       const value = computed?.value(x) ?? (defaultValue && literalValue(defaultValue));
       given.set(name, () => value);
     }
@@ -146,7 +185,35 @@ export function templateParameters(template: XmlElement, elements: readonly XmlE
   });
 }
 
+function throwError(element: XmlElement): Step {
+  const { type, errorMessage } = attributesOf(element, {
+    type: text({ doc: "", default: "0" }),
+    errorMessage: text({ doc: "", default: "Error occurred in the mediation flow" }),
+  });
+  childrenOf(element);
+  const computed = dynamicPart(errorMessage, element);
+  return step(element, type, (x) => {
+    throw Object.assign(new Error(String(computed?.value(x) ?? errorMessage)), { errorType: type });
+  });
+}
+
+/** The mediators of a branch such as `onAccept`, or the sequence that an attribute of that name refers to. */
+export function readBranch(
+  parent: XmlElement,
+  name: string | undefined,
+  children: readonly XmlElement[],
+  reading: Reading,
+): Step | undefined {
+  const inline = single(children);
+  const { sequence = name } = inline ? attributesOf(inline, { sequence: optionalText }) : {};
+  if (sequence !== undefined) return reference("sequence", sequence, parent, reading);
+  // Editors leave an empty element for a branch that is not used.
+  const mediators = inline ? significantChildren(inline) : [];
+  return mediators.length === 0 ? undefined : block(inline!, reading.mediators(mediators));
+}
+
 export const sequenceMediators: Record<string, MediatorReader> = {
   sequence: readSequence,
   "call-template": callTemplate,
+  throwError,
 };

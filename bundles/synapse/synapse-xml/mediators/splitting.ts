@@ -6,6 +6,7 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { isOutage } from "caravanserai/values";
 import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
+import { PARTS_AT_ONCE } from "../flow/each.ts";
 import { branchOff, flowOf, PENDING_FAILURE, takeOver } from "../flow/flow.ts";
 import { JOINED, PART, Split } from "../flow/split.ts";
 import { block, compile, computed, engineStep, step } from "../flow/steps.ts";
@@ -17,7 +18,6 @@ import { readParts, type Filler } from "./parts.ts";
 import { sendStep } from "./sending.ts";
 import { namedOrInline } from "./sequences.ts";
 
-const PARTS_AT_ONCE = 32;
 const MAX_ITERATIONS = 100_000;
 
 interface Splitting {

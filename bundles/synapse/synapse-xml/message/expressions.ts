@@ -2,9 +2,10 @@ import { isProblem, Problem } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import { compileJsonPath } from "caravanserai/camel-jsonpath";
-import { ExactNumber, stringifyJson } from "caravanserai/json";
+import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { bodyOf, detached, headerOf, SOAP } from "caravanserai/soap";
+import { isNumeric } from "caravanserai/values";
 import {
   asBoolean,
   asString,
@@ -12,14 +13,17 @@ import {
   isXmlNode,
   XmlNode,
   type XPathNames,
+  type XPathSettings,
   type XPathValue,
 } from "caravanserai/xml";
+import { compileFormula } from "../formulas/parser.ts";
+import { Selection } from "../formulas/values.ts";
 import { envelopeOf, formatOf, isXml, jsonOf, textOf } from "./envelope.ts";
 import { Fragment, readJson, type Value } from "./fragment.ts";
 import { functionOf, toXPathValue } from "./functions.ts";
 import { ownText } from "./json-xml.ts";
 import { ADDRESSING, queryParameter, SCOPES } from "./properties.ts";
-import { fromShorthand } from "./shorthand.ts";
+import { fromShorthand, insideBraces } from "./shorthand.ts";
 import { InternalProperty } from "./state.ts";
 
 export const JSON_EVAL = /^\s*json-eval\(([^]*)\)\s*$/;
@@ -29,12 +33,15 @@ const VARIABLE_SCOPES = new Map([
   ["axis2", "axis2"],
   ["func", "func"],
   ["sys", "system"],
+  ["var", "variable"],
 ]);
 const NO_DOCUMENT = new XmlNode("document");
 
 export interface SynapseExpression {
   /** The path, if it is a `json-eval`. */
   readonly jsonPath?: string;
+  /** The name, if it is nothing but one variable. */
+  readonly variable?: string | undefined;
   /** As Synapse makes text: all matches joined, and an element without text of its own as XML. */
   value(x: Exchange): Value;
   test(x: Exchange): boolean;
@@ -59,7 +66,7 @@ function valueOf(selected: XPathValue): Value {
 }
 
 export function valueOfJson(selected: unknown): Value {
-  const isStructure = typeof selected === "object" && selected !== null && !(selected instanceof ExactNumber);
+  const isStructure = typeof selected === "object" && selected !== null && !isNumeric(selected);
   return isStructure ? new Fragment("json", stringifyJson(selected)) : toText(selected);
 }
 
@@ -134,10 +141,34 @@ function wholePayload(element: XmlElement): SynapseExpression {
   };
 }
 
+function formulaExpression(text: string, element: XmlElement): SynapseExpression {
+  const formula = compileFormula(text, element, (xpath) => {
+    const { select, value } = compileExpression(xpath, element);
+    return (x) => new Selection(select(x), () => value(x));
+  });
+  return {
+    variable: /^vars\.([\w-]+)$/.exec(text)?.[1],
+    select(x) {
+      const result = formula(x);
+      if (result instanceof Selection) return result.selected;
+      return isXmlNode(result) ? [result] : result;
+    },
+    test: (x) => [true, "true"].includes(formula(x) as string),
+    value(x) {
+      const result = formula(x);
+      if (result instanceof Selection) return result.value;
+      if (isXmlNode(result)) return new Fragment("xml", result.toString());
+      return result instanceof Fragment ? result : valueOfJson(result);
+    },
+  };
+}
+
 /** Compiles XPath against the envelope, `json-eval(path)` or `${…}`, with the prefixes in scope on `element`. */
 export function compileExpression(written: string, element: XmlElement): SynapseExpression {
   if (/^\s*\$\{\s*payload\s*\}\s*$/.test(written)) return wholePayload(element);
-  const text = fromShorthand(written, element);
+  const text = fromShorthand(written);
+  const formula = insideBraces(text);
+  if (formula !== undefined) return formulaExpression(formula, element);
   const jsonPath = JSON_EVAL.exec(text)?.[1];
   if (jsonPath !== undefined) return jsonExpression(jsonPath, element);
   const namespaces = {
@@ -147,13 +178,18 @@ export function compileExpression(written: string, element: XmlElement): Synapse
     wsa: ADDRESSING,
     ...element.namespaces,
   };
-  const xpath = compileXPath<Exchange>(text, { namespaces, at: element.at, variable, function: functionOf });
+  const names: XPathSettings<Exchange> = {
+    namespaces,
+    variable,
+    function: (name, literals) => functionOf(name, literals, element),
+  };
+  const xpath = compileXPath<Exchange>(text, { ...names, at: element.at });
   // `$body` must mean the body of the envelope that is being changed.
   const rooted = compileXPath<Exchange>(
     text
       .replaceAll(/\$env\b(?![:-])/g, "/*")
       .replaceAll(/\$(b)ody\b|\$header\b/g, (_all, isBody) => `/*/*[local-name()='${isBody ? "Body" : "Header"}']`),
-    { namespaces, variable, function: functionOf },
+    names,
   );
   const argument = /^\s*\$func:([\w.-]+)\s*$/.exec(text)?.[1];
   const select = (x: Exchange, envelope?: XmlNode): XPathValue => {

@@ -1,18 +1,22 @@
 // The XPath functions that Synapse adds.
-import { didYouMean } from "caravanserai/internal";
+import { didYouMean, type XmlElement } from "caravanserai/internal";
 import { encodeLast, encodersFor } from "caravanserai/charsets";
 import type { Exchange } from "caravanserai/routes";
 import { decodeText, javaRegExp, toText, validationError } from "caravanserai/values";
 import { asString, isXmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
+import { setting } from "../read/settings.ts";
 import { formatDate, SCOPES } from "./properties.ts";
+
+export const NO_HASHICORP =
+  "Have the vault's agent write the secret for etc/synapse-values.cfg, and read it as WSO2's own vault is read.";
 
 type OnText = (...texts: string[]) => XPathValue;
 
-function encode(text: string, charset: string): Buffer {
+export function encode(text: string, charset: string): Buffer {
   return encodeLast(encodersFor(charset)("The text"), text);
 }
 
-function base64Decode(text = "", charset = "UTF-8"): string {
+export function base64Decode(text = "", charset = "UTF-8"): string {
   if (!/^[\w+/\s-]*[=\s]*$/.test(text)) throw validationError("base64Decode() got text that is not base64.");
   return decodeText(Buffer.from(text, "base64"), charset, "base64Decode()");
 }
@@ -67,7 +71,17 @@ function checkProperty([scope, name, ...more]: readonly (string | number | undef
 export function functionOf(
   { local }: XPathNames,
   literals: readonly (string | number | undefined)[],
+  element: XmlElement,
 ): XPathFunction<Exchange> | undefined {
+  const [first, second] = literals;
+  if (local === "vault-lookup" && literals.length > 1)
+    throw new Error("HashiCorp's vault is not supported", { cause: NO_HASHICORP });
+  if (local === "vault-lookup" || (local === "get-property" && first === "file" && literals.length === 2)) {
+    const name = local === "vault-lookup" ? first : second;
+    if (typeof name !== "string") throw new Error(`${local}() takes the name of a server's value in quotes`);
+    const value = setting(name, element);
+    return () => value;
+  }
   const [most, onText] = TEXT_FUNCTIONS.get(local) ?? [];
   if (onText && literals.length > most!) throw new Error(`${local}() takes at most ${most} arguments`);
   if (onText) return (_x, values) => onText(...values.map(asString));
@@ -76,6 +90,6 @@ export function functionOf(
       typeof items === "object" ? items.map((node) => node.text).join(asString(by)) : asString(items);
   if (local !== "get-property") return undefined;
   checkProperty(literals, literals.length);
-  return (x, [first, second]) =>
-    toXPathValue(getProperty(x, asString(first!), second === undefined ? undefined : asString(second)) ?? "");
+  return (x, [scope, name]) =>
+    toXPathValue(getProperty(x, asString(scope!), name === undefined ? undefined : asString(name)) ?? "");
 }

@@ -5,7 +5,7 @@ import { contentTypeOf, kindOf, readQuery } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { bodyOf, headerOf, isSoap } from "caravanserai/soap";
 import { directory } from "../directory.ts";
-import { readRegistry } from "../read/documents.ts";
+import { readDocument, registryFile } from "../read/documents.ts";
 import { actionOf, envelopeOf, formatOf, isXml, readingMessage } from "./envelope.ts";
 import { literalValue } from "./fragment.ts";
 import { axis2, BACK_END_STATUS, CALL, FAULT, isResponse, TEMPLATE_ARGUMENTS, TO } from "./state.ts";
@@ -99,7 +99,8 @@ function readAxis2(x: Exchange, name: string): unknown {
 
 /** As in Synapse, the lines of a file that is not XML are joined. */
 function registryValue(key: string): unknown {
-  const text = readRegistry(directory.registryFolders, key);
+  const path = registryFile(key);
+  const text = path && readDocument(path);
   return text === undefined || text.trimStart().startsWith("<") ? text : literalValue(text.replaceAll(/[\r\n]/g, ""));
 }
 
@@ -113,6 +114,7 @@ export const SCOPES = new Map<string, Reader>(
       x.headers.get(name) ??
       (kindOf(name) === "connection" ? CALL.get(x)?.request.headers[name.toLowerCase()] : undefined),
     operation: (x, name) => x.unit.resources.get(`synapse.operation.${name}`),
+    variable: (x, name) => x.variables.get(name),
     func: (x, name) => TEMPLATE_ARGUMENTS.get(x)?.get(name)?.(x),
     registry: (_x, name) => directory.entry(name) ?? registryValue(name),
     system: (_x, name) => process.env[name],

@@ -1,8 +1,6 @@
-// WSO2's `${…}` expressions, as far as they name a value. Each stands for an XPath or a json-eval.
-import type { XmlElement } from "caravanserai/internal";
-import { unsupported } from "../read/elements.ts";
+// Those of WSO2's `${…}` expressions that only name a value. Each stands for an XPath or a json-eval.
 
-const STEPS = String.raw`(?:\.\.?(?:\w+|\*)|\[[^\]]*\])*`;
+const STEPS = String.raw`(?:\.\.?(?:\w+|\*)|\[(?![^\]]*(?<![.'"\w])(?:vars|params|headers|properties|props|configs|payload)\b)[^\]]*\])*`;
 const NAME = String.raw`(?:\.([\w.-]+)|\[['"]([\w.-]+)['"]\])`;
 const FORMS: readonly (readonly [RegExp, (part: string) => string])[] = [
   [new RegExp(String.raw`^(?:payload|\$)(${STEPS})$`), (path) => `json-eval($${path})`],
@@ -17,17 +15,20 @@ const FORMS: readonly (readonly [RegExp, (part: string) => string])[] = [
 
 /** One of them inside a text. Other words in `${…}` are just text. */
 export const INLINE_SHORTHAND =
-  /\$\{\s*(?:(?:payload|vars|params|headers|properties|props|configs)\b|\$|\w+\()[^{}]*\}/;
+  /\$\{\s*(?:(?:payload|vars|params|headers|properties|props|configs)\b|[$('"]|[\w-]+\()[^{}]*\}/;
+
+/** What stands inside `${…}`, if the expression has that form. */
+export function insideBraces(written: string): string | undefined {
+  return /^\$\{(.*)\}$/s.exec(written.trim())?.[1]?.trim();
+}
 
 /** Any other expression is returned as it is. */
-export function fromShorthand(written: string, element: XmlElement): string {
-  const inner = /^\$\{(.*)\}$/s.exec(written.trim())?.[1]?.trim();
+export function fromShorthand(written: string): string {
+  const inner = insideBraces(written);
   if (inner === undefined) return written;
   for (const [form, translate] of FORMS) {
     const found = form.exec(inner);
     if (found) return translate(found[1] ?? found[2]!);
   }
-  const hint =
-    "In ${…}, name a part of payload, params, headers or properties. For anything else write XPath or json-eval(path).";
-  throw unsupported(element, hint, `The expression ${written.trim()}`);
+  return written;
 }

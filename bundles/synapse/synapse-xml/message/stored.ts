@@ -19,6 +19,7 @@ interface State {
   readonly version: number;
   readonly properties: Record<string, Stored>;
   readonly axis2: Record<string, Stored>;
+  readonly variables?: Record<string, Stored>;
   readonly to?: string;
   readonly action?: string;
 }
@@ -51,6 +52,7 @@ export function saveState(x: Exchange): void {
     version: STATE_VERSION,
     properties: freeze(x.properties),
     axis2: freeze(axis2.all(x)),
+    variables: x.variables.size > 0 ? freeze(x.variables) : undefined,
     to: TO.get(x),
     action: ACTION.get(x),
   };
@@ -66,6 +68,7 @@ export function restoreState(x: Exchange): void {
     throw new Error(`The message was stored in format ${state.version}, which this release cannot read.`);
   for (const [name, value] of thaw(state.properties)) x.properties.set(name, value);
   for (const [name, value] of thaw(state.axis2)) axis2.set(x, name, value);
+  for (const [name, value] of thaw(state.variables ?? {})) x.variables.set(name, value);
   TO.set(x, state.to);
   ACTION.set(x, state.action);
 }

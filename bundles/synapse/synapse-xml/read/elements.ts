@@ -1,6 +1,7 @@
 // Reads the elements of Synapse files, and keeps track of what has been read, so that nothing is silently ignored.
 import { Problem, type Options, type Values } from "caravanserai";
 import { didYouMean, readOptions, type XmlAttribute, type XmlElement } from "caravanserai/internal";
+import { leftOut } from "./left-out.ts";
 import { noMeaning } from "./no-meaning.ts";
 
 const read = new WeakSet<XmlElement | XmlAttribute>();
@@ -56,7 +57,11 @@ export function childrenOf<const N extends string>(
   const found = Object.fromEntries(names.map((name) => [name, [] as XmlElement[]])) as Record<N, XmlElement[]>;
   for (const child of significantChildren(element)) {
     if (!names.includes(child.name as N))
-      throw unsupported(child, didYouMean(child.name, names), `<${child.name}> inside <${element.name}>`);
+      throw unsupported(
+        child,
+        leftOut(child.name) ?? didYouMean(child.name, names),
+        `<${child.name}> inside <${element.name}>`,
+      );
     found[child.name as N].push(child);
   }
   return found;

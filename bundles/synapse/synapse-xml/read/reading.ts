@@ -1,13 +1,16 @@
 import { join, resolve } from "node:path";
 import { isProblem, Problem, type Need, type PrepareContext } from "caravanserai";
-import { didYouMean, type XmlElement } from "caravanserai/internal";
+import { didYouMean, parseXml, type XmlElement } from "caravanserai/internal";
 import type { Modules } from "caravanserai/camel-dsl";
 import type { Step } from "caravanserai/routes";
 import { directory, keyOf, type Definition, type Kind, type Reference } from "../directory.ts";
 import { Naming } from "../jms/naming.ts";
-import { isFile, readDocument } from "./documents.ts";
-import { attribute, unreadIn, unsupported } from "./elements.ts";
+import { isFile, placesOf, readDocument } from "./documents.ts";
+import { attribute, invalid, unreadIn, unsupported } from "./elements.ts";
+import { connectorHint, leftOut } from "./left-out.ts";
 import { noMeaning } from "./no-meaning.ts";
+import { isRegistryKey } from "./registry.ts";
+import { takeSettingsFrom } from "./settings.ts";
 
 export interface Resource {
   readonly text: string;
@@ -18,6 +21,20 @@ export interface Resource {
  * A mediator that calls `following` takes over the mediators behind it, to run them for another message than its own.
  */
 export type MediatorReader = (element: XmlElement, reading: Reading, following: () => Step[]) => Step;
+
+export interface Readers {
+  readonly mediators: ReadonlyMap<string, MediatorReader>;
+  /** For an operation such as `salesforce.create`, where the bundle has a template of that name. */
+  readonly operation: MediatorReader;
+  /** For what the registry may keep. */
+  readonly kept: ReadonlyMap<Kind, (element: XmlElement, reading: Reading) => Step>;
+}
+
+export function contentOf(entry: Pick<Definition, "value" | "path"> | undefined): Resource {
+  return entry?.path === undefined
+    ? { text: String(entry?.value ?? "") }
+    : { text: readDocument(entry.path), path: entry.path };
+}
 
 /** The reading of one bundle's Synapse files: what they define, and what they need from elsewhere. */
 export class Reading {
@@ -30,13 +47,15 @@ export class Reading {
   readonly lateChecks: (() => Problem | undefined)[] = [];
   /** Where a `<registry>` keeps its resources. */
   registryRoot: string | undefined;
-  readonly #readers: ReadonlyMap<string, MediatorReader>;
+  readonly #readers: Readers;
+  /** The files of the registry that are being read, one inside the other. */
+  readonly #opened: string[] = [];
   readonly #borrowed: { kind: Kind; name: string; found: Definition | undefined }[] = [];
   readonly #stepNames = new Map<string, number>();
   #failed = false;
   #naming: Naming | undefined;
 
-  constructor(ctx: PrepareContext, modules: Modules, readers: ReadonlyMap<string, MediatorReader>) {
+  constructor(ctx: PrepareContext, modules: Modules, readers: Readers) {
     this.ctx = ctx;
     this.modules = modules;
     this.#readers = readers;
@@ -111,10 +130,16 @@ export class Reading {
   }
 
   #readerOf(element: XmlElement): MediatorReader {
-    const read = this.#readers.get(element.name);
+    const { mediators, operation } = this.#readers;
+    const read = mediators.get(element.name);
     if (read) return read;
+    if (element.name.includes(".")) {
+      if (this.defines.has(keyOf("template", element.name))) return operation;
+      throw unsupported(element, connectorHint(element.name), `The connector operation <${element.name}>`);
+    }
     const hint =
-      didYouMean(element.name, this.#readers.keys()) ??
+      leftOut(element.name) ??
+      didYouMean(element.name, mediators.keys()) ??
       'Write the step in TypeScript, and call it with <class name="…"/>.';
     throw unsupported(element, hint, `The mediator <${element.name}>`);
   }
@@ -149,15 +174,23 @@ export class Reading {
   get registryFolders(): string[] {
     const { bundle, home } = this.ctx;
     const root = this.registryRoot;
-    return [...(root ? [resolve(bundle.root, root), resolve(home.base, root)] : []), join(bundle.root, "resources")];
+    return [
+      ...(root ? [resolve(bundle.root, root), resolve(home.base, root)] : []),
+      join(bundle.root, "resources"),
+      join(home.base, "registry"),
+    ];
   }
 
   /** The path of a `file:` address or a registry key: in the bundle, else below the home. */
   findFile(written: string): string | undefined {
-    const path = written.replace(/^(file:(\/\/)?|(conf|gov):\/*)/, "");
+    const own = this.defines.get(keyOf("localEntry", written))?.path;
+    if (own !== undefined && isRegistryKey(written)) return own;
+    const paths = isRegistryKey(written) ? placesOf(written) : [written.replace(/^file:(\/\/)?/, "")];
     const { bundle, home } = this.ctx;
     const roots = [bundle.root, home.base, ...this.registryFolders];
-    const candidates = roots.flatMap((root) => [resolve(root, path), join(root, "resources", path)]);
+    const candidates = roots.flatMap((root) =>
+      paths.flatMap((path) => [resolve(root, path), join(root, "resources", path)]),
+    );
     return candidates.find(isFile);
   }
 
@@ -166,6 +199,37 @@ export class Reading {
     const path = this.defines.has(keyOf("localEntry", key)) ? undefined : this.findFile(key);
     if (path) return () => ({ text: readDocument(path), path });
     this.want("localEntry", key, element);
-    return () => ({ text: String(directory.find("localEntry", key)?.value ?? "") });
+    return () => contentOf(this.defines.get(keyOf("localEntry", key)) ?? directory.find("localEntry", key));
+  }
+
+  /** Whether `resource` has its content before the bundle starts. */
+  holds(key: string): boolean {
+    return this.defines.has(keyOf("localEntry", key)) || this.findFile(key) !== undefined;
+  }
+
+  /**
+   * A sequence or endpoint that a key names in the registry is read where it is used. Undefined if the key is a plain
+   * name, and no steps while another bundle has yet to bring the file.
+   */
+  fromRegistry(kind: Kind, key: string, element: XmlElement): Step[] | undefined {
+    const read = this.#readers.kept.get(kind);
+    if (!read || this.defines.has(keyOf(kind, key)) || !(isRegistryKey(key) || key.includes("/"))) return undefined;
+    const own = this.findFile(key);
+    if (own === undefined && !isRegistryKey(key)) return undefined;
+    const path = own ?? this.lookUp("localEntry", key, element)?.path;
+    if (path === undefined) return [];
+    if (this.#opened.includes(path))
+      throw invalid(element, `The ${kind} ${key} refers to itself.`, "Give it a name, and refer to that.");
+    const root = parseXml(readDocument(path), key);
+    if (root.name !== kind) throw invalid(element, `${key} holds a <${root.name}>, and no ${kind}.`);
+    takeSettingsFrom(this.ctx.config, root);
+    this.#opened.push(path);
+    try {
+      const step = read(root, this);
+      this.reportUnread(root);
+      return [step];
+    } finally {
+      this.#opened.pop();
+    }
   }
 }

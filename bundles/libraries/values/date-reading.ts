@@ -1,6 +1,6 @@
 // Reads dates by Java's patterns, strictly: 30 February is no date, and nothing may follow.
 import { escapeRegExp } from "caravanserai/internal";
-import { dateFormatter } from "caravanserai/values";
+import { dateFormatter } from "./dates.ts";
 
 const TOKENS = /'((?:[^']|'')*)'|([a-zA-Z])\2*|[^]/g;
 const NUMERIC_LETTERS = "yuMdHhmsS";
