@@ -59,6 +59,10 @@ export async function check(files: readonly string[], home: string, json: boolea
   return errors > 0 ? 1 : 0;
 }
 
+export function checkHome(home: string): ReturnType<typeof checkInThrowaway> {
+  return checkInThrowaway(filesOfHome(home), home);
+}
+
 function problemRecord(
   file: string,
   { code, severity, at, message, hint }: Problem,

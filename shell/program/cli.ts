@@ -4,7 +4,20 @@ import yargs from "yargs";
 import { didYouMean, explain } from "../../core/internal/index.ts";
 import { product } from "../../core/product.ts";
 
-const COMMANDS = ["server", "start", "stop", "restart", "status", "client", "deploy", "run", "check", "build", "new"];
+const COMMANDS = [
+  "server",
+  "start",
+  "stop",
+  "restart",
+  "status",
+  "client",
+  "deploy",
+  "run",
+  "check",
+  "build",
+  "new",
+  "migrate",
+];
 const safe = { type: "boolean", describe: "Boot without users' bundles" } as const;
 const strict = { type: "boolean", describe: "Run exactly what deploy/ and etc/ hold, or exit non-zero" } as const;
 
@@ -179,6 +192,16 @@ export async function runProgram(args: readonly string[]): Promise<number> {
           describe: "A home in git: bundles, a feature, profiles, tests and a Dockerfile",
         }),
       does(async ({ name, app }) => (await import("./scaffold.ts")).scaffold(name, app)),
+    )
+    .command(
+      "migrate <source>",
+      "Write a home from a Maven project, a Karaf or WSO2 home, or an archive",
+      (call) =>
+        call.positional("source", { type: "string", demandOption: true }).option("into", {
+          type: "string",
+          describe: "The new home's folder; by default NAME-serai, beside the source",
+        }),
+      does(async ({ source, into }) => (await import("../migrate/migrate.ts")).migrate(source, into)),
     )
     .strict()
     .version(product.version)
