@@ -1,6 +1,7 @@
-// SOAP echoes, posted by `wrk -t1` over 50 connections on loopback; medians of 3 runs of 1 s, taken in turns. The same
+// SOAP echoes, posted by `wrk -t1` on loopback, over 50 connections or 8 for large ones; medians of 3 runs of 1 s,
+// taken in turns after 2 s of warm-up. The same
 // routes run in `serai server` and on Camel with CXF and Jetty, whose JVM has its default collector and compilers and is
-// warmed for 12 s a workload, as ours is for 2. `SOAP_WORKLOAD` picks workloads by a regular expression.
+// first warmed for a minute on each route.
 import { startCxf } from "../interop/cxf/peer.ts";
 import { CONTRACT_FILES, envelope, SHOP, SHOP_CLASSES } from "../support/cxf.ts";
 import { routesXml, routeXml } from "../support/http.ts";
@@ -8,7 +9,7 @@ import { freePort } from "../support/index.ts";
 import { bareHome, startServer } from "../support/serai.ts";
 import { ratesOf, wrk } from "./wrk.ts";
 
-const PEER_WARM_UP_SECONDS = Number(process.env.SOAP_WARM_UP ?? 12);
+const PEER_WARM_UP_SECONDS = 60;
 const PAYLOAD = `wsdlURL=classpath:wsdl/orders.wsdl&serviceName={${SHOP}}OrderService&portName={${SHOP}}Port11&dataFormat=PAYLOAD`;
 const LINE = '<line sku="A-100"><count>2</count><price>12.50</price></line>';
 const PART = '<part id="100"><name>Green tea</name><price>12.50</price></part>';
@@ -39,12 +40,12 @@ export default async function* () {
     bareHome(Object.fromEntries(files.map(([path, text]) => [`deploy/shop/${path}`, text]))),
   );
   const cxf = await startCxf(routesOn, ["-Xms1g", "-Xmx1g"]);
-  const chosen = new RegExp(process.env.SOAP_WORKLOAD ?? "");
   try {
-    for (const { name, path, body, target } of WORKLOADS.filter((workload) => chosen.test(workload.name))) {
+    for (const { path, body } of WORKLOADS.filter(({ target }) => target))
+      await wrk(`${cxf.origin}/${path}`, { body, seconds: PEER_WARM_UP_SECONDS, connections: 8 });
+    for (const { name, path, body, target } of WORKLOADS) {
       const urls = [origin, cxf.origin].map((server) => `${server}/${path}`);
-      await wrk(urls[1], { body, seconds: PEER_WARM_UP_SECONDS });
-      const [here, there] = await ratesOf(urls, { body, warmUp: 2 });
+      const [here, there] = await ratesOf(urls, { body, warmUp: 2, connections: target ? 50 : 8 });
       yield { name, unit: "calls/s", ours: here, peer: { name: "Camel with CXF", value: there }, target };
     }
   } finally {
