@@ -1,7 +1,6 @@
-// SOAP echoes, posted by `wrk -t1` on loopback, over 50 connections or 8 for large ones; medians of 3 runs of 1 s,
-// taken in turns after 2 s of warm-up. The same
-// routes run in `serai server` and on Camel with CXF and Jetty, whose JVM has its default collector and compilers and is
-// first warmed for a minute on each route.
+// SOAP echoes, posted by `wrk -t1` on loopback, over 50 connections or 8 for large ones; medians of 3 runs of 1 s, taken
+// in turns after 2 s of warm-up. The same routes run in `serai server` and on Camel with CXF and Jetty, whose JVM has its
+// default collector and compilers, and is first warmed for a minute on each route.
 import { startCxf } from "../interop/cxf/peer.ts";
 import { CONTRACT_FILES, envelope, SHOP, SHOP_CLASSES } from "../support/cxf.ts";
 import { routesXml, routeXml } from "../support/http.ts";

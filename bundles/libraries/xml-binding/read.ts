@@ -81,8 +81,8 @@ function readWrapped(wrapper: XmlNode, field: Field, settings: ReadSettings): un
 }
 
 function put(object: Record<string, unknown>, { key, many }: Field | Group, value: unknown, node: XmlNode): void {
-  if (many) (object[key] as unknown[]).push(value);
-  else if (object[key] === undefined || !Object.hasOwn(object, key)) object[key] = value;
+  if (!Object.hasOwn(object, key)) object[key] = many ? [value] : value;
+  else if (many) (object[key] as unknown[]).push(value);
   // JAXB would keep the last one and lose the others.
   else throw unmarshalError(node, "is repeated, and may stand only once");
 }
@@ -92,8 +92,6 @@ function readChildren(node: XmlNode, type: ComplexType, object: Record<string, u
   let mixed: Group | undefined;
   let open: Group | undefined;
   for (const child of type.children) {
-    // Keys are made in the schema's order, and those that get no value are taken out again.
-    object[child.key] = child.many && (child.kind === "group" || child.wrapper === undefined) ? [] : undefined;
     if (child.kind === "group" && child.isMixed) mixed = child;
     if (child.kind === "group" && child.takesAny) open ??= child;
   }
@@ -109,20 +107,22 @@ function readChildren(node: XmlNode, type: ComplexType, object: Record<string, u
     // A known name in another namespace is a slip that would leave the whole object empty.
     else if (settings.strict || namesakes) throw unexpected(child, elementsOf(type));
   }
+  for (const child of type.children) {
+    const isList = child.many && (child.kind === "group" || child.wrapper === undefined);
+    if (isList && !Object.hasOwn(object, child.key)) object[child.key] = [];
+  }
 }
 
 function readObject(node: XmlNode, type: ComplexType, isDerived: boolean, settings: ReadSettings): object {
-  const read: Record<string, unknown> = {};
-  if (isDerived) read[TYPE_KEY] = type.name;
-  if (type.text) read[type.text.key] = readText(node, type.text.type, node.text);
-  else readChildren(node, type, read, settings);
+  const object: Record<string, unknown> = {};
+  if (isDerived) object[TYPE_KEY] = type.name;
+  if (type.text) object[type.text.key] = readText(node, type.text.type, node.text);
+  else readChildren(node, type, object, settings);
   for (const field of type.attributes) {
     const attribute = node.attributes.find((candidate) => sameName(candidate, field));
-    if (attribute) read[field.key] = readText(attribute, field.type, attribute.value);
-    else if (field.fallback !== undefined) read[field.key] = readText(node, field.type, field.fallback);
+    if (attribute) object[field.key] = readText(attribute, field.type, attribute.value);
+    else if (field.fallback !== undefined) object[field.key] = readText(node, field.type, field.fallback);
   }
-  const object: Record<string, unknown> = {};
-  for (const key in read) if (read[key] !== undefined) object[key] = read[key];
   declareClass(object, type.className);
   return object;
 }

@@ -11,6 +11,7 @@ interface Codec {
 }
 
 const MAX_DIGITS = 1000;
+const PLAIN_DECIMAL = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/;
 const BOOLEANS = new Map(Object.entries({ true: true, 1: true, false: false, 0: false }));
 const SPECIAL_FLOATS = new Map(Object.entries({ INF: Infinity, "+INF": Infinity, "-INF": -Infinity, NaN }));
 const DAY = String.raw`-?\d{4,9}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])`;
@@ -23,6 +24,8 @@ function whole(min = -Infinity, max = Infinity): Codec {
       const value = wholeNumber(text.replace("+", ""));
       return value >= min && value <= max ? value : undefined;
     },
+    print: (value) =>
+      Number.isSafeInteger(value) && Number(value) >= min && Number(value) <= max ? String(value) : undefined,
   };
 }
 
@@ -58,11 +61,16 @@ const float: Codec = {
 
 const decimal: Codec = {
   parse(text) {
+    if (text.length <= MAX_DIGITS && PLAIN_DECIMAL.test(text)) return numberAsWritten(text);
     const [, sign, digits, fraction] = /^(?=.*\d)(?:\+|(-))?(\d*)(?:\.(\d*))?$/.exec(text) ?? [];
     if (digits === undefined || text.length > MAX_DIGITS) return undefined;
     return numberAsWritten(`${sign ?? ""}${digits.replace(/^0+/, "") || "0"}${fraction ? `.${fraction}` : ""}`);
   },
-  print: (value) => (typeof value === "number" ? plainDigits(value) : undefined),
+  print(value) {
+    if (!isNumeric(value)) return undefined;
+    const text = typeof value === "number" ? plainDigits(value) : value.toString();
+    return PLAIN_DECIMAL.test(text) ? text : undefined;
+  },
 };
 
 const CODECS = new Map<string, Codec>(
@@ -118,6 +126,7 @@ export function parseSimple({ base, isList }: SimpleType, text: string): unknown
 }
 
 function printOne(base: string, value: unknown): string | undefined {
+  if (base === "string" && typeof value === "string") return value;
   const codec = CODECS.get(base);
   const printed = codec?.print?.(value);
   if (printed !== undefined) return printed;

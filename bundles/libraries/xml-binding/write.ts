@@ -175,14 +175,16 @@ class Writer {
   }
 
   #object(name: string, declared: ComplexType, given: unknown, newline: string): string {
-    const isObject = typeof given === "object" && !Array.isArray(given) && (isRow(given) || isEmptyInstance(given));
+    const isPlain = isPlainObject(given);
+    const isObject =
+      isPlain || (typeof given === "object" && !Array.isArray(given) && (isRow(given) || isEmptyInstance(given)));
     if (!isObject && !declared.text)
       this.#refuse(`is ${shown(given)}, and must be an object`, `Its keys are: ${keysOf(declared).join(", ")}.`);
     const whole = isObject ? given : { [declared.text!.key]: given };
     const value = (whole instanceof Map ? Object.fromEntries(whole) : whole) as Record<string, unknown>;
     const type = this.#actualType(declared, value);
     // A class may have fields that are no part of its XML. In plain data, a stray key is a slip.
-    if (isPlainObject(value)) this.#checkKeys(type, value);
+    if (isPlain || value !== given) this.#checkKeys(type, value);
     let tag = type === declared ? name : name + this.#typeAttribute(type);
     for (const field of type.attributes) {
       const item = memberOf(value, field);
@@ -210,7 +212,8 @@ class Writer {
       if (isNothing(text)) return "";
       return escapeText(type.text.type.kind === "simple" ? this.#text(type.text.type, text) : toText(text));
     }
-    const isMixed = type.children.some((child) => child.kind === "group" && child.isMixed);
+    const [first] = type.children;
+    const isMixed = first?.kind === "group" && first.isMixed;
     const inner = isMixed ? "" : newline && `${newline}    `;
     let content = "";
     for (const child of type.children)
@@ -261,20 +264,20 @@ function isEmptyInstance(value: object | null): boolean {
 
 /** A field is found under its key, or under its name in XML. */
 function memberOf(object: Record<string, unknown>, { key, name }: Field): unknown {
-  const own = (member: string): unknown =>
-    member in Object.prototype && !Object.hasOwn(object, member) ? undefined : object[member];
-  const value = own(key);
-  return value === undefined && name !== key ? own(name) : value;
+  const value = object[key] ?? (name === key || key in object ? object[key] : object[name]);
+  // Such as the "constructor" that every object has.
+  return typeof value === "function" ? undefined : value;
 }
 
 const namesByType = new WeakMap<ComplexType, Set<string>>();
 
 function namesOf(type: ComplexType): Set<string> {
-  if (!namesByType.has(type)) {
-    const fields = [...type.attributes, ...type.children].filter((child) => child.kind === "field");
-    namesByType.set(type, new Set([TYPE_KEY, ...keysOf(type), ...fields.map(({ name }) => name)]));
-  }
-  return namesByType.get(type)!;
+  const known = namesByType.get(type);
+  if (known) return known;
+  const fields = [...type.attributes, ...type.children].filter((child) => child.kind === "field");
+  const names = new Set([TYPE_KEY, ...keysOf(type), ...fields.map(({ name }) => name)]);
+  namesByType.set(type, names);
+  return names;
 }
 
 /** One element with all the prefixes that it needs, and no XML declaration. */

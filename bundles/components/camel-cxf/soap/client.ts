@@ -22,7 +22,6 @@ import {
   FROM_BACK_END,
   FROM_CALLER,
   HEADER_LIST,
-  payloadOf,
   readEnvelope,
   readParameters,
   takeBlocks,
@@ -33,6 +32,7 @@ import {
   type Envelope,
 } from "./messages.ts";
 import type { SoapSettings } from "./options.ts";
+import { payloadOf } from "./payload.ts";
 import { rpcWrapped } from "./server.ts";
 import { keyOfRequest, type Terms } from "./terms.ts";
 
@@ -216,7 +216,7 @@ export class SoapClient {
     const { format, unwraps, reading } = this.#terms;
     if (format === "RAW") return reply.body;
     if (format === "CXF_MESSAGE") return root.toString();
-    if (format === "PAYLOAD") return payloadOf(operation?.isRpc ? (content[0]?.elements ?? []) : content);
+    if (format === "PAYLOAD") return payloadOf(operation?.isRpc ? (content[0]?.elements ?? []) : content, reply.body);
     return operation?.output ? readParameters(content, operation.output, unwraps, reading) : asParameters([]);
   }
 

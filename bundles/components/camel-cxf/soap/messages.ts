@@ -83,11 +83,6 @@ export function readEnvelope(x: Exchange, into: Exchange = x): Envelope | Promis
   });
 }
 
-export function payloadOf(elements: readonly XmlNode[]): string | null {
-  if (elements.length === 1) return elements[0]!.toString();
-  return elements.length === 0 ? null : elements.join("");
-}
-
 /** The headers of security and addressing belong to one hop. */
 export function takeBlocks(x: Exchange, blocks: readonly XmlNode[], source: string): void {
   const relayed = blocks.filter((block) => !isSecurity(block) && !isAddressing(block));

@@ -11,16 +11,9 @@ import { callerOf } from "../listeners.ts";
 import { addressingOf, isAddressing, type Addressing } from "./addressing.ts";
 import { isMultipart } from "./attachments.ts";
 import type { Operation } from "./contract.ts";
-import {
-  FROM_CALLER,
-  HEADER_LIST,
-  payloadOf,
-  readEnvelope,
-  readParameters,
-  takeBlocks,
-  type Envelope,
-} from "./messages.ts";
+import { FROM_CALLER, HEADER_LIST, readEnvelope, readParameters, takeBlocks, type Envelope } from "./messages.ts";
 import type { SoapSettings } from "./options.ts";
+import { payloadOf } from "./payload.ts";
 import { keyOfRequest, type Terms } from "./terms.ts";
 import { isSecurity } from "./tokens.ts";
 
@@ -106,7 +99,7 @@ function bind(
   if (settings.values.relayHeaders) takeBlocks(x, blocks, FROM_CALLER);
   if (format === "POJO") x.body = readParameters(content, operation!.input, terms.unwraps, terms.reading);
   else {
-    request.payload = payloadOf(operation?.isRpc ? content[0]!.elements : content);
+    request.payload = payloadOf(operation?.isRpc ? content[0]!.elements : content, x.body);
     x.body = request.payload;
   }
 }

@@ -208,6 +208,29 @@ describe("cxf:", () => {
       expect((await call(`${url}?wsdl`)).text).to.contain('<wsdl:service name="StockService">');
     });
 
+    it("gives PAYLOAD the body's element with its prefixes, however the envelope is written", async () => {
+      await serve("dataFormat=PAYLOAD", toXml("mock:seen"));
+      const inner = '<p:a b="1 > 0" xmlns:q="urn:q"><s:Body/><c>&lt;</c></p:a>';
+      const plain = envelope(inner).replace("<s:Body>", '<s:Body xmlns:p="urn:p" xmlns:q="urn:other" xmlns="urn:d">');
+      const texts = [
+        plain,
+        `<?xml version="1.0"?>\r\n${plain.replace(inner, `\n ${inner}\n`).replace("</s:Envelope>", "\n</s:Envelope >\n")}`,
+        plain.replace("<s:Body ", "<s:Header><h><s:Body></s:Body></h><i/></s:Header>$&"),
+        plain.replace("<s:Body ", "<s:Header/>$&"),
+        `<!-- <s:Envelope> -->${plain}`,
+        `<?note <s:Envelope ?>${plain}`,
+        `${plain}<!-- <end> -->`,
+        plain.replace("&lt;", "<![CDATA[<]]>"),
+        plain.replace("</s:Envelope>", "<after/>$&"),
+        plain.replace("</p:a>", "$&stray"),
+      ];
+      for (const text of texts) await callSoap(url, text);
+      const expected = canonical(
+        inner.replace(" b=", ' xmlns:p="urn:p" xmlns:s="http://schemas.xmlsoap.org/soap/envelope/" xmlns="urn:d"$&'),
+      );
+      expect(box.mock("seen").received.map(({ body }) => canonical(body))).to.eql(texts.map(() => expected));
+    });
+
     it("loses no call to a redeploy", async () => {
       await serve(WSDL, bodyXml("one"));
       const clients = busyClients(4, url, { body: envelope(PLACE) });
