@@ -1,6 +1,6 @@
 // SOAP echoes, posted by `wrk -t1` on loopback, over 50 connections or 8 for large ones; medians of 3 runs of 1 s, taken
 // in turns after 2 s of warm-up. The same routes run in `serai server` and on Camel with CXF and Jetty, whose JVM has its
-// default collector and compilers, and is first warmed for a minute on each route.
+// default collector and compilers, and is first warmed for 35 s on each route.
 import { startCxf } from "../interop/cxf/peer.ts";
 import { CONTRACT_FILES, envelope, SHOP, SHOP_CLASSES } from "../support/cxf.ts";
 import { routesXml, routeXml } from "../support/http.ts";
@@ -8,7 +8,7 @@ import { freePort } from "../support/index.ts";
 import { bareHome, startServer } from "../support/serai.ts";
 import { ratesOf, wrk } from "./wrk.ts";
 
-const PEER_WARM_UP_SECONDS = 60;
+const PEER_WARM_UP_SECONDS = 35;
 const PAYLOAD = `wsdlURL=classpath:wsdl/orders.wsdl&serviceName={${SHOP}}OrderService&portName={${SHOP}}Port11&dataFormat=PAYLOAD`;
 const LINE = '<line sku="A-100"><count>2</count><price>12.50</price></line>';
 const PART = '<part id="100"><name>Green tea</name><price>12.50</price></part>';
@@ -40,10 +40,9 @@ export default async function* () {
   );
   const cxf = await startCxf(routesOn, ["-Xms1g", "-Xmx1g"]);
   try {
-    for (const { path, body } of WORKLOADS.filter(({ target }) => target))
-      await wrk(`${cxf.origin}/${path}`, { body, seconds: PEER_WARM_UP_SECONDS, connections: 8 });
     for (const { name, path, body, target } of WORKLOADS) {
       const urls = [origin, cxf.origin].map((server) => `${server}/${path}`);
+      if (target) await wrk(urls[1], { body, seconds: PEER_WARM_UP_SECONDS });
       const [here, there] = await ratesOf(urls, { body, warmUp: 2, connections: target ? 50 : 8 });
       yield { name, unit: "calls/s", ours: here, peer: { name: "Camel with CXF", value: there }, target };
     }
