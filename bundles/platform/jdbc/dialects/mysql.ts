@@ -1,10 +1,11 @@
 // MySQL and MariaDB, through whichever bundle offers mysql2.
-import { isUnmet, Unmet, type BundleContext } from "caravanserai";
+import type { BundleContext } from "caravanserai";
 import type * as Mysql from "mysql2";
 import type { ConnectionSettings, Dialect } from "../api.ts";
 import { Described } from "../described.ts";
 import { connectToServer, serverAddress, type Connector, type ServerAddress } from "../servers.ts";
 import { tlsOptions, type TlsSettings } from "../tls.ts";
+import { importDriver } from "./drivers.ts";
 import { MysqlConnection, type MysqlContext } from "./mysql-connection.ts";
 import { detailsOf, stateOf } from "./mysql-errors.ts";
 
@@ -32,17 +33,6 @@ function configOf({ database, user, password }: ServerAddress, settings: Connect
   };
 }
 
-function loadDriver(ctx: BundleContext): Promise<typeof Mysql> {
-  return ctx.import<typeof Mysql>("mysql2").catch((error: unknown) => {
-    if (!isUnmet(error)) throw error;
-    throw new Unmet("MODULE_NOT_FOUND", {
-      message: "MySQL and MariaDB need the driver mysql2, and no bundle offers it.",
-      hint: "Run: install npm:mysql2, or copy that package into deploy/.",
-      chain: error.message.startsWith("mysql2 ") ? [] : [error.message],
-    });
-  });
-}
-
 export function mysql(ctx: BundleContext): Dialect {
   return {
     schemes: ["mysql", "mariadb"],
@@ -54,7 +44,7 @@ export function mysql(ctx: BundleContext): Dialect {
       const address = serverAddress(settings);
       for (const name of address.options.keys()) if (name !== "tinyint1isbit") ignore(name);
       const context: MysqlContext = {
-        driver: await loadDriver(ctx),
+        driver: await importDriver<typeof Mysql>(ctx, "mysql2", "MySQL and MariaDB need", "install npm:mysql2"),
         settings,
         statements: new Described(),
         tinyIntIsBoolean: address.options.get("tinyint1isbit") !== "false",

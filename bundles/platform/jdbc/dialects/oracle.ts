@@ -1,23 +1,13 @@
 // Oracle Database, through node-oracledb in its thin mode.
-import { isUnmet, Unmet, type BundleContext } from "caravanserai";
+import type { BundleContext } from "caravanserai";
 import type Oracle from "oracledb";
 import type { Dialect } from "../api.ts";
+import { importDriver } from "./drivers.ts";
 import { detailsOf, stateOf } from "./oracle-errors.ts";
 import { oracleAddress } from "./oracle-url.ts";
 
 /** Decimals are read and bound as text. */
 const SESSION = "alter session set nls_numeric_characters = '.,'";
-
-function loadDriver(ctx: BundleContext): Promise<typeof Oracle> {
-  return ctx.import<typeof Oracle>("oracledb").catch((error: unknown) => {
-    if (!isUnmet(error)) throw error;
-    throw new Unmet("MODULE_NOT_FOUND", {
-      message: "Oracle needs the driver oracledb, and no bundle offers it.",
-      hint: "Run: feature:install oracle-driver, or copy that package into deploy/.",
-      chain: error.message.startsWith("oracledb ") ? [] : [error.message],
-    });
-  });
-}
 
 export function oracle(ctx: BundleContext): Dialect {
   return {
@@ -30,7 +20,12 @@ export function oracle(ctx: BundleContext): Dialect {
       where object_type in ('TABLE', 'VIEW') and object_name not like 'BIN$%' order by 2`,
     async open(settings) {
       const { lowerCaseColumns, ...address } = oracleAddress(settings.url);
-      const driver = await loadDriver(ctx);
+      const driver = await importDriver<typeof Oracle>(
+        ctx,
+        "oracledb",
+        "Oracle needs",
+        "feature:install oracle-driver",
+      );
       const { OracleConnection } = await import("./oracle-connection.ts");
       const attributes = {
         ...address,
