@@ -18,11 +18,13 @@ export function kameletAddress(uri: string | undefined): KameletAddress | undefi
     parameters.delete(key);
     return value;
   };
+  // Some kamelets have a parameter of that name.
+  const namesFile = /\.ya?ml$/i.test(parameters.get("location") ?? "");
   const [name, routeId] = path.trim().split("/");
   return {
     name: take("templateId") ?? name!,
     routeId: take("routeId") ?? routeId,
-    location: take("location"),
+    location: namesFile ? take("location") : undefined,
     parameters,
   };
 }

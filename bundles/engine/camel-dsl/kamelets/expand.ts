@@ -168,7 +168,8 @@ class Expansion {
           "A kamelet's parameters are fixed when its file is read, so a message cannot give them.",
           "Pass the value in a header.",
         );
-      const template = await this.#library.find(address, member.origin, use.at);
+      const location = address.location && this.#properties.fill(address.location, use.at);
+      const template = await this.#library.find({ ...address, location }, member.origin, use.at);
       const instance = instantiate(
         template,
         address,

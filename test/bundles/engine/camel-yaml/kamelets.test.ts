@@ -117,6 +117,15 @@ describe("kamelet:", () => {
     expect((await (await flows.through(to("kamelet:shows?a={{missing:1}}")))("")).body).to.equal("1 2 none false 1");
   });
 
+  it("takes location for its file, or else for a parameter", async () => {
+    const template = `{ from: { uri: "kamelet:source", steps: [{ setBody: { constant: "{{location:nowhere}}" } }] } }`;
+    const content = kamelet("placed", "", template);
+    flows.write({ "kamelets/placed.kamelet.yaml": content, "other/a.yaml": content.replace("nowhere", "other") });
+    const bodyWith = async (location) =>
+      (await (await flows.through(to(`kamelet:placed?location=${location}`)))("")).body;
+    expect([await bodyWith("eu-de"), await bodyWith("file:{{folder:other}}/a.yaml")]).to.eql(["eu-de", "other"]);
+  });
+
   it("may lie in deploy/ beside its user", async () => {
     await flows.box.deploy(
       "near.kamelet.yaml",
