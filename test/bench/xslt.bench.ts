@@ -17,7 +17,10 @@ function order(count) {
   const item = (index) =>
     `<item sku="SKU-${(index * 7919) % count}" group="g${index % 5}"><name>Part ${index}</name><qty>${(index % 9) + 1}</qty><price>19.95</price></item>`;
   const items = Array.from({ length: count }, (_item, index) => item(index)).join("");
-  return `<order id="17"><customer tier="gold"><name>Example &amp; Sons</name></customer><items>${items}</items></order>`;
+  // One flat text, as a body that has been read is.
+  return Buffer.from(
+    `<order id="17"><customer tier="gold"><name>Example &amp; Sons</name></customer><items>${items}</items></order>`,
+  ).toString();
 }
 
 const MAPPING = stylesheet(`<xsl:template match="/order"><invoice ref="{@id}"><to>${value("customer/name")}</to>

@@ -6,6 +6,8 @@ export { escapeAttribute, escapeText, serialize } from "./serialize.ts";
 export { compileXPath, type XPath, type XPathFunction, type XPathNames, type XPathSettings } from "./xpath/compile.ts";
 export { asBoolean, asNodes, asNumber, asString, inDocumentOrder, type XPathValue } from "./xpath/values.ts";
 // What XSLT builds its patterns and functions with.
+export { addAttributeNode, addChild } from "./node.ts";
+export { interned } from "./names.ts";
 export { AXES } from "./xpath/axes.ts";
 export { CORE_FUNCTIONS } from "./xpath/functions.ts";
 export { compileNodeTest, isPositional } from "./xpath/paths.ts";

@@ -3,7 +3,8 @@ import { serialize } from "./serialize.ts";
 export type NodeKind = "document" | "element" | "attribute" | "text" | "comment" | "instruction" | "namespace";
 
 export const XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace";
-const NO_NODES: readonly XmlNode[] = [];
+/** Made as a list of objects, since V8 slows down where it meets lists of two kinds. */
+const NO_NODES: readonly XmlNode[] = [{} as XmlNode].slice(1);
 
 // Positions are worked out only when a query needs them, and hold until any tree is changed.
 let revision = 0;
@@ -58,6 +59,7 @@ export class XmlNode {
   /** XPath's string value. Setting it replaces an element's content. */
   get text(): string {
     if (this.kind !== "element" && this.kind !== "document") return this.value;
+    if (this.children.length === 1 && this.children[0]!.kind === "text") return this.children[0]!.value;
     let text = "";
     for (const child of this.children) if (child.kind === "text" || child.kind === "element") text += child.text;
     return text;
@@ -189,11 +191,27 @@ export class XmlNode {
     node.placedAt = revision;
     node.orderInTree = nextOrder++;
     node.indexInParent = index;
-    node.attributes.forEach(XmlNode.place);
-    node.children.forEach(XmlNode.place);
+    const { attributes, children } = node;
+    for (let inner = 0; inner < attributes.length; inner++) XmlNode.place(attributes[inner]!, inner);
+    for (let inner = 0; inner < children.length; inner++) XmlNode.place(children[inner]!, inner);
   }
 }
 
 export function isXmlNode(value: unknown): value is XmlNode {
   return value instanceof XmlNode;
+}
+
+// For trees that are being built. Unlike `append`, these do not make every other tree work out its order again.
+
+export function addChild(parent: XmlNode, child: XmlNode): XmlNode {
+  child.parent = parent;
+  if (parent.children.length === 0) parent.children = [child];
+  else (parent.children as XmlNode[]).push(child);
+  return child;
+}
+
+export function addAttributeNode(element: XmlNode, attribute: XmlNode): void {
+  attribute.parent = element;
+  if (element.attributes.length === 0) element.attributes = [attribute];
+  else (element.attributes as XmlNode[]).push(attribute);
 }

@@ -1,18 +1,14 @@
 import { Problem } from "caravanserai";
 import { newSaxesParser, withBareAmpersand } from "caravanserai/internal";
 import type { SaxesTagNS } from "saxes";
-import { XmlNode } from "./node.ts";
+import { addChild, XmlNode } from "./node.ts";
+import { readPlainDocument } from "./plain-reader.ts";
 
 const MAX_DEPTH = 1000;
 /** Small elements cost the most memory for their text; this many take about a gigabyte. */
 const MAX_ELEMENTS = 2_000_000;
+const LIMITS = { depth: MAX_DEPTH, elements: MAX_ELEMENTS };
 const XMLNS_NAMESPACE = "http://www.w3.org/2000/xmlns/";
-
-function addChild(parent: XmlNode, child: XmlNode): void {
-  child.parent = parent;
-  if (parent.children.length === 0) parent.children = [child];
-  else (parent.children as XmlNode[]).push(child);
-}
 
 /** Builds a tree from text that arrives in pieces. It reads no external entity and expands no declared one. */
 export class TreeBuilder {
@@ -127,6 +123,8 @@ let idleBuilder: TreeBuilder | undefined;
 
 /** Parses a message body. Malformed XML throws `XML_MALFORMED` with its line and column in `file`. */
 export function parseDocument(text: string, file?: string): XmlNode {
+  const plain = readPlainDocument(text, LIMITS);
+  if (plain) return plain;
   // A parser costs more to make than a small body to parse. One that has thrown is not used again.
   const builder = idleBuilder ?? new TreeBuilder();
   idleBuilder = undefined;

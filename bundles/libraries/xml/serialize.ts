@@ -11,8 +11,19 @@ const ESCAPES: Record<string, string> = {
 };
 const SPECIAL_IN_TEXT = /[&<>]|[^\t\n -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
 const SPECIAL_IN_ATTRIBUTE = /[&<>"]|[^ -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
-/** Several times quicker to rule out than those two, which must tell pairs of surrogates from halves. */
 const MAY_BE_SPECIAL = /[&<>"]|[^ -\uD7FF]/;
+/** Up to this length, looking at each character costs less than starting a regular expression. */
+const SHORT_TEXT = 16;
+
+/** Several times quicker to rule out than those two, which must tell pairs of surrogates from halves. */
+function mayBeSpecial(text: string): boolean {
+  if (text.length > SHORT_TEXT) return MAY_BE_SPECIAL.test(text);
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code < 0x20 || code > 0xd7ff || code === 0x22 || code === 0x26 || code === 0x3c || code === 0x3e) return true;
+  }
+  return false;
+}
 
 function escapeCharacter(character: string): string {
   const escaped = ESCAPES[character];
@@ -25,11 +36,11 @@ function escapeCharacter(character: string): string {
 }
 
 export function escapeText(text: string): string {
-  return !MAY_BE_SPECIAL.test(text) ? text : text.replace(SPECIAL_IN_TEXT, escapeCharacter);
+  return !mayBeSpecial(text) ? text : text.replace(SPECIAL_IN_TEXT, escapeCharacter);
 }
 
 export function escapeAttribute(text: string): string {
-  return !MAY_BE_SPECIAL.test(text) ? text : text.replace(SPECIAL_IN_ATTRIBUTE, escapeCharacter);
+  return !mayBeSpecial(text) ? text : text.replace(SPECIAL_IN_ATTRIBUTE, escapeCharacter);
 }
 
 type Prefixes = Readonly<Record<string, string>>;

@@ -1,6 +1,6 @@
 // The instructions that make nodes.
 import type { XmlElement } from "caravanserai/internal";
-import { asString, XmlNode } from "caravanserai/xml";
+import { addChild, asString, XmlNode } from "caravanserai/xml";
 import {
   attributeOf,
   checkChildren,
@@ -15,7 +15,7 @@ import {
   XSL,
 } from "./elements.ts";
 import { compileNumber } from "./numbering.ts";
-import { addAttribute, addChild, addElement, addText, copyElement, copyNode, UNESCAPED } from "./result.ts";
+import { addAttribute, addElement, addText, copyElement, copyNode, UNESCAPED } from "./result.ts";
 import type { Expression, Instruction } from "./runtime.ts";
 import {
   expressionIn,
@@ -56,6 +56,7 @@ export function attributeSetsIn({ element, program }: Scope, namespace = ""): In
     if (!set) throw invalid(element, `There is no xsl:attribute-set named "${name}".`);
     return set;
   });
+  if (sets.length === 0) return () => undefined;
   return (frame, out) => {
     for (const set of sets) for (const addAttributes of set) addAttributes(frame.inner(undefined), out);
   };

@@ -65,6 +65,15 @@ function rounded(value: number, places: number): string {
   return staysEven ? kept : value.toFixed(Math.min(places, EXACT_DIGITS));
 }
 
+/** The rounded digits, with no point and no leading zero. */
+function scaled(value: number, places: number): string {
+  const product = value * 10 ** places;
+  // So small a product is off by far less than this margin, and rounds as the exact one would.
+  if (product < 1e9 && Math.abs((product % 1) - 0.5) > 1e-5) return product < 0.5 ? "" : String(Math.round(product));
+  const [before = "", after = ""] = rounded(value, places).split(".");
+  return (before + after.padEnd(places, "0")).replace(/^0+/, "");
+}
+
 export function grouped(digits: string, size: number, separator: string): string {
   if (!(size >= 1) || digits.length <= size) return digits;
   const groups: string[] = [];
@@ -90,12 +99,18 @@ export function numberFormatter(pattern: string, symbols: Symbols): (value: numb
   const leastDigits = impliesZero ? 1 : whole.replaceAll(/[#,]/g, "").length;
   const zero = symbols["zero-digit"].codePointAt(0)!;
 
+  const mostPlaces = fraction?.length ?? 0;
+  const { "decimal-separator": decimalSeparator, "grouping-separator": groupingSeparator } = symbols;
+
   function digitsOf(value: number): string {
-    const [before = "", after = ""] = rounded(value, fraction?.length ?? 0).split(".");
-    const places = after.replace(/0+$/, "").padEnd(leastPlaces, "0");
-    const integer = before.replace(/^0$/, "").padStart(places === "" ? Math.max(leastDigits, 1) : leastDigits, "0");
-    const point = places !== "" || fraction === "" ? symbols["decimal-separator"] : "";
-    return inDigitsOf(grouped(integer, groupSize, symbols["grouping-separator"]) + point + places, zero);
+    const digits = scaled(value, mostPlaces).padStart(mostPlaces, "0");
+    const pointAt = digits.length - mostPlaces;
+    let end = digits.length;
+    while (end > pointAt + leastPlaces && digits[end - 1] === "0") end--;
+    const places = digits.slice(pointAt, end);
+    const integer = digits.slice(0, pointAt).padStart(places === "" ? Math.max(leastDigits, 1) : leastDigits, "0");
+    const point = places !== "" || fraction === "" ? decimalSeparator : "";
+    return inDigitsOf(grouped(integer, groupSize, groupingSeparator) + point + places, zero);
   }
 
   return (value) => {

@@ -73,7 +73,7 @@ function indexOf(definitions: readonly KeyDefinition[], root: XmlNode, run: Run)
   };
   AXES["descendant-or-self"](root, (node) => {
     enter(node);
-    node.attributes.forEach(enter);
+    for (const attribute of node.attributes) enter(attribute);
     return false;
   });
   return index;
@@ -85,8 +85,9 @@ function key({ program, element }: CallSite, [literal]: Literals): Call {
     const definitions = definitionsOf(name!);
     const indexes = tableOf<XmlNode, Index>(run, definitions);
     if (!indexes.has(root)) indexes.set(root, indexOf(definitions, root, run));
+    if (typeof wanted !== "object" || wanted.length === 1) return indexes.get(root)!.get(asString(wanted!)) ?? [];
     const found = [...new Set(textsOf(wanted!))].map((text) => indexes.get(root)!.get(text) ?? []);
-    return found.length === 1 ? found[0]! : inDocumentOrder(found.flat());
+    return inDocumentOrder(found.flat());
   };
 }
 
@@ -125,7 +126,7 @@ function formatNumber({ program, element }: CallSite, literals: Literals): Call 
     const symbols = named(program.decimalFormats, "decimal-format", element, written);
     return fromText(pattern, (text) => numberFormatter(text, symbols));
   });
-  return (_frame, [value, picture, format = ""]) => formatterOf(format)(picture!)(asNumber(value!));
+  return (_frame, args) => formatterOf(args[2] ?? "")(args[1]!)(asNumber(args[0]!));
 }
 
 function generateId({ run }: Frame, [nodes]: XPathValue[], context: XmlNode): string {

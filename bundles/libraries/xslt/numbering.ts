@@ -101,10 +101,7 @@ function compileCounting(scope: Scope): Expression<number[]> {
 
     const unlessStart = (node: XmlNode | undefined): XmlNode | undefined =>
       node && from?.(node, frame) ? undefined : node;
-    if (level === "any") {
-      const total = unlessStart(current) ? numberOf(current, (node) => unlessStart(previous(node))) : 0;
-      return total === 0 ? [] : [total];
-    }
+    if (level === "any") return [unlessStart(current) ? numberOf(current, (node) => unlessStart(previous(node))) : 0];
     const numbers: number[] = [];
     AXES["ancestor-or-self"](current, (node) => {
       if (!unlessStart(node)) return true;

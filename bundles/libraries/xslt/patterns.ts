@@ -4,6 +4,7 @@ import {
   asBoolean,
   asNodes,
   compileNodeTest,
+  interned,
   isPositional,
   parseXPath,
   type XmlNode,
@@ -41,7 +42,7 @@ class PatternCompiler {
     let matches = this.#start(from);
     for (const step of steps) matches = this.#below(matches, step);
     const test = steps.at(-1)?.test;
-    const name = test?.type === "name" && test.local !== "*" ? test.local : undefined;
+    const name = test?.type === "name" && test.local !== "*" ? interned(test.local) : undefined;
     const isSimple = from === "context" && steps.length === 1 && steps[0]!.predicates.length === 0;
     return [{ matches: matches!, name, priority: isSimple ? priorityOf(test!) : 0.5 }];
   }
@@ -125,5 +126,6 @@ export function matcherIn(scope: Scope, attribute: string): Matcher | undefined 
   const text = attributeOf(scope.element, attribute);
   if (text === undefined) return undefined;
   const alternatives = compilePattern(scope, text);
+  if (alternatives.length === 1) return alternatives[0]!.matches;
   return (node, frame) => alternatives.some(({ matches }) => matches(node, frame));
 }

@@ -1,20 +1,12 @@
-// Builds the result tree. Nodes are linked in directly: `append` would make every tree work out its order again.
-import { XML_NAMESPACE, XmlNode } from "caravanserai/xml";
+// Builds the result tree.
+import { addAttributeNode, addChild, XML_NAMESPACE, XmlNode } from "caravanserai/xml";
 
 /** The name of a text node that is written as it is, for `disable-output-escaping`. */
 export const UNESCAPED = "unescaped";
 
-export function addChild(parent: XmlNode, child: XmlNode): XmlNode {
-  child.parent = parent;
-  // An empty list is shared by all nodes.
-  if (parent.children.length === 0) parent.children = [child];
-  else (parent.children as XmlNode[]).push(child);
-  return child;
-}
-
 export function addText(parent: XmlNode, text: string, name = ""): void {
   if (text === "") return;
-  const last = parent.children.at(-1);
+  const last = parent.children.length === 0 ? undefined : parent.children[parent.children.length - 1];
   if (last?.kind === "text" && last.name === name) last.value += text;
   else addChild(parent, new XmlNode("text", name, text));
 }
@@ -45,15 +37,15 @@ function attributePrefix(element: XmlNode, namespace: string, wanted: string): s
 /** False when it comes too late, or where no element is open. */
 export function addAttribute(element: XmlNode, name: string, value: string, namespace = "", prefix = ""): boolean {
   if (element.kind !== "element" || element.children.length > 0) return false;
-  const earlier = element.attributes.find((one) => one.name === name && one.namespace === namespace);
-  if (earlier) {
+  for (const earlier of element.attributes) {
+    if (earlier.name !== name || earlier.namespace !== namespace) continue;
     earlier.value = value;
     return true;
   }
-  const attribute = new XmlNode("attribute", name, value, namespace, attributePrefix(element, namespace, prefix));
-  attribute.parent = element;
-  if (element.attributes.length === 0) element.attributes = [attribute];
-  else (element.attributes as XmlNode[]).push(attribute);
+  addAttributeNode(
+    element,
+    new XmlNode("attribute", name, value, namespace, attributePrefix(element, namespace, prefix)),
+  );
   return true;
 }
 

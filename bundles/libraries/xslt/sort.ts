@@ -52,7 +52,9 @@ function compileKey(scope: Scope): SortKey {
       frame.position = index + 1;
       return select(frame);
     });
-    Object.assign(frame, { node, position, size });
+    frame.node = node;
+    frame.position = position;
+    frame.size = size;
     if (!collator) {
       const numbers = values.map(asNumber);
       return (a, b) => direction * compareNumbers(numbers[a]!, numbers[b]!);
@@ -72,13 +74,15 @@ export function sorted(scope: Scope, select: Expression<readonly XmlNode[]>): Ex
   return (frame) => {
     const nodes = select(frame);
     const comparisons = keys.map((key) => key(nodes, frame));
-    const places = [...nodes.keys()].sort((a, b) => {
-      for (const compare of comparisons) {
-        const difference = compare(a, b);
-        if (difference !== 0) return difference;
-      }
-      return 0;
-    });
+    const places = nodes
+      .map((_node, place) => place)
+      .sort((a, b) => {
+        for (const compare of comparisons) {
+          const difference = compare(a, b);
+          if (difference !== 0) return difference;
+        }
+        return 0;
+      });
     return places.map((place) => nodes[place]!);
   };
 }

@@ -1,8 +1,8 @@
 // xsl:strip-space and xsl:preserve-space.
-import { XML_NAMESPACE, XmlNode } from "caravanserai/xml";
+import { addChild, XML_NAMESPACE, XmlNode } from "caravanserai/xml";
 import { attributeOf, isBlank, wordsOf } from "./elements.ts";
 import { compilePattern } from "./patterns.ts";
-import { addChild, addElement, copyNode } from "./result.ts";
+import { addElement, copyNode } from "./result.ts";
 import type { Frame } from "./runtime.ts";
 import type { Scope } from "./scope.ts";
 

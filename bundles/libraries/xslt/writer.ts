@@ -24,6 +24,23 @@ function beyond(encoding: string): RegExp | undefined {
   return /^(?:iso-?8859-1|latin1)$/i.test(encoding) ? /[\u0100-\u{10FFFF}]/gu : /[\u0080-\u{10FFFF}]/gu;
 }
 
+/** The element's own prefix comes first, and stands over a declaration of the same. */
+function bindingsOf({ prefix, namespace, declarations = {} }: XmlNode): [prefix: string, namespace: string][] {
+  return [[prefix, namespace], ...Object.entries(declarations).filter(([other]) => other !== prefix)];
+}
+
+const isBound = (scope: Prefixes, prefix: string, namespace: string): boolean =>
+  (scope[prefix] ?? "") === namespace || prefix === "xml";
+
+function declaration(scope: Prefixes, prefix: string, namespace: string): string {
+  if (isBound(scope, prefix, namespace)) return "";
+  return `${prefix === "" ? " xmlns" : ` xmlns:${prefix}`}="${escapeAttribute(namespace)}"`;
+}
+
+function within(scope: Prefixes, prefix: string, namespace: string): Prefixes {
+  return isBound(scope, prefix, namespace) ? scope : { ...scope, [prefix]: namespace };
+}
+
 export class Writer {
   readonly encoding: string;
   readonly #output: Output;
@@ -90,7 +107,7 @@ export class Writer {
   }
 
   #text({ name, value, parent }: XmlNode): string {
-    if (name === UNESCAPED || RAW_TEXT_ELEMENTS.has(this.#htmlName(parent!))) return value;
+    if (name === UNESCAPED || (this.#isHtml && RAW_TEXT_ELEMENTS.has(this.#htmlName(parent!)))) return value;
     const escaped = this.#writable(escapeText(value));
     const { cdataElements } = this.#output;
     if (this.#isHtml || cdataElements.size === 0 || !cdataElements.has(expanded(parent!.namespace, parent!.name)))
@@ -119,15 +136,17 @@ export class Writer {
     const htmlName = this.#htmlName(element);
     let scope = outer;
     let tag = `<${qualifiedName}`;
-    const bind = (prefix: string, namespace: string): void => {
-      if ((scope[prefix] ?? "") === namespace || prefix === "xml") return;
-      tag += `${prefix === "" ? " xmlns" : ` xmlns:${prefix}`}="${escapeAttribute(namespace)}"`;
-      scope = { ...scope, [prefix]: namespace };
-    };
-    bind(element.prefix, element.namespace);
-    for (const prefix in declarations) if (prefix !== element.prefix) bind(prefix, declarations[prefix]!);
+    if (declarations !== undefined || (outer[element.prefix] ?? "") !== element.namespace) {
+      for (const [prefix, namespace] of bindingsOf(element)) {
+        tag += declaration(scope, prefix, namespace);
+        scope = within(scope, prefix, namespace);
+      }
+    }
     for (const attribute of attributes) {
-      if (attribute.prefix !== "") bind(attribute.prefix, attribute.namespace);
+      if (attribute.prefix !== "") {
+        tag += declaration(scope, attribute.prefix, attribute.namespace);
+        scope = within(scope, attribute.prefix, attribute.namespace);
+      }
       tag += this.#attribute(attribute, htmlName !== "");
     }
     if (children.length === 0 && htmlName === "") return `${tag}/>`;

@@ -2,17 +2,9 @@ import { isProblem, Problem, type Place } from "caravanserai";
 import { didYouMean, isPermanent, messageOf } from "caravanserai/internal";
 import { XML_NAMESPACE, type XmlNode } from "../node.ts";
 import { CORE_FUNCTIONS } from "./functions.ts";
-import { compilePredicates, compileSteps, type Compiler, type Evaluate } from "./paths.ts";
+import { compileNamePath, compilePredicates, compileSteps, type Compiler, type Evaluate } from "./paths.ts";
 import { parseXPath, type Name, type Syntax } from "./syntax.ts";
-import {
-  asBoolean,
-  asNodes,
-  asNumber,
-  comparison,
-  inDocumentOrder,
-  type Comparison,
-  type XPathValue,
-} from "./values.ts";
+import { asBoolean, asNodes, asNumber, comparison, union, type Comparison, type XPathValue } from "./values.ts";
 
 export type XPathFunction<C> = (context: C, args: XPathValue[], node: XmlNode) => XPathValue;
 
@@ -48,6 +40,18 @@ const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
 };
 const CONTEXT_NODE: Syntax = { type: "path", from: "context", steps: [] };
 const written = ({ prefix, local }: Name): string => (prefix === "" ? local : `${prefix}:${local}`);
+
+/** The usual counts are spelt out, since `map` would make a closure at each call. */
+function allOf<C>(args: readonly Evaluate<C>[]): (...focus: Parameters<Evaluate<C>>) => XPathValue[] {
+  const [first, second] = args;
+  if (!first) return () => [];
+  if (!second) return (node, position, size, context) => [first(node, position, size, context)];
+  if (args.length > 2) return (node, position, size, context) => args.map((arg) => arg(node, position, size, context));
+  return (node, position, size, context) => [
+    first(node, position, size, context),
+    second(node, position, size, context),
+  ];
+}
 
 class ExpressionCompiler<C> implements Compiler<C> {
   readsDocument = false;
@@ -85,8 +89,10 @@ class ExpressionCompiler<C> implements Compiler<C> {
         return (node, position, size, context) => filter(asNodes(of(node, position, size, context)), context);
       }
       case "path": {
-        const select = compileSteps(syntax.steps, typeof syntax.from === "string", this);
         this.readsDocument ||= typeof syntax.from === "string";
+        const byNames = typeof syntax.from === "string" ? compileNamePath(syntax.steps, this) : undefined;
+        if (byNames) return syntax.from === "root" ? (node) => byNames(node.root) : byNames;
+        const select = compileSteps(syntax.steps, typeof syntax.from === "string", this);
         if (syntax.from === "root") return (node, _position, _size, context) => select([node.root], context);
         if (syntax.from === "context") return (node, _position, _size, context) => select([node], context);
         const from = this.compile(syntax.from);
@@ -100,12 +106,19 @@ class ExpressionCompiler<C> implements Compiler<C> {
   }
 
   #binary(operator: string, left: Evaluate<C>, right: Evaluate<C>): Evaluate<C> {
-    if (operator === "or") return (...focus) => asBoolean(left(...focus)) || asBoolean(right(...focus));
-    if (operator === "and") return (...focus) => asBoolean(left(...focus)) && asBoolean(right(...focus));
+    if (operator === "or")
+      return (node, position, size, context) =>
+        asBoolean(left(node, position, size, context)) || asBoolean(right(node, position, size, context));
+    if (operator === "and")
+      return (node, position, size, context) =>
+        asBoolean(left(node, position, size, context)) && asBoolean(right(node, position, size, context));
     if (operator === "|")
-      return (...focus) => inDocumentOrder(asNodes(left(...focus)).concat(asNodes(right(...focus))));
+      return (node, position, size, context) =>
+        union(asNodes(left(node, position, size, context)), asNodes(right(node, position, size, context)));
     const calculate = ARITHMETIC[operator];
-    if (calculate) return (...focus) => calculate(asNumber(left(...focus)), asNumber(right(...focus)));
+    if (calculate)
+      return (node, position, size, context) =>
+        calculate(asNumber(left(node, position, size, context)), asNumber(right(node, position, size, context)));
     const compare = comparison(operator as Comparison);
     return (node, position, size, context) =>
       compare(left(node, position, size, context), right(node, position, size, context));
@@ -116,17 +129,13 @@ class ExpressionCompiler<C> implements Compiler<C> {
     const args = (core?.most === 1 && core.least === 0 && given.length === 0 ? [CONTEXT_NODE] : given).map((arg) =>
       this.compile(arg),
     );
+    const valuesOf = allOf(args);
     if (core) {
       if (given.length < core.least || given.length > core.most)
         throw new Error(`${name.local}() does not take ${given.length} arguments`);
       this.readsDocument ||= name.local === "id" || name.local === "lang";
       return (node, position, size, context) =>
-        core.call(
-          args.map((arg) => arg(node, position, size, context)),
-          node,
-          position,
-          size,
-        );
+        core.call(valuesOf(node, position, size, context), node, position, size);
     }
     const custom = this.#settings.function?.(
       this.#names(name),
@@ -136,12 +145,7 @@ class ExpressionCompiler<C> implements Compiler<C> {
       throw new Error(`there is no function ${written(name)}()`, {
         cause: didYouMean(name.local, CORE_FUNCTIONS.keys()),
       });
-    return (node, position, size, context) =>
-      custom(
-        context,
-        args.map((arg) => arg(node, position, size, context)),
-        node,
-      );
+    return (node, position, size, context) => custom(context, valuesOf(node, position, size, context), node);
   }
 }
 

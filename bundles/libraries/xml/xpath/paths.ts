@@ -1,3 +1,4 @@
+import { interned } from "../names.ts";
 import type { XmlNode } from "../node.ts";
 import { AXES, REVERSE_AXES, type Axis } from "./axes.ts";
 import { CORE_FUNCTIONS } from "./functions.ts";
@@ -52,7 +53,8 @@ export function compileNodeTest(
   if (test.type !== "name")
     return (node) => node.kind === test.type && (test.target === undefined || node.name === test.target);
   const kind = axis === "attribute" || axis === "namespace" ? axis : "element";
-  const { local, prefix } = test;
+  const { prefix } = test;
+  const local = interned(test.local);
   const namespace = prefix === "" ? "" : compiler.namespaceOf(prefix);
   if (local !== "*") return (node) => node.name === local && node.kind === kind && node.namespace === namespace;
   return prefix === "" ? (node) => node.kind === kind : (node) => node.kind === kind && node.namespace === namespace;
@@ -94,6 +96,35 @@ function compileStep<C>({ axis, test, predicates }: Step, compiler: Compiler<C>)
     }
     return selected;
   };
+}
+
+/** A path of plain names from one node, such as `a/b/@c`, which most paths are. Undefined for any other. */
+export function compileNamePath<C>(
+  steps: readonly Step[],
+  compiler: Compiler<C>,
+): ((node: XmlNode) => readonly XmlNode[]) | undefined {
+  const isPlain = ({ axis, predicates }: Step): boolean =>
+    (axis === "child" || axis === "attribute") && predicates.length === 0;
+  if (steps.length === 0 || !steps.every(isPlain)) return undefined;
+  const tests = steps.map(({ test, axis }) => ({
+    matches: compileNodeTest(test, axis, compiler),
+    isAttribute: axis === "attribute",
+  }));
+  // Most give one node, and a list that is made with its first item has no room to spare.
+  function collect(from: XmlNode, level: number, earlier: XmlNode[] | undefined): XmlNode[] | undefined {
+    const { matches, isAttribute } = tests[level]!;
+    const candidates = isAttribute ? from.attributes : from.children;
+    let found = earlier;
+    for (let index = 0; index < candidates.length; index++) {
+      const node = candidates[index]!;
+      if (!matches(node)) continue;
+      if (level + 1 < tests.length) found = collect(node, level + 1, found);
+      else if (found) found.push(node);
+      else found = [node];
+    }
+    return found;
+  }
+  return (node) => collect(node, 0, undefined) ?? [];
 }
 
 /** `single` says that the steps start from one node. */
