@@ -1,4 +1,6 @@
 // The headers that describe and steer a record. Camel renamed them in 4.21, and both spellings serve.
+import { BUSINESS_KEYS } from "caravanserai/delivery";
+import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
 
 export type Spellings = readonly [current: string, older: string];
@@ -17,8 +19,10 @@ export const ORIGINAL_KEY = "CamelKafkaOriginalKey";
 
 const OVERRIDES = [...OVERRIDE_TOPIC, ...OVERRIDE_TIMESTAMP];
 
-/** These neither come from a record nor go into one. */
-export const INTERNAL = /^(Camel|org\.apache\.camel|kafka\.)/i;
+/** Whether a header of this name comes from a record, and goes into one. */
+export const travels: (name: string) => boolean = memoize(
+  (name) => name === BUSINESS_KEYS || !/^(Camel|org\.apache\.camel|kafka\.)/i.test(name),
+);
 
 export function setBoth(headers: Headers, [current, older]: Spellings, value: unknown): void {
   headers.set(current, value);

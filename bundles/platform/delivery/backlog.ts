@@ -169,6 +169,8 @@ export class Backlog<Message> {
   readonly #busyGroups = new Set<string | undefined>();
   /** By group, those that were passed over. They stand apart so that a long run of one group is looked at only once. */
   readonly #behindGroup = new Map<string | undefined, Fifo<Entry<Message>>>();
+  /** Those whose group has become free. They are not sorted back among the others, which would cost a search each. */
+  readonly #freed = new Fifo<Entry<Message>>();
   readonly #timers = new Set<Timer>();
   #concurrency = 0;
   #vacancies = 0;
@@ -221,6 +223,7 @@ export class Backlog<Message> {
     this.closed = true;
     this.#waiting.clear();
     this.#behindGroup.clear();
+    this.#freed.clear();
     for (const timer of this.#timers) timer.cancel();
     return this.#giveBackAll();
   }
@@ -254,7 +257,7 @@ export class Backlog<Message> {
   #advanceGroup(group: string | undefined): void {
     const behind = this.#behindGroup.get(group);
     if (!behind) return;
-    this.#putBack(behind.shift()!);
+    this.#freed.push(behind.shift()!);
     if (behind.isEmpty()) this.#behindGroup.delete(group);
   }
 
@@ -278,7 +281,8 @@ export class Backlog<Message> {
 
   #next(): Entry<Message> | undefined {
     for (;;) {
-      const entry = this.#waiting.shift();
+      const isFreedOlder = (this.#freed.peekFront()?.order ?? Infinity) < (this.#waiting.peekFront()?.order ?? Infinity);
+      const entry = (isFreedOlder ? this.#freed : this.#waiting).shift();
       if (!entry || !this.#busyGroups.has(entry.prefetched.group)) return entry;
       const { prefetched } = entry;
       const behind = this.#behindGroup.get(prefetched.group) ?? new Fifo<Entry<Message>>();

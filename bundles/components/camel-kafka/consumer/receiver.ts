@@ -2,7 +2,7 @@
 import { parkCopy, tracing, type Inlet, type Outcome } from "caravanserai/camel-core";
 import { outcomeOf } from "caravanserai/delivery";
 import type { Exchange, Headers } from "caravanserai/routes";
-import { INTERNAL, KEY, OFFSET, ORIGINAL_KEY, PARTITION, setBoth, TIMESTAMP, TOPIC } from "../headers.ts";
+import { KEY, OFFSET, ORIGINAL_KEY, PARTITION, setBoth, TIMESTAMP, TOPIC, travels } from "../headers.ts";
 import { BYTES, textOrBytes, type Serde, type Serdes } from "../serialization.ts";
 import type { FetchedRecord } from "./intake.ts";
 import type { MemberReceiver } from "./member.ts";
@@ -10,7 +10,7 @@ import type { MemberReceiver } from "./member.ts";
 function setHeaders(headers: Headers, { partition, offset, timestamp, content }: FetchedRecord, keys: Serde): void {
   for (const [nameBytes, value] of content.headers) {
     const name = nameBytes?.toString() ?? "";
-    if (!INTERNAL.test(name)) headers.set(name, value && textOrBytes(value));
+    if (travels(name)) headers.set(name, value && textOrBytes(value));
   }
   setBoth(headers, TOPIC, partition.topic);
   setBoth(headers, PARTITION, partition.index);

@@ -3,7 +3,7 @@ import type { Exchange, Headers } from "caravanserai/routes";
 import { fieldText, isList, toText } from "caravanserai/values";
 import { permanent } from "caravanserai/internal";
 import { Problem } from "caravanserai";
-import { getEither, INTERNAL, keyOf, OVERRIDE_TIMESTAMP, PARTITION_KEY } from "../headers.ts";
+import { getEither, keyOf, OVERRIDE_TIMESTAMP, PARTITION_KEY, travels } from "../headers.ts";
 import type { Settings } from "../options.ts";
 import { writesText, type Serdes } from "../serialization.ts";
 
@@ -30,7 +30,7 @@ function headerBytes(value: unknown): Buffer | undefined {
 function recordHeaders(headers: Headers): Map<Buffer, Buffer> | undefined {
   let sent: Map<Buffer, Buffer> | undefined;
   for (const name of headers.keys()) {
-    if (INTERNAL.test(name) || CREDENTIALS.has(headers.sourceOf(name))) continue;
+    if (!travels(name) || CREDENTIALS.has(headers.sourceOf(name))) continue;
     const bytes = headerBytes(headers.get(name));
     if (!bytes) continue;
     sent ??= new Map();
