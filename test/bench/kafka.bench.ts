@@ -15,7 +15,7 @@ import { startPostgres } from "../interop/peers/postgres.ts";
 import { routesXml, routeXml, toXml } from "../support/http.ts";
 import { until } from "../support/index.ts";
 
-const RECORDS = 400_000;
+const RECORDS = 600_000;
 const PARTITIONS = 12;
 const MEASURE_MS = 3000;
 const WARM_UP_MS = { node: 1500, java: 10_000 };
