@@ -1,6 +1,6 @@
 // Orders of 200 bytes from a filled topic of 12 partitions, at least once: by a JSON choice to two topics, and into a table.
 // The route runs here in XML with default settings, and in Camel in Java, with a consumer for each partition and no lingering. The
-// bare client does the work by hand: it takes what has arrived, up to 1,000 records, writes that, and commits each second.
+// bare client does the work by hand: it takes what has arrived, up to 1,000 records, writes that in one call, and commits each second.
 // A figure is the rate at the target, after some seconds of warming up. KAFKA_WORK=topics or table runs one of the two.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
@@ -15,10 +15,10 @@ import { startPostgres } from "../interop/peers/postgres.ts";
 import { routesXml, routeXml, toXml } from "../support/http.ts";
 import { until } from "../support/index.ts";
 
-const RECORDS = 600_000;
+const RECORDS = 1_000_000;
 const PARTITIONS = 12;
 const MEASURE_MS = 3000;
-const WARM_UP_MS = { node: 1500, java: 10_000 };
+const WARM_UP_MS = { node: 1500, java: 25_000 };
 const CAMEL = [
   ...["core", "kafka", "jackson", "sql"].map((name) => `org.apache.camel:camel-${name}:4.22.3`),
   "org.postgresql:postgresql:42.7.15",
@@ -134,18 +134,14 @@ export default async function* rows() {
       },
     },
     table: {
-      name: "Kafka to PostgreSQL, a commit for each row",
+      name: "Kafka to PostgreSQL",
       targets: () => ["sql:insert into orders (id, customer, total) values (:#id, :#customer, :#total)?dataSource=#db"],
       steps: ([insert]) => `<unmarshal><json/></unmarshal>${toXml(insert)}`,
-      async write(batch) {
-        const text = "insert into orders (id, customer, total) values ($1, $2, $3)";
-        const insertAll = async (lane) => {
-          for (let index = lane; index < batch.length; index += PARTITIONS) {
-            const { id, customer, total } = JSON.parse(batch[index].value.toString());
-            await pool.query({ name: "insert", text, values: [id, customer, total] });
-          }
-        };
-        await Promise.all(Array.from({ length: PARTITIONS }, (_, lane) => insertAll(lane)));
+      write(batch) {
+        const orders = batch.map(({ value }) => JSON.parse(value.toString()));
+        const columns = ["id", "customer", "total"].map((name) => orders.map((order) => order[name]));
+        const text = "insert into orders (id, customer, total) select * from unnest($1::int[], $2::text[], $3::int[])";
+        return pool.query({ name: "insert", text, values: columns });
       },
       done: async () => Number((await pool.query("select last_value from orders_row_seq")).rows[0].last_value),
     },
