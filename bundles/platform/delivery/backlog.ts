@@ -281,7 +281,8 @@ export class Backlog<Message> {
 
   #next(): Entry<Message> | undefined {
     for (;;) {
-      const isFreedOlder = (this.#freed.peekFront()?.order ?? Infinity) < (this.#waiting.peekFront()?.order ?? Infinity);
+      const isFreedOlder =
+        (this.#freed.peekFront()?.order ?? Infinity) < (this.#waiting.peekFront()?.order ?? Infinity);
       const entry = (isFreedOlder ? this.#freed : this.#waiting).shift();
       if (!entry || !this.#busyGroups.has(entry.prefetched.group)) return entry;
       const { prefetched } = entry;
