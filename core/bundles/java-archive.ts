@@ -67,8 +67,10 @@ export async function withJavaArchive<T>(
 }
 
 /** The classes that have no TypeScript file beside them, without those nested in others. */
-export function classesOf({ files }: JavaArchive): string[] {
-  const paths = new Set(files.map(({ name }) => name));
+export function classesOf({ files, headers }: JavaArchive): string[] {
+  // It may lie in a JAR within, or in another bundle.
+  const activators = headerValues(headers.get("bundle-activator")).map((name) => `${name.replaceAll(".", "/")}.class`);
+  const paths = new Set([...files.map(({ name }) => name), ...activators]);
   const isRewritten = (path: string): boolean => paths.has(path.replace(/class$/, "ts"));
   const names = [...paths].filter((path) => !isRewritten(path)).flatMap((path) => classNameOf(path) ?? []);
   return names.filter((name) => !/\$|(?:package|module)-info$/.test(name));

@@ -1,12 +1,14 @@
-// Archives that the JDK's own tools have made.
+// Archives that the JDK's own tools and Karaf have made.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { temporaryFolder } from "../support/index.ts";
-import { blueprint, context } from "../support/java-archives.ts";
+import { useContainers } from "../core/support.ts";
+import { temporaryFolder, until, writeFiles } from "../support/index.ts";
+import { blueprint, context, jarOf } from "../support/java-archives.ts";
 import { route } from "../support/route-xml.ts";
 import { serai } from "../support/serai.ts";
+import { startKaraf, unpackKaraf } from "./peers/karaf.ts";
 
 describe("a JAR of the JDK's making", () => {
   it("is refused with its classes, which serai migrate gives skeletons with their types", async () => {
@@ -36,5 +38,44 @@ describe("a JAR of the JDK's making", () => {
       .and.contain("constructor(arg0: number)")
       .and.contain("quote(arg0: string, arg1: Buffer, arg2: number[]): unknown[]")
       .and.not.contain("hidden");
+  });
+});
+
+describe("what Karaf leaves", () => {
+  const { start } = useContainers();
+  const ask = async (box) => (await box.request("direct:in", { body: "" })).body;
+  let karafHome;
+  before(async () => {
+    const answer = route("direct:in", "<setBody><constant>{{word}}</constant></setBody>");
+    const xml = blueprint(`<cm:property-placeholder persistent-id="com.acme.shop"/>${context(answer)}`);
+    const files = { "OSGI-INF/blueprint/a.xml": xml };
+    karafHome = writeFiles(await unpackKaraf(), {
+      "system/com/acme/orders/1.0/orders-1.0.jar": await jarOf("orders", "1.0", files, { "Bundle-ManifestVersion": 2 }),
+      "system/com/acme/shop/1.0/shop-1.0-features.xml": `<features name="shop" xmlns="http://karaf.apache.org/xmlns/features/v1.3.0">
+        <feature name="shop" version="1.0"><config name="com.acme.shop">word = hello</config>
+        <bundle>mvn:com.acme/orders/1.0</bundle></feature></features>`,
+    });
+    const karaf = await startKaraf(karafHome);
+    try {
+      await karaf.exec("feature:repo-add mvn:com.acme/shop/1.0/xml/features; kar:create shop; feature:install shop");
+      await until(() => existsSync(join(karafHome, "etc/com.acme.shop.cfg")));
+    } finally {
+      await karaf.stop();
+    }
+  });
+
+  it("is a KAR that runs here", async () => {
+    const box = await start();
+    await box.exec(`kar:install ${karafHome}/data/kar/shop.kar`);
+    // Its manifest says that nothing is installed unasked.
+    await box.exec("feature:install shop");
+    expect(await ask(box)).to.equal("hello");
+  });
+
+  it("is a home that serai migrate takes the user's bundle from, and none of Karaf's", async () => {
+    const home = join(temporaryFolder(), "home");
+    const { stdout } = await serai(["migrate", karafHome, "--into", home]);
+    expect(stdout).to.contain("1 bundle from a Karaf home. Left: 0 classes to write, 0 errors, 4 notes.");
+    expect(await ask(await start({ home }))).to.equal("hello");
   });
 });

@@ -12,6 +12,8 @@ export function useRegistry() {
   const registry = {
     url: "",
     requests: 0,
+    /** How long an archive takes. */
+    delayMs: 0,
     /** Its index.js exports its version, unless `files` has another. */
     publish(name, version, manifest = {}, files = {}) {
       const own = { name, version, ...manifest };
@@ -33,7 +35,8 @@ export function useRegistry() {
   const server = createServer(({ url }, response) => {
     registry.requests++;
     const body = archives.get(url) ?? JSON.stringify(published.get(url));
-    response.writeHead(body ? 200 : 404, { connection: "close", "cache-control": "max-age=0" }).end(body);
+    response.writeHead(body ? 200 : 404, { connection: "close", "cache-control": "max-age=0" });
+    setTimeout(() => response.end(body), archives.has(url) ? registry.delayMs : 0);
   });
   const settings = () => ({
     registry: registry.url,

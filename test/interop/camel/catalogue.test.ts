@@ -72,7 +72,10 @@ describe("Camel's catalogue", () => {
   it("has no header of a component that our source neither uses nor lists as omitted", () => {
     const paths = filesBelow(projectRoot, "node_modules", "bundles").filter((path) => /(?<!omitted)\.ts$/.test(path));
     const texts = paths.map((path) => readFileSync(join(projectRoot, path), "utf8").toLowerCase());
-    const isUsed = (header) => texts.some((text) => text.includes(`"${header.toLowerCase()}"`));
+    const isUsed = (header) =>
+      texts.some((text) =>
+        [`"${header.toLowerCase()}"`, ` ${header.toLowerCase()}: `].some((use) => text.includes(use)),
+      );
     expectNone(offered("camel.Component"), "components", 30, ({ headers = {} }, { omittedHeaders = [] }) =>
       Object.keys(headers).filter((header) => !findOmitted(omittedHeaders, header) && !isUsed(header)),
     );
