@@ -142,6 +142,9 @@ export const SHOP_CLASSES = {
       tags: { type: ["string"], name: "tag", wrapper: "tags" }, parts: { type: [() => Item], name: "part" }, photo: "base64Binary",
     } };
   }`,
+  "shop/Note.ts": `export class Note {
+    static xml = { root: "memo", name: "note", namespace: "urn:notes", fields: { text: "string" } };
+  }`,
   "shop/Stock.ts": `import { Item } from "./Item.ts";
   export class Shortage { static xml = { fields: { missing: "int" } }; }
   export class SoldOut extends Error { faultInfo = { missing: 3 }; }

@@ -1,12 +1,12 @@
 // What cxf: and cxfrs: both take.
 import { flag, integer, list, text, type Values } from "caravanserai";
 import { JAVA_CLASSES, NO_THREADS, noEffect, refused, type Omitted } from "caravanserai/camel-core";
-import { clientOptions, secureOptions } from "caravanserai/camel-http";
+import { clientOptions, oauth2Options, secureOptions } from "caravanserai/camel-http";
 import { authOptions, serverOptions } from "caravanserai/camel-jetty";
 
 const { maxRequestSize, continuationTimeout, maxWait, enableCORS, corsOrigins } = serverOptions;
 const { connectTimeout, responseTimeout, maxResponseSize, followRedirects, authHost, authBearerToken } = clientOptions;
-const { proxyHost, proxyPort, proxyAuthUsername, proxyAuthPassword } = clientOptions;
+const { proxyHost, proxyPort, proxyAuthUsername, proxyAuthPassword, rateLimit } = clientOptions;
 
 /** Those of jetty:, under the same names. */
 export const LISTENING_OPTIONS = {
@@ -31,6 +31,8 @@ export const CALLING_OPTIONS = {
   proxyPort,
   proxyAuthUsername,
   proxyAuthPassword,
+  rateLimit,
+  ...oauth2Options,
   ...secureOptions,
 };
 

@@ -176,7 +176,10 @@ const DIRECT = {
     body: "<item><price>1,5</price></item>",
     differs: "A value that JAXB cannot read",
   },
-  "soap there": { steps: () => through(jaxb(), '<soap contextPath="shop"/>'), body: ITEM },
+  "soap there": {
+    steps: () => through(jaxb(), '<soap contextPath="shop"/>'),
+    body: '<n:memo xmlns:n="urn:notes"><text>a</text></n:memo>',
+  },
   "soap 1.2 back": {
     steps: () => through('<soap contextPath="shop" version="1.2"/>', jaxb()),
     body: envelope(ITEM, "", SOAP12),
@@ -374,7 +377,9 @@ describe("CXF, Camel and zeep as peers", function () {
       });
       const reply = await cxf.ask(`/direct/${pathOf(DIRECT, name)}`, one.body);
       expect(reply.status, reply.text).to.equal(one.fails ? 500 : 200);
-      const camel = outcomeOf(one.fails ? undefined : reply.text);
+      // JAXB declares every namespace of its context, used or not.
+      const text = one.exact ? reply.text.replace(' xmlns:ns2="urn:notes"', "") : reply.text;
+      const camel = outcomeOf(one.fails ? undefined : text);
       const ours = await box.request(`direct:${pathOf(DIRECT, name)}`, { body: one.body }).then(
         ({ body }) => toText(body),
         () => undefined,

@@ -20,7 +20,11 @@ const ARTIFACTS = [
 export async function startCxf(routesAt, javaOptions = [...QUICK_START, "-Xmx256m"]) {
   const origin = `http://127.0.0.1:${await freePort()}`;
   const control = await freePort();
-  const folder = temporaryFolder({ ...CONTRACT_FILES, "routes.xml": routesAt(origin), "shop/jaxb.index": "Item" });
+  const folder = temporaryFolder({
+    ...CONTRACT_FILES,
+    "routes.xml": routesAt(origin),
+    "shop/jaxb.index": "Item\nNote",
+  });
   const classPath = [await classPathOf(ARTIFACTS), folder].join(delimiter);
   const java = join(import.meta.dirname, "java");
   const sources = readdirSync(java, { recursive: true }).filter((path) => path.endsWith(".java"));

@@ -1,8 +1,9 @@
 // Where an endpoint's contract comes from.
 import { pathToFileURL } from "node:url";
 import { Problem } from "caravanserai";
-import { simpleName, type RunningSite, type Site } from "caravanserai/camel-core";
-import type { Endpoint } from "caravanserai/camel-core";
+import { readOptions } from "caravanserai/internal";
+import { simpleName, type Endpoint, type RunningSite, type Site } from "caravanserai/camel-core";
+import { oauth2Options } from "caravanserai/camel-http";
 import type { SoapVersion } from "caravanserai/soap";
 import { bodyText } from "caravanserai/values";
 import { classNameOf, declarationInvalid, loadDocuments, readLocal } from "caravanserai/xml-binding";
@@ -45,14 +46,15 @@ function fetcher(
   start: string,
   site: RunningSite,
 ): (location: string) => Promise<string> {
-  const login = { authUsername: undefined, authPassword: undefined, authBearerToken: undefined };
+  const noGrant = readOptions(oauth2Options, [], { subject: "cxf:", at: site.at });
+  const noLogin = { authUsername: undefined, authPassword: undefined, authBearerToken: undefined, ...noGrant };
   return async (location) => {
     if (!isRemote(location)) return readLocal(location);
     // The login is for the service's own hosts, and not for whichever one its WSDL imports from.
     const isOwn = [start, settings.address].some(
       (own) => own && URL.canParse(own) && new URL(own).origin === new URL(location).origin,
     );
-    const options = { httpMethod: "GET", followRedirects: true, ...(!isOwn && login) };
+    const options = { httpMethod: "GET", followRedirects: true, ...(!isOwn && noLogin) };
     const [address = "", query] = location.split(/\?(.*)/s);
     const caller = await callerOf(endpoint, settings, { address, options }, site);
     const request = site.createExchange();

@@ -449,6 +449,17 @@ describe("cxf:", () => {
       expect(backEnd.requests[0].headers["user-agent"]).not.to.equal("other");
     });
 
+    it("logs in with OAuth2", async () => {
+      const grant = {
+        headers: { "Content-Type": "application/json" },
+        body: '{"access_token":"t1","token_type":"Bearer"}',
+      };
+      backEnd.answer = (request) => (request.url === "/token" ? grant : xmlReply(envelope(ORDER)));
+      await client(`dataFormat=PAYLOAD&oauth2TokenEndpoint=${backEnd.url}/token&oauth2ClientId=a&oauth2ClientSecret=b`);
+      await box.request("direct:in", { body: ORDER });
+      expect(backEnd.requests.at(-1).headers.authorization).to.equal("Bearer t1");
+    });
+
     it("speaks TLS by an engine's and a conduit's stores", async () => {
       const certificate = makeCertificate();
       const folder = temporaryFolder({ "server.p12": keyStoreOf(certificate, "pw"), "trust.pem": certificate.cert });

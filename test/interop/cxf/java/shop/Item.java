@@ -6,7 +6,7 @@ import java.util.*;
 
 @XmlRootElement
 @XmlAccessorType(XmlAccessType.FIELD)
-@XmlType(name = "item", namespace = "", propOrder = {"name", "price", "weight", "tags", "parts", "photo"})
+@XmlType(propOrder = {"name", "price", "weight", "tags", "parts", "photo"})
 public class Item {
   @XmlAttribute public Long id;
   public String name;
