@@ -7,6 +7,8 @@ export interface Source {
   /** Names it in errors, and is the base of the references in it. */
   readonly file: string;
   readonly text: string;
+  /** Where it lies, if `file` does not say. */
+  readonly path?: string;
 }
 
 /** Finds a file that another one refers to. To refuse, it throws an error that says why. */

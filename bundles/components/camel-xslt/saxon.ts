@@ -45,9 +45,9 @@ export async function loadSaxon(ctx: BundleContext): Promise<Saxon | undefined> 
   }
 }
 
-async function runCompiler({ compiler }: Saxon, { file }: Source, target: string): Promise<void> {
+async function runCompiler({ compiler }: Saxon, { file, path = file }: Source, target: string): Promise<void> {
   try {
-    await promisify(execFile)(process.execPath, [compiler, `-xsl:${file}`, `-export:${target}`, "-nogo", "-relocate"]);
+    await promisify(execFile)(process.execPath, [compiler, `-xsl:${path}`, `-export:${target}`, "-nogo", "-relocate"]);
   } catch (error) {
     const said = (error as { stderr?: string }).stderr || messageOf(error);
     const line = /\bline (\d+)|#(\d+)/.exec(said)?.slice(1).find(Boolean);
@@ -79,7 +79,7 @@ export async function compileWithSaxon(
   readsJson: boolean,
 ): Promise<Transformer> {
   const { runtime } = saxon;
-  const { file } = modules[0]!;
+  const { file, path = file } = modules[0]!;
   const stylesheetInternal = await compiled(saxon, modules);
   return (job) => {
     const given = parameters.flatMap((name) => {
@@ -97,7 +97,7 @@ export async function compileWithSaxon(
     const options = {
       ...input(),
       stylesheetInternal,
-      stylesheetBaseURI: pathToFileURL(file).href,
+      stylesheetBaseURI: pathToFileURL(path).href,
       stylesheetParams: Object.fromEntries(given),
       destination: "serialized",
       deliverMessage: (message: { textContent: string }) => said.push(message.textContent),

@@ -1,4 +1,5 @@
 // The functions that XSLT adds to XPath.
+import { basename } from "node:path";
 import { isProblem } from "caravanserai";
 import { messageOf, type XmlElement } from "caravanserai/internal";
 import {
@@ -99,7 +100,7 @@ function document({ program, module, element }: CallSite): Call {
   function open(run: Run, href: string, base: string): XmlNode {
     try {
       const isItself = href === "" && base === module.file;
-      const { file, text } = isItself ? module : program.resolve(href || base, base);
+      const { file, text } = isItself ? module : program.resolve(href || basename(base), base);
       const opened = run.once(`document ${file}`, () => program.stripped(parseDocument(withoutEntities(text), file)));
       tableOf<XmlNode, string>(run, "files").set(opened, file);
       return opened;

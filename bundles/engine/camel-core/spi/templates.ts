@@ -1,8 +1,8 @@
 // What the components share that run a message through a file: a stylesheet, a template or a query.
 import { readFileSync } from "node:fs";
-import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve as resolvePath, sep } from "node:path";
 import { flag, Problem, text, type Values } from "caravanserai";
-import { filesWithin, messageOf, permanent, readSource, type Resolver, type Source } from "caravanserai/internal";
+import { decodeDefinition, filesWithin, messageOf, permanent, type Resolver, type Source } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { decodeText, toText } from "caravanserai/values";
 import { noEffect } from "./options.ts";
@@ -75,8 +75,16 @@ export async function templateLoader<T>(
     home.etc,
     home.deploy,
   ];
-  const read = (file: string): Source =>
-    encoding === undefined ? readSource(file) : { file, text: decodeText(readFileSync(file), encoding, file) };
+  // A bundle runs from a stored copy, whose place would mean nothing in an error.
+  const read = (path: string): Source => {
+    const file = isBelow(path, bundleRoot) ? relative(bundleRoot, path) : path;
+    const bytes = readFileSync(path);
+    return {
+      file,
+      path,
+      text: encoding === undefined ? decodeDefinition(bytes, file) : decodeText(bytes, encoding, file),
+    };
+  };
   const compiled = new Map<string, T>();
 
   function load(uri: string, isChosen: boolean): T {
@@ -85,7 +93,8 @@ export async function templateLoader<T>(
       throw new Problem("OPTION_UNSUPPORTED", { message: `"${uri}" is no file.`, hint: "Put a copy in the bundle." });
     const file = isChosen ? chosenFile(uri, site) : site.resource(uri);
     const { root, except } = surroundingsOf(file, site);
-    const template = kind.compile(read(file), filesWithin(root, { classPath, except, read }));
+    const open = filesWithin(root, { classPath, except, read });
+    const template = kind.compile(read(file), (href, base) => open(href, resolvePath(bundleRoot, base)));
     if (compiled.size >= MAX_CHOSEN) compiled.clear();
     compiled.set(uri, template);
     return template;

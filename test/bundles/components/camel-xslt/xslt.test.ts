@@ -29,6 +29,9 @@ describe("xslt:", () => {
       const { body } = await flows.box.request("direct:in", { body: ORDER, headers: { who: '<"Ada">' } });
       expect(body).to.equal(`<?xml version="1.0" encoding="UTF-8"?><o to="&lt;&quot;Ada&quot;&gt;">${greeting}</o>`);
     }
+    const refusal = await rejection(flows.box.deploy("orders", { ...files(""), "common/base.xsl": "<oops" }));
+    expect(refusal.at.file).to.equal("common/base.xsl");
+    expect((await flows.box.request("direct:in", { body: ORDER })).body).to.contain("Hallo");
   });
 
   for (const [name, expected] of Object.entries({
