@@ -28,7 +28,6 @@ describe("aws2-s3: against Ceph", () => {
   };
   const get = async (Bucket, Key) =>
     Buffer.from(await (await s3.getObject({ Bucket, Key })).Body.transformToByteArray());
-  /** The first ten. */
   const keys = async (Bucket) => ((await s3.listObjectsV2({ Bucket })).Contents ?? []).map(({ Key }) => Key);
   const holds = (name, expected) =>
     until(async () => expect(await keys(name)).to.deep.equal(expected), `${name} to hold ${expected}`);
@@ -88,7 +87,8 @@ describe("aws2-s3: against Ceph", () => {
   it("reads each version once where it leaves objects, through a redeploy and past a page of the listing", async () => {
     await bucket("kept");
     const names = Array.from({ length: 25 }, (_, index) => `k${1000 + index}`);
-    await Promise.all(names.map((key) => put("kept", key, key)));
+    const folders = Array.from({ length: 990 }, (_, index) => `folder${index}/`);
+    await Promise.all([...folders.map((key) => put("kept", key, "")), ...names.map((key) => put("kept", key, key))]);
     expect((await s3.listObjectsV2({ Bucket: "kept" })).IsTruncated).to.equal(true);
     const seen = [];
     const uri = at("kept", "deleteAfterRead=false&ignoreBody=true");

@@ -57,7 +57,6 @@ export async function startCeph({ diskBytes = 0 } = {}) {
     rgw_frontends: `beast endpoint=127.0.0.1:${port}`,
     // Or a gateway that was killed would be waited for at each change.
     rgw_cache_enabled: false,
-    rgw_max_listing_results: 10,
     rgw_thread_pool_size: 16,
     rgw_override_bucket_index_max_shards: 1,
     rgw_enable_gc_threads: false,
