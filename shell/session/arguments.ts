@@ -65,7 +65,7 @@ export function readCommandLine(command: Command, name: string, words: readonly 
     ? words.findIndex((word) => word === "--" || !word.startsWith("-"))
     : -1;
   const ended = first < 0 || words[first] === "--" ? words : words.toSpliced(first, 0, "--");
-  const { given, positional } = splitWords(options, name, ended);
+  const { given, lists, positional } = splitWords(options, name, ended);
   const view = readOptions(
     VIEW_OPTIONS,
     given.filter(([key]) => !command.options?.[key]),
@@ -92,8 +92,10 @@ export function readCommandLine(command: Command, name: string, words: readonly 
     const read = readOptions(described, [...own, ...placed, ...(listed ? [[restKey, ""] as const] : [])], {
       subject: name,
     });
+    // A list that was given several times reads each of its words alone.
+    const gathered = [...lists].map(([key, all]) => [key, all.flatMap((word) => described[key]!.parse(word))] as const);
     // Each word is one item, commas and all.
-    return listed ? { ...read, [restKey]: remaining } : read;
+    return { ...read, ...Object.fromEntries(gathered), ...(listed && { [restKey]: remaining }) };
   };
   return { view, values };
 }
@@ -133,8 +135,8 @@ function splitWords(
   options: Options,
   name: string,
   words: readonly string[],
-): { given: (readonly [string, string])[]; positional: string[] } {
-  if (!words.some((word) => word.startsWith("-"))) return { given: [], positional: [...words] };
+): { given: (readonly [string, string])[]; lists: Map<string, string[]>; positional: string[] } {
+  if (!words.some((word) => word.startsWith("-"))) return { given: [], lists: new Map(), positional: [...words] };
   const spellings = spellingsOf(options);
   // A flag takes no word, so that `grep -i true` looks for "true"; `--flag=false` becomes its negation.
   const narg = Object.fromEntries(
@@ -172,7 +174,7 @@ function splitWords(
   });
   if (error)
     throw new Problem("OPTION_INVALID", { message: `${name}: ${error.message}`, hint: `See "${name} --help".` });
-  return { given, positional: positional.map(String) };
+  return { given, lists, positional: positional.map(String) };
 }
 
 function refuseOption(spelling: string, name: string, options: Options): never {

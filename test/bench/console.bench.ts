@@ -18,7 +18,7 @@ const PAGES = [
   ["one route", "routes/c0/r0-0", ".step"],
   ["queues", "queues", "tbody tr"],
   ["the long queue", "queues/queue/backlog", ".message"],
-  ["dead letters", "dead-letters", "section[aria-label^=Latest] .empty"],
+  ["parked", "parked", "section[aria-label^=Latest] .empty"],
   ["bundles", "bundles", "tbody tr"],
   ["wiring", "bundles/wiring", ".wire"],
   ["features", "features", "tbody tr"],

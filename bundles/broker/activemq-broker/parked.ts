@@ -1,7 +1,9 @@
 // The broker's part in the parked list: its dead letters, and a place for those of sources that cannot keep their own.
 import { Problem, type Services } from "caravanserai";
 import {
+  mended,
   RouteReplay,
+  type Mending,
   type DeadLetterQueue,
   type ParkedContent,
   type ParkedItem,
@@ -80,16 +82,40 @@ function contentOf({ properties, body, contentType, correlationId }: Message): P
   return { headers, body: plainBody(body) };
 }
 
+function asItArrived(letter: Message): Message {
+  const arrived = letter.extras?.get(ORIGINAL_MESSAGE) as Buffer | undefined;
+  return arrived ? decodeMessage(arrived) : letter;
+}
+
 /**
  * A sender's own properties never steer a component, so a replay passes on only those of Camel's that a source has set.
  */
-function replayedContent(letter: Message): ParkedContent {
-  const arrived = letter.extras?.get(ORIGINAL_MESSAGE) as Buffer | undefined;
-  const { headers, body } = contentOf(arrived ? decodeMessage(arrived) : letter);
+function replayedContent(letter: Message, mending: Mending): ParkedContent {
+  const { headers, body } = mended(contentOf(asItArrived(letter)), mending);
   const harmless = Object.entries(headers!).filter(
     ([name]) => !/^(Camel(?!File|Mqtt|BusinessKeys$)|org\.apache\.camel)/i.test(name),
   );
   return { headers: Object.fromEntries(harmless), body };
+}
+
+function mendedBody(before: Body, body: unknown): Body {
+  if (body === undefined) return before;
+  return typeof body === "string" ? { kind: "text", data: body } : { kind: "bytes", data: body as Buffer };
+}
+
+function mendedMessage(message: Message, { headers = {}, body }: Mending): Message {
+  const { "Content-Type": contentType, JMSCorrelationID: correlationId, ...others } = headers;
+  const written = new Map([...message.properties.keys()].map((name) => [headerName(name), name]));
+  const properties = new Map(message.properties);
+  for (const [name, value] of Object.entries(others)) {
+    properties.set(written.get(name) ?? name, isPlain(value) ? value : JSON.stringify(value));
+  }
+  return createMessage(message.destination, mendedBody(message.body, body), {
+    ...message,
+    properties,
+    contentType: (contentType as string | undefined) ?? message.contentType,
+    correlationId: (correlationId as string | undefined) ?? message.correlationId,
+  });
 }
 
 function describe({ queue, key, origin, subscription, cause, time, message }: DeadLetter): ParkedItem {
@@ -125,7 +151,7 @@ function keysByQueue(ids: readonly string[]): Map<string, number[]> {
 
 export function parkedMessages(admin: BrokerAdmin, services: Pick<Services, "get">): ParkedSource {
   /** For one that has no queue to go back to. */
-  async function replayIntoRoute({ queue, key, message }: DeadLetter): Promise<void> {
+  async function replayIntoRoute({ queue, key, message }: DeadLetter, mending: Mending = {}): Promise<void> {
     const route = routeOf(message);
     const routes = services.get(RouteReplay);
     if (!route || !routes) {
@@ -134,7 +160,7 @@ export function parkedMessages(admin: BrokerAdmin, services: Pick<Services, "get
         hint: "activemq:move sends it to a queue of your choice.",
       });
     }
-    await routes.run(route, replayedContent(message));
+    await routes.run(route, replayedContent(message, mending));
     await admin.purge(queue, { keys: [key] });
   }
 
@@ -146,7 +172,12 @@ export function parkedMessages(admin: BrokerAdmin, services: Pick<Services, "get
     content(id) {
       const { queue, key } = placeOf(id);
       const letter = admin.deadLetter(queue, key);
-      return letter && contentOf(letter.message);
+      if (!letter) return undefined;
+      // What is shown is what a replay sends, so that an edit starts from that.
+      const message = asItArrived(letter.message);
+      const { kind } = message.body;
+      const fixed = kind === "text" || kind === "bytes" ? undefined : `A ${kind} message cannot be edited here.`;
+      return { ...contentOf(message), fixed };
     },
     async replay(ids) {
       const failures: unknown[] = [];
@@ -159,8 +190,20 @@ export function parkedMessages(admin: BrokerAdmin, services: Pick<Services, "get
       }
       if (failures.length > 0) throw failures[0];
     },
+    async replayMended(id, mending) {
+      const { queue, key } = placeOf(id);
+      await admin.retry(queue, { keys: [key] }, (message) => mendedMessage(message, mending));
+      const left = admin.deadLetter(queue, key);
+      if (left) await replayIntoRoute(left, mending);
+    },
     async discard(ids) {
-      for (const [queue, keys] of keysByQueue(ids)) await admin.purge(queue, { keys });
+      let held = 0;
+      const onLeft = (): number => held++;
+      for (const [queue, keys] of keysByQueue(ids)) await admin.purge(queue, { keys, onLeft });
+      if (held > 0) {
+        const message = `A consumer holds ${held} of these dead letters, which stay. The others are discarded.`;
+        throw new Problem("DESTINATION_IN_USE", { message });
+      }
     },
   };
 }

@@ -1,7 +1,8 @@
 import { command, Problem, text, type Command } from "caravanserai";
+import type { Broker } from "caravanserai/activemq-broker";
 import type { ConnectorSet } from "./connector-set.ts";
 
-export function connectorCommands(connectors: ConnectorSet): Command[] {
+export function connectorCommands(connectors: ConnectorSet, broker: Broker): Command[] {
   return [
     command({
       name: "activemq:connectors",
@@ -22,15 +23,18 @@ export function connectorCommands(connectors: ConnectorSet): Command[] {
       name: "activemq:connections",
       summary: "Lists the clients that are connected to the broker.",
       role: "viewer",
-      run: () =>
-        connectors.clients().map(({ remote, connector, protocol, identity, since, wire }) => ({
+      run() {
+        const clientIds = new Map(broker.admin.connections().map((one) => [one.remoteAddress, one.clientId]));
+        return connectors.clients().map(({ remote, connector, protocol, identity, since, wire }) => ({
           remote,
           connector,
           protocol: protocol?.name ?? "",
+          clientId: clientIds.get(remote) ?? "",
           user: identity?.name ?? "",
           since: new Date(since).toISOString(),
           slow: wire?.full ?? false,
-        })),
+        }));
+      },
     }),
     command({
       name: "activemq:disconnect",

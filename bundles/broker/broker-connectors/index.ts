@@ -42,5 +42,5 @@ export async function start(ctx: BundleContext, { broker, accounts }: Bound<type
     removed: (protocol) => connectors.remove(protocol),
   });
   ctx.services.register(Connectors, connectors);
-  for (const description of connectorCommands(connectors)) ctx.services.register(Command, description);
+  for (const description of connectorCommands(connectors, broker)) ctx.services.register(Command, description);
 }

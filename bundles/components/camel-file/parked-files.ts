@@ -59,6 +59,13 @@ function parkingOf({ prefix, root }: Remembered): Parking | undefined {
   return running && new Parking(running.store, root);
 }
 
+function requireParking(entry: Remembered): Parking {
+  const parking = parkingOf(entry);
+  if (parking) return parking;
+  const message = `${entry.file.name} stays parked, since no running route is connected to ${entry.prefix}.`;
+  throw new Problem("PARKED_NOT_REPLAYED", { message, hint: `Start the route ${entry.file.route}.` });
+}
+
 /** Lets parked files be reached through an endpoint's connection, even before its first scan. */
 export function lendStore(scope: Scope, store: Store): void {
   const lent = { store };
@@ -85,11 +92,7 @@ async function act(action: "replay" | "discard", ids: readonly string[]): Promis
   for (const id of ids) {
     const entry = map.get(id)!;
     try {
-      const parking = parkingOf(entry);
-      if (!parking) {
-        const message = `${entry.file.name} stays parked, since no running route is connected to ${entry.prefix}.`;
-        throw new Problem("PARKED_NOT_REPLAYED", { message, hint: `Start the route ${entry.file.route}.` });
-      }
+      const parking = requireParking(entry);
       await parking[action](entry.file);
       map.delete(id);
       showCount(parking.label, Math.max(0, (counts.get(parking.label) ?? 0) - 1));
@@ -120,8 +123,16 @@ const parkedFiles: ParkedSource = {
   },
   async content(id): Promise<ParkedContent> {
     const entry = remembered().get(id)!;
-    const parking = parkingOf(entry);
-    return { body: await parking?.store.readNote(parking.placeOf(entry.file)).catch(() => undefined) };
+    const read = await parkingOf(entry)
+      ?.read(entry.file)
+      .catch(() => undefined);
+    const fixed = `It is too long, not UTF-8 text, or out of reach. Edit ${entry.file.location} itself, then replay it.`;
+    return { body: read?.text, fixed: read?.isWhole ? undefined : fixed };
+  },
+  async replayMended(id, { body }) {
+    const entry = remembered().get(id)!;
+    if (body !== undefined) await requireParking(entry).rewrite(entry.file, body as string);
+    await act("replay", [id]);
   },
   replay: (ids) => act("replay", ids),
   discard: (ids) => act("discard", ids),

@@ -81,6 +81,24 @@ export class Parking {
     await store.remove(this.#noteOf(file.id));
   }
 
+  /** Its text, and whether that is all of it, unchanged by the reading. */
+  async read(file: ParkedFile): Promise<{ text: string; isWhole: boolean }> {
+    const place = this.placeOf(file);
+    const text = await this.store.readNote(place);
+    const info = await this.store.stat(place);
+    return { text, isWhole: info?.size === Buffer.byteLength(text) && !text.includes("\uFFFD") };
+  }
+
+  /** Replaces its content in one step. */
+  async rewrite(file: ParkedFile, text: string): Promise<void> {
+    const place = this.placeOf(file);
+    const draft = join(this.root, PARKED, `${file.id}.edited`);
+    await this.store.remove(draft);
+    const access = (await this.store.stat(place))?.access;
+    await this.store.create(draft, Buffer.from(text), { flush: true, access });
+    await this.store.rename(draft, place, true);
+  }
+
   async discard(file: ParkedFile): Promise<void> {
     await this.store.remove(this.placeOf(file));
     await this.store.remove(this.#noteOf(file.id));

@@ -9,6 +9,7 @@ export * from "./checkpoints.ts";
 export * from "./crashes.ts";
 export * from "./outages.ts";
 export * from "./parked.ts";
+export { mended } from "./parked-mending.ts";
 export * from "./policy.ts";
 export * from "./whereabouts.ts";
 export * from "./prefetch.ts";

@@ -1,16 +1,20 @@
-import { isUtf8 } from "node:buffer";
-import { inspect } from "node:util";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, flag, integer, list, Problem, text, type Command, type Services } from "caravanserai";
-import { actOnParked, everyParked, type Parked, type ParkedItem } from "./parked.ts";
+import { LONGEST_BODY, readMending, shownValue, whyFixed } from "./parked-mending.ts";
+import { actOnParked, everyParked, type Parked, type ParkedContent, type ParkedItem } from "./parked.ts";
 
 const LONGEST_CAUSE_IN_A_LIST = 120;
-const LONGEST_BODY = 64 * 1024;
+const READ_PER_TURN = 1000;
 
 const FILTERS = {
   kind: text({ short: "k", doc: "Only this kind, such as `message`, `file`, `row` or `group`." }),
   except: list({ short: "x", doc: "Not these kinds." }),
   route: text({ short: "r", doc: "Only those of this route." }),
   origin: text({ short: "o", doc: "Only those whose origin holds this text." }),
+  match: text({
+    short: "m",
+    doc: "Only those whose name, origin, route or cause holds this text, in any letter case.",
+  }),
 };
 
 const ACTIONS = [
@@ -23,6 +27,7 @@ interface Filter {
   readonly except?: readonly string[];
   readonly route?: string | undefined;
   readonly origin?: string | undefined;
+  readonly match?: string | undefined;
 }
 
 function idOf({ kind, item }: Parked): string {
@@ -34,9 +39,18 @@ function describe(parked: Parked): { id: string; parkedAt: string } & Omit<Parke
   return { id: idOf(parked), name, origin, route, tries, parkedAt: new Date(parkedAt).toISOString(), cause, location };
 }
 
-async function* matching(services: Services, { kind, except, route, origin = "" }: Filter): AsyncIterable<Parked> {
-  for await (const parked of everyParked(services, kind, except)) {
-    if ((route === undefined || parked.item.route === route) && parked.item.origin.includes(origin)) yield parked;
+function passes({ name, origin, route, cause }: ParkedItem, filter: Filter): boolean {
+  if (filter.route !== undefined && route !== filter.route) return false;
+  if (!origin.includes(filter.origin ?? "")) return false;
+  const wanted = filter.match?.toLowerCase();
+  return wanted === undefined || [name, origin, route, cause].some((field) => field?.toLowerCase().includes(wanted));
+}
+
+async function* matching(services: Services, filter: Filter): AsyncIterable<Parked> {
+  let seen = 0;
+  for await (const parked of everyParked(services, filter.kind, filter.except)) {
+    if (passes(parked.item, filter)) yield parked;
+    if (++seen % READ_PER_TURN === 0) await nextTurn();
   }
 }
 
@@ -47,7 +61,9 @@ function unknown(message: string): Problem {
 async function named(services: Services, ids: readonly string[], filter: Filter): Promise<Parked[]> {
   const missing = new Set(ids);
   const found: Parked[] = [];
-  for await (const parked of matching(services, filter)) {
+  const kinds = new Set(ids.map((id) => id.split(":", 1)[0]));
+  const kind = filter.kind ?? (kinds.size === 1 ? [...kinds][0] : undefined);
+  for await (const parked of matching(services, { ...filter, kind })) {
     if (missing.delete(idOf(parked))) found.push(parked);
     if (missing.size === 0) return found;
   }
@@ -62,12 +78,8 @@ async function chosen(services: Services, ids: readonly string[], all: boolean, 
   return found.sort((a, b) => a.item.parkedAt - b.item.parkedAt);
 }
 
-function shownValue(value: unknown): string {
-  if (typeof value === "string") return value;
-  if (!Buffer.isBuffer(value)) return inspect(value, { depth: 4, breakLength: Infinity });
-  // A cut in the middle of a character must not turn text into hexadecimal.
-  const start = value.subarray(0, LONGEST_BODY + 1);
-  return start.toString(isUtf8(value) ? "utf8" : "hex");
+async function contentOf({ source, item }: Parked): Promise<ParkedContent> {
+  return (await source.content?.(item.id)) ?? {};
 }
 
 function shortened(value: string, longest: number): string {
@@ -108,20 +120,46 @@ function showCommand(services: Services): Command {
     arguments: { id: text({ required: true, doc: "Its id, as parked:list shows it." }) },
     async run({ id }) {
       const [parked] = await named(services, [id], {});
-      const { headers = {}, body } = (await parked!.source.content?.(parked!.item.id)) ?? {};
+      const content = await contentOf(parked!);
+      const { headers = {}, body } = content;
       return {
         ...describe(parked!),
+        fixed: whyFixed(parked!, content),
         headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, shownValue(value)])),
         body: body === undefined ? undefined : shortened(shownValue(body), LONGEST_BODY),
       };
     },
-    render({ headers, body, ...fields }) {
+    render({ headers, body, fixed: _fixed, ...fields }) {
       const known = Object.entries(fields).filter(([, value]) => value !== undefined);
       const lines = known.map(([name, value]) => `${name}: ${value}`);
       for (const [name, value] of Object.entries(headers)) lines.push(`  ${name}: ${value}`);
       if (body !== undefined) lines.push("", body);
       return lines.join("\n");
     },
+  });
+}
+
+function editCommand(services: Services): Command {
+  return command({
+    name: "parked:edit",
+    summary: "Replays one parked thing with another body, or with other values in its headers.",
+    role: "operator",
+    arguments: {
+      id: text({ required: true, doc: "Its id, as parked:list shows it." }),
+      headers: list({ doc: "Headers to set, each as name=value." }),
+    },
+    options: { body: text({ short: "b", doc: "The whole new body; JSON where parked:show gives JSON." }) },
+    confidential: ({ body, headers }) => [body, ...headers],
+    async run({ id, ...written }, call) {
+      // These steer components, which is why only an admin sends a test message.
+      const steering = written.headers.find((pair) => /^(?:Camel|org\.apache\.camel)/i.test(pair));
+      if (steering !== undefined) call.requireRole("admin", `Setting the header ${steering.split("=", 1)[0]}`);
+      const [parked] = await named(services, [id], {});
+      const mending = readMending(parked!, await contentOf(parked!), written);
+      await parked!.source.replayMended!(parked!.item.id, mending);
+      return { id, name: parked!.item.name };
+    },
+    render: ({ id, name }) => `Replaying ${id} (${name}) as edited`,
   });
 }
 
@@ -141,5 +179,5 @@ export function parkedCommands(services: Services): Command[] {
       render: (things) => things.map(({ id, name }) => `${done} ${id} (${name})`).join("\n") || "Nothing is parked.",
     }),
   );
-  return [listCommand(services), showCommand(services), ...changes];
+  return [listCommand(services), showCommand(services), editCommand(services), ...changes];
 }

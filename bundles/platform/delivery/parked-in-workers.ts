@@ -2,12 +2,12 @@
 // know: the groups in their memory, which of their routes run, and the servers that they are connected to.
 import type { BundleContext } from "caravanserai";
 import { Crossing, type Connection } from "caravanserai/internal";
-import { ParkedSource, ParkedElsewhere, type ParkedContent, type ParkedItem } from "./parked.ts";
+import { ParkedSource, ParkedElsewhere, type Mending, type ParkedContent, type ParkedItem } from "./parked.ts";
 
 const TOPIC = "parked";
 
 type Action = "replay" | "discard";
-type Description = Pick<ParkedSource, "kind" | "ofThisProcess">;
+type Description = Pick<ParkedSource, "kind" | "ofThisProcess"> & { readonly mends: boolean };
 
 /** A source is named by its place among those that `sources` gives. */
 interface WorkerSources {
@@ -15,6 +15,7 @@ interface WorkerSources {
   list(source: number): Promise<ParkedItem[]>;
   content(source: number, id: string): Promise<ParkedContent | undefined>;
   act(source: number, action: Action, ids: readonly string[]): Promise<void>;
+  replayMended(source: number, id: string, mending: Mending): Promise<void>;
 }
 
 async function itemsOf(source: ParkedSource): Promise<ParkedItem[]> {
@@ -30,11 +31,19 @@ async function idsOf(source: ParkedSource): Promise<Set<string>> {
 export function offerParked(ctx: BundleContext): void {
   const all = (): ParkedSource[] => ctx.services.references(ParkedSource).map(({ service }) => service);
   const connection = ctx.services.get(Crossing)!.connect(TOPIC, {
-    sources: () => all().map(({ kind, ofThisProcess }) => ({ kind, ofThisProcess })),
+    sources: () =>
+      all().map((source) => ({
+        kind: source.kind,
+        ofThisProcess: source.ofThisProcess,
+        mends: source.replayMended !== undefined,
+      })),
     list: (source) => itemsOf(all()[source]!),
     content: async (source, id) => all()[source]!.content?.(id),
     act: async (source, action, ids) => {
       await all()[source]![action](ids);
+    },
+    replayMended: async (source, id, mending) => {
+      await all()[source]!.replayMended!(id, mending);
     },
   } satisfies WorkerSources);
   ctx.scope.own("parked list", () => connection.close());
@@ -47,23 +56,27 @@ async function sourcesOf(worker: Connection<WorkerSources>): Promise<ParkedSourc
     throw error;
   };
   const described = await worker.call("sources").catch(unlessGone);
-  return described.map((description, index) => ({
+  return described.map(({ mends, ...description }, index) => ({
     ...description,
     list: () => worker.call("list", index).catch(unlessGone),
     content: (id) => worker.call("content", index, id),
     replay: (ids) => worker.call("act", index, "replay", ids),
     discard: (ids) => worker.call("act", index, "discard", ids),
+    replayMended: mends ? (id, mending) => worker.call("replayMended", index, id, mending) : undefined,
   }));
 }
 
 /** They read the same store. A thing is parked if each says so, and whichever can act on it does. */
 function together(own: ParkedSource, twins: readonly ParkedSource[]): ParkedSource {
-  async function act(action: Action, ids: readonly string[]): Promise<void> {
+  async function act(
+    ids: readonly string[],
+    action: (source: ParkedSource, left: readonly string[]) => unknown,
+  ): Promise<void> {
     let left = ids;
     const failures: unknown[] = [];
     for (const source of [own, ...twins]) {
       try {
-        await source[action](left);
+        await action(source, left);
         return;
       } catch (error) {
         failures.push(error);
@@ -80,8 +93,11 @@ function together(own: ParkedSource, twins: readonly ParkedSource[]): ParkedSour
       for await (const item of await own.list()) if (others.every((ids) => ids.has(item.id))) yield item;
     },
     content: (id) => own.content?.(id),
-    replay: (ids) => act("replay", ids),
-    discard: (ids) => act("discard", ids),
+    replay: (ids) => act(ids, (source, left) => source.replay(left)),
+    discard: (ids) => act(ids, (source, left) => source.discard(left)),
+    replayMended:
+      own.replayMended &&
+      ((id, mending) => act([id], (source, left) => left.length > 0 && source.replayMended!(id, mending))),
   };
 }
 

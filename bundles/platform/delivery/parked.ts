@@ -24,7 +24,12 @@ export interface ParkedItem {
 export interface ParkedContent {
   readonly headers?: Readonly<Record<string, unknown>>;
   readonly body?: unknown;
+  /** Why the body cannot be edited, if only its source knows. */
+  readonly fixed?: string | undefined;
 }
+
+/** What an operator changed. Each value has the type of the one that it replaces. */
+export type Mending = Pick<ParkedContent, "headers" | "body">;
 
 /** It reads what is stored, so it lists while routes are stopped. It is given only ids that it has listed. */
 export interface ParkedSource {
@@ -37,6 +42,8 @@ export interface ParkedSource {
   /** Gives them a fresh count of tries, in this order. What cannot be replayed stays, and the error says why. */
   replay(ids: readonly string[]): Awaitable<unknown>;
   discard(ids: readonly string[]): Awaitable<unknown>;
+  /** Replays one with these changes. Absent where the thing lives outside the container, as a row does. */
+  replayMended?(id: string, mending: Mending): Awaitable<unknown>;
 }
 
 export const ParkedSource: ServiceKey<ParkedSource> = serviceKey("serai.ParkedSource");

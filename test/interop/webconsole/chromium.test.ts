@@ -139,9 +139,9 @@ describe("the console in Chromium", () => {
       export const start = (ctx) => { ctx.services.register("serai.ParkedSource", { kind: "row", list: () => items, replay() { items = []; } }); };`,
     );
     await openAs("operator");
-    await visit("dead-letters");
-    await shows("No such customer");
-    await page.getByRole("row", { name: "order-7" }).getByRole("button", { name: "Replay" }).click();
+    await visit("parked");
+    await page.getByText("No such customer").click();
+    await button("Replay").click();
     await shows("order-7 is tried again.");
     expect(await box.exec("parked:list --kind row")).to.contain("Nothing is parked.");
   });
@@ -153,10 +153,10 @@ describe("the console in Chromium", () => {
     await confirm("Send", { Destination: "payments", Body: "card 7" });
     await visit("");
     await page.getByRole("region", { name: "Needs attention" }).getByRole("link", { name: "ActiveMQ.DLQ" }).click();
-    await page.getByRole("region", { name: "ActiveMQ.DLQ" }).getByText("Declined: card 7").click();
+    await page.getByText("Declined: card 7").first().click();
     await box.deploy("pay.xml", payments(toXml("mock:paid")));
-    await button("Retry").click();
-    await shows("No dead letters");
+    await button("Replay").click();
+    await shows("Nothing is parked");
     expect((await until(() => box.mock("paid").received[0])).body).to.equal("card 7");
   });
 
@@ -259,7 +259,7 @@ describe("the console in Chromium", () => {
       );
     };
     await staysText("<u name");
-    await visit("dead-letters");
+    await visit("parked");
     await page.locator("summary").first().click();
     await page.locator("pre").first().waitFor();
     await staysText();

@@ -76,6 +76,7 @@ export interface ScheduledInfo {
   readonly due: number;
   /** Deliveries after the next one; -1 is for ever. */
   readonly repeats: number;
+  readonly cron: string | undefined;
   readonly message: Message;
 }
 
@@ -110,6 +111,8 @@ export interface Choice {
   readonly keys?: readonly number[];
   readonly filter?: (message: Message) => boolean;
   readonly limit?: number;
+  /** Told of each chosen message that stays: a consumer holds it, or the operation has no place for it. */
+  readonly onLeft?: (why: "held" | "refused") => void;
 }
 
 /**
@@ -139,6 +142,6 @@ export interface BrokerAdmin {
   setPaused(queue: string, paused: boolean): void;
   purge(queue: string, choice?: Choice): Promise<number>;
   move(queue: string, to: Destination, choice?: Choice): Promise<number>;
-  /** Sends dead letters back to the queue or durable subscription that each came from. */
-  retry(queue: string, choice?: Choice): Promise<number>;
+  /** Sends dead letters back to the queue or durable subscription that each came from, changed by `mend`. */
+  retry(queue: string, choice?: Choice, mend?: (message: Message) => Message): Promise<number>;
 }

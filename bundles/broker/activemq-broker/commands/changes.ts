@@ -2,14 +2,17 @@ import { command, flag, integer, Problem, text, type Command } from "caravansera
 import { formatDestination } from "caravanserai/messages";
 import { DEAD_LETTER_QUEUE } from "../api/origins.ts";
 import type { Core } from "../core/core.ts";
-import { CHOICE } from "./messages.ts";
+import { accounted, CHOICE, heldNote, messages } from "./choice.ts";
 import { queueArgument, queueName, readDestination } from "./names.ts";
 
 const SOME = {
   ...CHOICE,
   limit: integer({ short: "n", min: 1, doc: "At most this many, the oldest first." }),
 } as const;
-const messages = (count: number): string => `${count} ${count === 1 ? "message" : "messages"}`;
+
+function report(verb: string, count: number, { left, note }: { left: number; note?: string | undefined }): string {
+  return `${verb} ${messages(count)}; ${left} left. ${note ?? ""}`.trimEnd();
+}
 
 export function changeCommands(core: Core): Command[] {
   const { admin } = core;
@@ -24,8 +27,11 @@ export function changeCommands(core: Core): Command[] {
       summary,
       arguments: { queue },
       async run(values) {
-        admin.setPaused(queueName(core, values.queue), verb === "pause");
+        const name = queueName(core, values.queue);
+        admin.setPaused(name, verb === "pause");
         await store.flushed();
+        const held = admin.destination({ kind: "queue", name })?.inFlight ?? 0;
+        return verb === "pause" && held > 0 ? heldNote(held) : undefined;
       },
     });
   return [
@@ -38,11 +44,12 @@ export function changeCommands(core: Core): Command[] {
       summary: "Deletes a queue's waiting messages.",
       arguments: { queue },
       options: SOME,
-      run: async ({ queue: name, ...choice }) => ({
-        purged: await admin.purge(queueName(core, name), choice),
-        left: left(queueName(core, name)),
-      }),
-      render: ({ purged, left: rest }) => `Purged ${messages(purged)}; ${rest} left.`,
+      async run({ queue: written, ...some }) {
+        const name = queueName(core, written);
+        const { count, note } = await accounted(some, (choice) => admin.purge(name, choice));
+        return { purged: count, left: left(name), note };
+      },
+      render: (result) => report("Purged", result.purged, result),
     }),
     command({
       name: "activemq:move",
@@ -54,11 +61,12 @@ export function changeCommands(core: Core): Command[] {
         to: text({ required: true, doc: "A queue's name, or topic://NAME.", complete: queue.complete }),
       },
       options: SOME,
-      run: async ({ queue: name, to, ...choice }) => ({
-        moved: await admin.move(queueName(core, name), readDestination(core, to), choice),
-        left: left(queueName(core, name)),
-      }),
-      render: ({ moved, left: rest }) => `Moved ${messages(moved)}; ${rest} left.`,
+      async run({ queue: written, to, ...some }) {
+        const name = queueName(core, written);
+        const { count, note } = await accounted(some, (choice) => admin.move(name, readDestination(core, to), choice));
+        return { moved: count, left: left(name), note };
+      },
+      render: (result) => report("Moved", result.moved, result),
     }),
     command({
       name: "activemq:retry",
@@ -69,17 +77,13 @@ export function changeCommands(core: Core): Command[] {
         queue: text({ default: DEAD_LETTER_QUEUE.name, doc: "The dead-letter queue.", complete: queue.complete }),
       },
       options: SOME,
-      async run({ queue: written, ...choice }) {
+      async run({ queue: written, ...some }) {
         const name = queueName(core, written);
         if (name === DEAD_LETTER_QUEUE.name && !core.queues.byName.has(name)) return { retried: 0, left: 0 };
-        return { retried: await admin.retry(name, choice), left: left(name) };
+        const { count, note } = await accounted(some, (choice) => admin.retry(name, choice));
+        return { retried: count, left: left(name), note };
       },
-      render: ({ retried, left: rest }, { id, selector, limit }) => {
-        const why =
-          " Those are in flight, new, or have no queue or subscription to return to; try parked:replay, or activemq:move.";
-        const stuck = rest > 0 && (id ?? selector ?? limit) === undefined ? why : "";
-        return `Retried ${messages(retried)}; ${rest} left.${stuck}`;
-      },
+      render: (result) => report("Retried", result.retried, result),
     }),
     command({
       name: "activemq:create",
@@ -87,8 +91,11 @@ export function changeCommands(core: Core): Command[] {
       summary: "Makes a queue, so that a virtual topic fills it before its first consumer comes.",
       arguments: { queue: text({ required: true, doc: "The queue's name." }) },
       async run(values) {
-        core.router.newQueue({ kind: "queue", name: queueName(core, values.queue) });
+        const name = queueName(core, values.queue);
+        if (core.queues.byName.has(name)) return `The queue ${name} exists already.`;
+        core.router.newQueue({ kind: "queue", name });
         await store.flushed();
+        return undefined;
       },
     }),
     command({

@@ -1,14 +1,24 @@
-import { choice, command, flag, text, type Command } from "caravanserai";
-import { formatDestination, isQueue, matchesName } from "caravanserai/messages";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { choice, command, flag, integer, text, type Command } from "caravanserai";
+import { compileSelector, formatDestination, isQueue, matchesName, type Message } from "caravanserai/messages";
 import type { DestinationInfo } from "../api/admin.ts";
 import type { Core } from "../core/core.ts";
 import { DEAD_LETTER_QUEUE } from "../api/origins.ts";
+import { inspect } from "../core/browse.ts";
+import { CHOICE, readChoice } from "./choice.ts";
+import { describe, READ_PER_TURN } from "./messages.ts";
 import { queueArgument, queueName } from "./names.ts";
 
+const SCHEDULED_BODY_LENGTH = 200;
 const pattern = text({ default: ">", doc: "Which names to list, such as orders.>" });
 
 const timeOf = (milliseconds: number | undefined): Date | undefined =>
   milliseconds === undefined ? undefined : new Date(milliseconds);
+
+function contentOf(message: Message): object {
+  const { properties, body } = describe(message, 0, SCHEDULED_BODY_LENGTH);
+  return { properties, body };
+}
 
 function deadLetterQueues({ queues, topics }: Core): Set<string> {
   const sources = [...queues.byName.values(), ...[...topics.subscriptions].map(({ queue }) => queue)];
@@ -16,7 +26,9 @@ function deadLetterQueues({ queues, topics }: Core): Set<string> {
     ({ settings, policy, subscription, destination }) =>
       settings.deadLetter ?? policy.deadLetters.target(subscription?.subject ?? destination) ?? [],
   );
-  return new Set([DEAD_LETTER_QUEUE, ...targets].filter(isQueue).map(({ name }) => name));
+  // One whose source has been deleted is the target of nothing.
+  const holders = sources.filter((queue) => queue.holdsDeadLetters).map((queue) => queue.destination);
+  return new Set([DEAD_LETTER_QUEUE, ...targets, ...holders].filter(isQueue).map(({ name }) => name));
 }
 
 export function listingCommands(core: Core): Command[] {
@@ -152,20 +164,32 @@ export function listingCommands(core: Core): Command[] {
     command({
       name: "activemq:scheduled",
       role: "viewer",
-      summary: "Lists the scheduled messages, the soonest first; at most 1000.",
-      run() {
+      summary: "Lists the scheduled messages, the soonest first.",
+      options: {
+        to: text({ doc: "Only those whose destination holds this text." }),
+        limit: integer({ short: "n", default: 1000, min: 1, max: 100_000, doc: "The most to list." }),
+        long: flag({ short: "l", doc: "Adds each one's properties and the start of its body; for operators." }),
+      },
+      async run({ to = "", limit, long }, call) {
+        if (long) call.requireRole("operator", "Reading messages");
         const jobs = [];
-        for (const { job, due, repeats, message } of admin.scheduled()) {
-          if (
+        let seen = 0;
+        for (const { job, due, repeats, cron, message } of admin.scheduled()) {
+          const destination = formatDestination(message.destination);
+          if (destination.includes(to)) {
+            const content = long && contentOf(message);
             jobs.push({
               job,
               due: new Date(due).toISOString(),
               repeats,
-              destination: formatDestination(message.destination),
+              cron,
+              destination,
               id: message.id,
-            }) === 1000
-          )
-            break;
+              ...content,
+            });
+          }
+          if (jobs.length === limit) break;
+          if (++seen % READ_PER_TURN === 0) await nextTurn(undefined, { signal: call.signal });
         }
         return jobs;
       },
@@ -185,6 +209,7 @@ export function listingCommands(core: Core): Command[] {
           subscriptions: core.topics.subscriptions.size,
           connections: connections.length,
           messages: core.workload.undelivered(),
+          scheduled: core.scheduler.size,
           memoryBytes,
           memoryLimit: limits.memory,
           storeBytes,
@@ -202,7 +227,20 @@ export function listingCommands(core: Core): Command[] {
       role: "viewer",
       summary: "Prints how many messages a queue holds.",
       arguments: { queue: queueArgument(core) },
-      run: ({ queue }) => core.queues.existing(queueName(core, queue)).depth,
+      options: { selector: CHOICE.selector },
+      async run({ queue: name, ...written }, call) {
+        const queue = core.queues.existing(queueName(core, name));
+        const selector = compileSelector(readChoice(written).selector);
+        if (!selector) return queue.depth;
+        call.requireRole("operator", "Counting by a selector");
+        let matches = 0;
+        let seen = 0;
+        for (const found of inspect(queue, { selector })) {
+          if (found) matches++;
+          if (++seen % READ_PER_TURN === 0) await nextTurn(undefined, { signal: call.signal });
+        }
+        return matches;
+      },
     }),
   ];
 }

@@ -221,27 +221,31 @@ export class Admin implements BrokerAdmin {
     });
   }
 
-  retry(name: string, choice: Choice = {}): Promise<number> {
+  retry(name: string, choice: Choice = {}, mend?: (message: Message) => Message): Promise<number> {
     return this.#transfer(name, choice, (plan, letter) => {
       const original = this.#needs.deadLetters.original(letter);
-      if (original) plan.place(original.queue, original.message);
+      if (original) plan.place(original.queue, mend?.(original.message) ?? original.message);
       return original !== undefined;
     });
   }
 
   /** Removes each chosen message that `accept` agrees to. */
   async take(name: string, choice: Choice, accept: (message: Message, entry: Entry) => boolean): Promise<number> {
-    const { selector, id, keys, filter, limit = Infinity } = choice;
+    const { selector, id, keys, filter, limit = Infinity, onLeft } = choice;
     const { store } = this.#needs.context.storage;
     const queue = this.#needs.queues.existing(name);
     let taken = 0;
     let seen = 0;
     for (const found of inspect(queue, { selector: compileSelector(selector), keys, filter })) {
-      const chosen = found && found.entry.status !== IN_FLIGHT && hasId(found.message, id);
-      if (chosen && taken < limit && accept(found.message, found.entry)) {
-        queue.remove(found.entry);
-        queue.dequeued++;
-        taken++;
+      if (found && taken < limit && hasId(found.message, id)) {
+        const isHeld = found.entry.status === IN_FLIGHT;
+        if (!isHeld && accept(found.message, found.entry)) {
+          queue.remove(found.entry);
+          queue.dequeued++;
+          taken++;
+        } else {
+          onLeft?.(isHeld ? "held" : "refused");
+        }
       }
       if (++seen % BATCH_MESSAGES === 0 || store.unflushedBytes > BATCH_BYTES) {
         await store.flushed();

@@ -129,7 +129,7 @@ export class Scheduler {
       const message = this.#context.storage.read(record);
       if (!message) continue;
       const { id, repeats, cron } = jobOf(message);
-      yield { job: id, due, repeats: cron ? -1 : repeats, message };
+      yield { job: id, due, repeats: cron ? -1 : repeats, cron: cron ?? undefined, message };
     }
   }
 

@@ -2,7 +2,7 @@
 // that through its route.
 import { randomBytes } from "node:crypto";
 import type { BundleContext } from "caravanserai";
-import { outageBackoff, type ParkedContent, type ParkedItem } from "caravanserai/delivery";
+import { mended, outageBackoff, type ParkedContent, type ParkedItem } from "caravanserai/delivery";
 import type { ParkedSource, RouteAddress, RouteReplay } from "caravanserai/delivery";
 import { clock, flowClock, Outage } from "caravanserai/internal";
 import { engineState, type StepState } from "../state/store.ts";
@@ -59,6 +59,13 @@ export function parkedCopies(ctx: BundleContext, routes: RouteReplay): ParkedSou
         if (copy) await routes.run(copy.route, copy.content);
         copies.map.delete(id);
       }
+      await copies.flushed();
+    },
+    async replayMended(id, mending) {
+      const copies = copiesOf(ctx);
+      const copy = copies.map.get(id);
+      if (copy) await routes.run(copy.route, mended(copy.content, mending));
+      copies.map.delete(id);
       await copies.flushed();
     },
     discard(ids) {

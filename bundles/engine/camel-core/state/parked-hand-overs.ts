@@ -1,10 +1,10 @@
 // The hand-overs' part in the parked list: those that failed, and those whose bundle is gone.
 import { Problem } from "caravanserai";
-import type { ParkedContent, ParkedItem, ParkedSource } from "caravanserai/delivery";
+import type { Mending, ParkedContent, ParkedItem, ParkedSource } from "caravanserai/delivery";
 import type { HandOverQueues } from "./hand-over-queues.ts";
 import { parkedHandOvers, type HandOverQueue } from "./hand-overs.ts";
 import type { RouteStore } from "./store.ts";
-import { decodeMessage } from "./stored-message.ts";
+import { decodeMessage, encodeMessage } from "./stored-message.ts";
 
 const OWNERLESS = "No installed bundle has the route that it was stored for.";
 
@@ -35,9 +35,10 @@ export class ParkedHandOvers implements ParkedSource {
   }
 
   content(id: string): ParkedContent | undefined {
-    const message = parkedHandOvers(this.#store).get(id)?.message ?? holderOf(id, this.#ownerless())?.read(Number(id));
+    const failed = parkedHandOvers(this.#store).get(id)?.message;
+    const message = failed ?? holderOf(id, this.#ownerless())?.read(Number(id));
     const x = message && decodeMessage(message);
-    return x && { headers: x.headers.toObject(), body: x.body };
+    return x && { headers: x.headers.toObject(), body: x.body, fixed: failed ? undefined : OWNERLESS };
   }
 
   replay(ids: readonly string[]): Promise<void> {
@@ -56,6 +57,16 @@ export class ParkedHandOvers implements ParkedSource {
       }
     }
     return this.#store.flushed();
+  }
+
+  replayMended(id: string, { headers = {}, body }: Mending): Promise<void> {
+    const parked = parkedHandOvers(this.#store);
+    const record = parked.get(id)!;
+    const x = decodeMessage(record.message);
+    if (body !== undefined) x.body = body;
+    for (const [name, value] of Object.entries(headers)) x.headers.set(name, value);
+    parked.set(id, { ...record, message: encodeMessage(x) });
+    return this.replay([id]);
   }
 
   discard(ids: readonly string[]): Promise<void> {

@@ -10,7 +10,10 @@ export interface Token {
 
 const KEYWORDS = new Set(["AND", "OR", "NOT", "BETWEEN", "LIKE", "ESCAPE", "IN", "IS", "NULL", "TRUE", "FALSE"]);
 const SPACE = /\s*/y;
+/** SQL's way to write a name such as order-ref. Anywhere but before a comparison it is text in the wrong quotes. */
+const QUOTED_NAME = /"[^"]+"(?=\s*(?:[=<>]|(?:LIKE|IN|IS|BETWEEN|NOT)\b))/iy;
 const SHAPES = [
+  ["name", QUOTED_NAME],
   ["name", /[\p{L}\p{Nl}\p{Sc}\p{Pc}][\p{L}\p{Nl}\p{Sc}\p{Pc}\p{Nd}\p{Mn}\p{Mc}]*/uy],
   ["number", /(?:0x[\da-f]+l?|\d+l|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?[fd]?)(?![\d.])/iy],
   ["string", /'[^']*(?:''[^']*)*'/y],
@@ -46,6 +49,7 @@ export function tokenise(source: string, start: number): Token[] {
     const [kind, shape] = found;
     const text = match(shape, offset)!;
     if (kind === "string") tokens.push({ kind, text: text.slice(1, -1).replaceAll("''", "'"), offset });
+    else if (shape === QUOTED_NAME) tokens.push({ kind, text: text.slice(1, -1), offset });
     else if (/^[a-z]+$/i.test(text) && KEYWORDS.has(text.toUpperCase()))
       tokens.push({ kind: "keyword", text: text.toUpperCase(), offset });
     else tokens.push({ kind, text, offset });

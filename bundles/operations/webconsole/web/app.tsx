@@ -7,12 +7,12 @@ import { useCall, useCommand, useEvent } from "./live.ts";
 import { AddedPageView } from "./pages/added.tsx";
 import { Bundles } from "./pages/bundles.tsx";
 import { Configuration } from "./pages/configuration.tsx";
-import { DeadLetters } from "./pages/dead-letters.tsx";
 import { Find } from "./pages/find.tsx";
 import { Features, Services } from "./pages/inventory.tsx";
 import { Log } from "./pages/log.tsx";
 import { SystemMapPage } from "./pages/map.tsx";
 import { Overview } from "./pages/overview.tsx";
+import { ParkedPage } from "./pages/parked.tsx";
 import { Queues } from "./pages/queues.tsx";
 import { Releases } from "./pages/releases.tsx";
 import { Routes } from "./pages/routes.tsx";
@@ -43,7 +43,7 @@ const SECTIONS: readonly Section[] = [
   { id: "map", title: "Map", icon: "map", key: "m", group: "Flows", View: SystemMapPage },
   { id: "routes", title: "Routes", icon: "routes", key: "r", View: Routes },
   { id: "queues", title: "Queues", icon: "queues", key: "q", View: Queues },
-  { id: "dead-letters", title: "Dead letters", icon: "failed", key: "d", View: DeadLetters },
+  { id: "parked", title: "Parked", icon: "failed", key: "d", View: ParkedPage },
   { id: "bundles", title: "Bundles", icon: "bundles", key: "b", group: "Container", View: Bundles },
   { id: "releases", title: "Releases", icon: "releases", key: "e", View: Releases },
   { id: "workers", title: "Workers", icon: "workers", key: "w", View: Workers },

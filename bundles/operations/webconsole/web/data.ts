@@ -126,6 +126,10 @@ export interface Queue extends Record<
 
 export interface MessageRow {
   id: string;
+  /** Unlike the id, it is never shared with a copy. */
+  key: number;
+  held?: boolean;
+  failures: number;
   timestamp?: string;
   originalDestination?: string;
   properties: Record<string, unknown>;
@@ -142,7 +146,16 @@ export interface Parked {
   tries?: number;
   parkedAt: string;
   cause: string;
+  location?: string;
 }
+
+export interface ParkedContent {
+  headers: Record<string, string>;
+  body?: string;
+  /** Why it cannot be edited. */
+  fixed?: string;
+}
+
 export interface LogEntry {
   time: number;
   level: string;

@@ -46,7 +46,7 @@ const OUTCOMES: Readonly<Record<string, string>> = {
 };
 
 function linkOf({ state, place }: Whereabout): string | undefined {
-  if (state === "parked") return href("dead-letters");
+  if (state === "parked") return href("parked");
   return place.startsWith("queue://") ? href("queues", "queue", place.slice("queue://".length)) : undefined;
 }
 

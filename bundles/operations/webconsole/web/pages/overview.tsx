@@ -8,11 +8,13 @@ import { Chart } from "../parts/chart.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Card, Loaded, Page, Reasons, State } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
-import { PARKED_LIST } from "./dead-letters.tsx";
+import { MOST_PARKED } from "./parked.tsx";
 import { NO_QUEUES, QUEUE_COLUMNS } from "./queues.tsx";
 import { NO_ROUTES, ROUTE_COLUMNS } from "./routes.tsx";
 
 const TOP_ROWS = 6;
+/** Dead letters are counted by their queues. */
+const PARKED_LIST = ["parked:list", "--except=message", `--limit=${MOST_PARKED}`];
 const SHOWN_CONCERNS = 20;
 
 interface Sample extends Record<
@@ -103,7 +105,7 @@ function Health({ diagnoses, routes, files, queues, parked }: Findings): VNode {
       .map(({ name, depth }) => ({
         state: "Dead letters",
         name,
-        link: href("dead-letters"),
+        link: href("parked"),
         reason: `${plural(depth, "message")} could not be delivered.`,
       })),
     ...queues
@@ -116,8 +118,8 @@ function Health({ diagnoses, routes, files, queues, parked }: Findings): VNode {
       })),
   ];
   if (parked > 0) {
-    const reason = `Routes gave up on ${plural(parked, "item")}.`;
-    concerns.push({ state: "Failed", name: "Parked work", link: href("dead-letters"), reason });
+    const reason = `Routes gave up on ${plural(parked, "item")}${parked === MOST_PARKED ? " or more" : ""}.`;
+    concerns.push({ state: "Failed", name: "Parked work", link: href("parked"), reason });
   }
   concerns.push(...routes.map(ofRoute), ...files.flatMap(ofFile));
   if (concerns.length === 0)

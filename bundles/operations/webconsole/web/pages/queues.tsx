@@ -6,7 +6,9 @@ import { useCommand } from "../live.ts";
 import { Action, Field } from "../parts/action.tsx";
 import { Card, Empty, Figures, Loaded, Page, State, Tabs, When } from "../parts/layout.tsx";
 import { LISTINGS, listingColumns } from "../parts/listings.tsx";
-import { Messages, Send } from "../parts/messages.tsx";
+import { Messages } from "../parts/messages.tsx";
+import { Scheduled } from "../parts/scheduled.tsx";
+import { Send } from "../parts/send.tsx";
 import { columnsOf, Table, type AnyRow, type Column } from "../parts/table.tsx";
 
 export const NO_QUEUES = (
@@ -39,18 +41,24 @@ export const QUEUE_COLUMNS: readonly Column<Queue>[] = [
   { title: "Updated", value: (row) => row.updated, show: (row) => <When time={row.updated} />, kind: "muted" },
 ];
 
+const TABS = [
+  ["Queues", href("queues")],
+  ...LISTINGS.map((one) => [one.title, href("queues", one.name)] as const),
+  ["Scheduled", href("queues", "scheduled")],
+] as const;
+
 function QueueList({ tab }: { tab: string | undefined }): VNode {
   const listing = LISTINGS.find(({ name }) => name === tab);
   const { name, title = "Queues", about, words = ["activemq:queues", "--long"] } = listing ?? {};
   const listed = useCommand<Queue[] & AnyRow[]>(words);
   const actions = listed.problem?.code !== "COMMAND_UNKNOWN" && (
     <>
-      <Action
+      <Action<string | undefined>
         label="Create"
         ask="Create a queue"
         command="activemq:create"
         words={(answers) => ["--", answers.name!.trim()]}
-        done={() => "Created the queue."}
+        done={(remark) => remark ?? "Created the queue."}
       >
         <Field label="Name">
           <input name="name" required />
@@ -62,45 +70,46 @@ function QueueList({ tab }: { tab: string | undefined }): VNode {
   return (
     <Page
       title="Queues and topics"
-      about={`${name === "topics" ? "In and the times" : "In, out and dead"} count from the broker’s start.`}
+      about={`${name === "topics" ? "In and the times" : "In, out and dead"} count from the broker’s start. Sizes are estimates.`}
       actions={actions}
     >
       <Card>
-        <Tabs
-          current={title}
-          tabs={[["Queues", href("queues")], ...LISTINGS.map((one) => [one.title, href("queues", one.name)] as const)]}
-        />
-        <Loaded key={title} live={listed} feature={name === "connections" ? "broker-connectors" : "activemq-broker"}>
-          {(rows) =>
-            listing ? (
-              <Table<AnyRow>
-                noun={name}
-                rows={rows}
-                rowKey={listing.keyOf}
-                columns={listingColumns(listing, rows)}
-                empty={
-                  <Empty icon="queues" title="None at present">
-                    {about}
-                  </Empty>
-                }
-              />
-            ) : (
-              <Table<Queue>
-                noun="queues"
-                rows={rows}
-                rowKey={(row) => row.name}
-                columns={QUEUE_COLUMNS}
-                empty={NO_QUEUES}
-              />
-            )
-          }
-        </Loaded>
+        <Tabs current={tab === "scheduled" ? "Scheduled" : title} tabs={TABS} />
+        {tab === "scheduled" ? (
+          <Scheduled />
+        ) : (
+          <Loaded key={title} live={listed} feature={name === "connections" ? "broker-connectors" : "activemq-broker"}>
+            {(rows) =>
+              listing ? (
+                <Table<AnyRow>
+                  noun={name}
+                  rows={rows}
+                  rowKey={listing.keyOf}
+                  columns={listingColumns(listing, rows)}
+                  empty={
+                    <Empty icon="queues" title="None at present">
+                      {about}
+                    </Empty>
+                  }
+                />
+              ) : (
+                <Table<Queue>
+                  noun="queues"
+                  rows={rows}
+                  rowKey={(row) => row.name}
+                  columns={QUEUE_COLUMNS}
+                  empty={NO_QUEUES}
+                />
+              )
+            }
+          </Loaded>
+        )}
       </Card>
     </Page>
   );
 }
 
-function QueuePage({ name }: { name: string }): VNode {
+function QueuePage({ name, selector }: { name: string; selector: string }): VNode {
   const listed = useCommand<Queue[]>(["activemq:queues", "--long", "--", name]);
   const consumers = useCommand<AnyRow[]>(["activemq:consumers", "--", name]);
   const queue = listed.data?.find((one) => one.name === name);
@@ -124,11 +133,11 @@ function QueuePage({ name }: { name: string }): VNode {
           cannot be undone.
         </p>
       </Action>
-      <Action
+      <Action<string | undefined>
         label={verb}
         command={`activemq:${verb.toLowerCase()}`}
         words={["--", name]}
-        done={() => `${past} ${name}.`}
+        done={(remark) => `${past} ${name}. ${remark ?? ""}`.trimEnd()}
       />
       <Send to={name} />
     </>
@@ -149,7 +158,7 @@ function QueuePage({ name }: { name: string }): VNode {
               <Figures
                 of={[
                   ["Messages", count(queue.depth)],
-                  ["Size", bytes(queue.bytes)],
+                  ["Size, about", bytes(queue.bytes)],
                   ["In flight", count(queue.inFlight)],
                   ["Scheduled", count(queue.scheduled)],
                   ["In", count(queue.enqueued)],
@@ -159,7 +168,7 @@ function QueuePage({ name }: { name: string }): VNode {
                 ]}
               />
               <Card title="Messages">
-                <Messages queue={queue} />
+                <Messages key={selector} queue={queue} selector={selector} />
               </Card>
               <Card title="Consumers">
                 <Loaded live={consumers}>
@@ -174,6 +183,6 @@ function QueuePage({ name }: { name: string }): VNode {
   );
 }
 
-export function Queues({ path: [tab, name] }: { path: string[] }): VNode {
-  return tab === "queue" && name ? <QueuePage key={name} name={name} /> : <QueueList tab={tab} />;
+export function Queues({ path: [tab, name, selector = ""] }: { path: string[] }): VNode {
+  return tab === "queue" && name ? <QueuePage key={name} name={name} selector={selector} /> : <QueueList tab={tab} />;
 }

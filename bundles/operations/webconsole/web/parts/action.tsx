@@ -46,6 +46,7 @@ export function useWork(): {
   busy: boolean;
   problem: Problem | undefined;
   run: (work: () => Promise<unknown>) => void;
+  forget: () => void;
 } {
   const [state, setState] = useState<{ busy: boolean; problem: Problem | undefined }>({
     busy: false,
@@ -61,7 +62,8 @@ export function useWork(): {
         announceChange();
       });
   };
-  return { ...state, run };
+  const forget = (): void => setState(({ busy }) => ({ busy, problem: undefined }));
+  return { ...state, run, forget };
 }
 
 export function Field({ label, hint, children }: { label: string; hint?: string; children: ComponentChildren }): VNode {
@@ -78,10 +80,12 @@ export function Field({ label, hint, children }: { label: string; hint?: string;
 
 function Dialog({
   title,
+  busy,
   onClose,
   children,
 }: {
   title: string;
+  busy: boolean;
   onClose: () => void;
   children: ComponentChildren;
 }): VNode {
@@ -95,7 +99,7 @@ function Dialog({
     };
   }, []);
   return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={id} onCancel={(event) => busy && event.preventDefault()} onClose={onClose}>
       <h2 id={id}>{title}</h2>
       {children}
     </dialog>
@@ -111,33 +115,56 @@ interface ActionProps<Result> {
   ask?: string;
   children?: ComponentChildren;
   look?: "primary" | "danger";
+  /** Why it cannot be pressed at present. */
+  hindrance?: string | undefined;
   /** Says what happened. */
   done: (result: Result) => string;
 }
 
-/** A button that runs a command. */
-export function Action<Result = unknown>({
-  label,
-  command,
-  words,
-  ask,
-  children,
-  look,
-  done,
-}: ActionProps<Result>): VNode {
-  const refusal = useRefusal(command);
-  const [asking, setAsking] = useState(false);
+async function perform<Result>({ command, words, done }: ActionProps<Result>, answers: Answers): Promise<void> {
+  const written = typeof words === "function" ? words(answers) : words;
+  notify(done(await invoke<Result>([command, ...written])));
+}
+
+/** It runs what was offered when it opened, whatever the page has learnt since. */
+function Question<Result>({ action, onClose }: { action: ActionProps<Result>; onClose: () => void }): VNode {
+  const [offered] = useState(action);
   const { busy, problem, run } = useWork();
-  const perform = async (answers: Answers): Promise<void> => {
-    notify(done(await invoke<Result>([command, ...(typeof words === "function" ? words(answers) : words)])));
-    setAsking(false);
-  };
-  const press = (): void =>
-    ask ? setAsking(true) : run(() => perform({}).catch((error: unknown) => notify(problemOf(error))));
   const submit = (event: Event): void => {
     const answers = answersOf(event);
-    run(() => perform(answers));
+    run(() => perform(offered, answers).then(onClose));
   };
+  const isStillOffered = action.command === offered.command;
+  return (
+    <Dialog title={offered.ask!} busy={busy} onClose={onClose}>
+      <form onSubmit={submit}>
+        {isStillOffered ? action.children : offered.children}
+        <Alert problem={problem} />
+        <div class="actions">
+          {busy ? (
+            <span class="muted">It is under way, and cannot be cancelled.</span>
+          ) : (
+            <button type="button" onClick={onClose}>
+              Cancel
+            </button>
+          )}
+          <button class={offered.look ?? "primary"} aria-busy={busy}>
+            {offered.label}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+/** A button that runs a command. */
+export function Action<Result = unknown>(action: ActionProps<Result>): VNode {
+  const { label, command, ask, look, hindrance } = action;
+  const refusal = useRefusal(command) ?? hindrance;
+  const [asking, setAsking] = useState(false);
+  const { busy, run } = useWork();
+  const press = (): void =>
+    ask ? setAsking(true) : run(() => perform(action, {}).catch((error: unknown) => notify(problemOf(error))));
   return (
     <>
       <button
@@ -151,22 +178,7 @@ export function Action<Result = unknown>({
         {label}
         {ask && "…"}
       </button>
-      {asking && (
-        <Dialog title={ask!} onClose={() => setAsking(false)}>
-          <form onSubmit={submit}>
-            {children}
-            <Alert problem={problem} />
-            <div class="actions">
-              <button type="button" onClick={() => setAsking(false)}>
-                Cancel
-              </button>
-              <button class={look ?? "primary"} aria-busy={busy}>
-                {label}
-              </button>
-            </div>
-          </form>
-        </Dialog>
-      )}
+      {asking && <Question action={action} onClose={() => setAsking(false)} />}
     </>
   );
 }

@@ -4,7 +4,7 @@ import { asText, bytes, plural } from "../format.ts";
 import { option, type Words } from "../server.ts";
 import { Action } from "./action.tsx";
 import { When } from "./layout.tsx";
-import { Send } from "./messages.tsx";
+import { Send } from "./send.tsx";
 import { columnsOf, type AnyRow, type Column } from "./table.tsx";
 
 interface Listing {
@@ -20,6 +20,7 @@ interface Listing {
   readonly control: (row: AnyRow) => VNode | undefined;
 }
 
+const COMES_BACK = "A route or client that still runs makes it again, empty, when it reconnects.";
 const TITLES: Readonly<Record<string, string>> = { Bytes: "Size", Depth: "Messages", Enqueued: "In" };
 
 export const LISTINGS: readonly Listing[] = [
@@ -39,39 +40,22 @@ export const LISTINGS: readonly Listing[] = [
     words: ["activemq:subscriptions"],
     about: "Each subscriber to a topic is listed here, with what waits for it.",
     keyOf: ({ clientId, name }) => (name ? asText([clientId, name]) : undefined),
-    control: ({ clientId, name, durable, depth }) =>
+    control: ({ clientId, name, durable, depth, consumers }) =>
       durable !== true ? undefined : (
         <Action
           label="Delete"
           look="danger"
-          ask={`Delete the subscription ${asText(name)}?`}
+          ask={`Delete the subscription ${asText(name)}${clientId ? ` of ${asText(clientId)}` : ""}?`}
           command="activemq:unsubscribe"
           words={[...option("client-id", asText(clientId)), "--", asText(name)]}
-          done={() => "Deleted the subscription."}
+          done={() => `Deleted the subscription. ${consumers ? COMES_BACK : ""}`.trimEnd()}
         >
           <p>It has {plural(depth as number, "message")}. This cannot be undone.</p>
+          {consumers !== 0 && (
+            <p class="alert warn">It is in use: its client’s whole connection is closed. {COMES_BACK}</p>
+          )}
         </Action>
       ),
-  },
-  {
-    name: "scheduled",
-    title: "Scheduled",
-    words: ["activemq:scheduled"],
-    about: "Messages that were sent with a delay wait here.",
-    fields: ["destination", "due", "repeats", "job"],
-    keyOf: ({ job }) => asText(job),
-    control: ({ job, destination }) => (
-      <Action
-        label="Delete"
-        look="danger"
-        ask="Delete this message?"
-        command="activemq:unschedule"
-        words={["--", asText(job)]}
-        done={() => "Deleted the message."}
-      >
-        <p>It will not be delivered to {asText(destination)}. This cannot be undone.</p>
-      </Action>
-    ),
   },
   {
     name: "connections",
@@ -79,10 +63,10 @@ export const LISTINGS: readonly Listing[] = [
     words: ["activemq:connections"],
     about: "Clients that connect over the network are listed here.",
     keyOf: ({ remote }) => asText(remote),
-    control: ({ remote }) => (
+    control: ({ remote, clientId }) => (
       <Action
         label="Disconnect"
-        ask={`Disconnect ${asText(remote)}?`}
+        ask={`Disconnect ${clientId ? `${asText(clientId)} at ` : ""}${asText(remote)}?`}
         command="activemq:disconnect"
         words={["--", asText(remote)]}
         done={() => "Closed the connection."}
@@ -94,7 +78,7 @@ export const LISTINGS: readonly Listing[] = [
 ];
 
 function readable({ title, value, kind }: Column<AnyRow>): Column<AnyRow> {
-  if (["Due", "Since", "Created", "Updated"].includes(title))
+  if (["Since", "Created", "Updated"].includes(title))
     return { title, value, kind: "muted", show: (row) => <When time={value!(row) as string} /> };
   return {
     title: TITLES[title] ?? title,

@@ -1,116 +1,40 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
+import { go, href } from "../address.ts";
 import type { MessageRow, Queue } from "../data.ts";
-import { asText, count, heading, lines, moment, plural } from "../format.ts";
+import { asText, count, heading, moment } from "../format.ts";
 import { useReading } from "../live.ts";
 import { announceChange, option } from "../server.ts";
 import { useRefusal } from "../session.ts";
-import { Action, answersOf, Field, type Answers } from "./action.tsx";
-import { Empty, Facts, Loaded } from "./layout.tsx";
+import { answersOf } from "./action.tsx";
+import { Empty, Facts, Loaded, State } from "./layout.tsx";
+import { Changes } from "./message-changes.tsx";
 
 const PAGE_MESSAGES = 25;
+/** A selector reads the whole queue, so it is tried again unasked only on a short one. */
+const LONGEST_FOLLOWED_QUEUE = 1000;
 const SHOWN_CHARACTERS = 20_000;
 const CAUSE = "dlqDeliveryFailureCause";
 /** Every cause starts alike, which would leave a row no room for the rest. */
-const TRIES = /^Delivery failed \d+ times?: /;
+export const TRIES = /^Delivery failed \d+ times?: /;
 const TIMES = new Set(["timestamp", "expiration"]);
-const DESTINATION_HINT = "A queue’s name, or topic://NAME.";
 
-export function Send({ to, quiet }: { to?: string; quiet?: boolean }): VNode {
-  const words = (answers: Answers): string[] => [
-    ...lines(answers.properties).flatMap((line) => option("property", line.replace(/\s*=\s*/, "="))),
-    ...option("content-type", answers.contentType),
-    ...option("count", answers.count),
-    "--",
-    to ?? answers.to!.trim(),
-    answers.body!,
-  ];
-  const sent = (result: string): string => (result.startsWith("Sent") ? result : `Sent ${result}`);
-  return (
-    <Action
-      label="Send"
-      look={quiet ? undefined : "primary"}
-      ask={to ? `Send to ${to}` : "Send a message"}
-      command="activemq:send"
-      words={words}
-      done={sent}
-    >
-      {!to && (
-        <Field label="Destination" hint={DESTINATION_HINT}>
-          <input name="to" required />
-        </Field>
-      )}
-      <Field label="Body">
-        <textarea name="body" rows={6} spellcheck={false} />
-      </Field>
-      <Field label="Properties" hint="One name=value a line.">
-        <textarea name="properties" rows={2} spellcheck={false} />
-      </Field>
-      <div class="pair">
-        <Field label="Content type">
-          <input name="contentType" placeholder="text/plain" />
-        </Field>
-        <Field label="Copies">
-          <input name="count" type="number" min={1} placeholder="1" />
-        </Field>
-      </div>
-    </Action>
-  );
+/** As a selector writes it, which shows its type. */
+function literal(value: unknown): string {
+  return typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : asText(value);
 }
 
-/** Retry, move and delete, for the messages that the options choose. */
-function Changes({
-  queue,
-  choice,
-  what,
-  suffix = "",
-}: {
-  queue: Queue;
-  choice: string[];
-  what: string;
-  suffix?: string;
-}): VNode {
-  const words = [...choice, "--", queue.name];
-  const retried = ({ retried: some }: { retried: number }): string =>
-    some > 0
-      ? `Retried ${plural(some, "message")}.`
-      : "None was retried: they are in flight, or have nowhere to return to.";
+/** A value that leads to the messages that share it. */
+function Alike({ queue, name, value }: { queue: Queue; name: string; value: unknown }): VNode {
+  if (typeof value === "object") return <>{asText(value)}</>;
+  const written = /^[a-z_]\w*$/i.test(name) ? name : `"${name}"`;
   return (
-    <>
-      {queue.takesDeadLetters && (
-        <Action
-          label={`Retry${suffix}`}
-          look="primary"
-          ask={suffix && `Retry ${what}?`}
-          command="activemq:retry"
-          words={words}
-          done={retried}
-        >
-          <p>Each goes back to the queue or subscription that it came from.</p>
-        </Action>
-      )}
-      <Action<{ moved: number }>
-        label={`Move${suffix}`}
-        ask={`Move ${what}`}
-        command="activemq:move"
-        words={({ to }) => [...words, to!.trim()]}
-        done={({ moved }) => `Moved ${plural(moved, "message")}.`}
-      >
-        <Field label="To" hint={DESTINATION_HINT}>
-          <input name="to" required />
-        </Field>
-      </Action>
-      <Action<{ purged: number }>
-        label={suffix ? `Purge${suffix}` : "Delete"}
-        look="danger"
-        ask={`Delete ${what}?`}
-        command="activemq:purge"
-        words={words}
-        done={({ purged }) => `Deleted ${plural(purged, "message")}.`}
-      >
-        <p>This cannot be undone. Messages that a consumer holds are left alone.</p>
-      </Action>
-    </>
+    <a
+      href={href("queues", "queue", queue.name, `${written} = ${literal(value)}`)}
+      title="Browse those with this value"
+    >
+      {literal(value)}
+    </a>
   );
 }
 
@@ -119,14 +43,23 @@ function MessageView({ queue, message }: { queue: Queue; message: MessageRow }):
     properties: { [CAUSE]: failure, ...properties },
     body,
     bodyLength,
+    key,
+    held,
+    failures,
     ...fields
   } = message;
   const [open, setOpen] = useState(false);
   const cause = asText(failure);
+  const fact = ([name, value]: [string, unknown]): [string, VNode | string] => {
+    if (name === "originalDestination")
+      return ["Came from", <Alike queue={queue} name="JMSDestination" value={value} />];
+    return [heading(name), TIMES.has(name) ? moment(value as string) : asText(value)];
+  };
   return (
     <details class="message" onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
         <time class="muted">{moment(message.timestamp)}</time>
+        {held && <State is="held by a consumer" />}
         {cause && <span class="origin">{message.originalDestination?.replace("queue://", "")}</span>}
         {cause && (
           <span class="cut cause bad" title={cause}>
@@ -149,18 +82,18 @@ function MessageView({ queue, message }: { queue: Queue; message: MessageRow }):
             </h3>
             <pre>{body}</pre>
             <div class="actions">
-              <Changes queue={queue} choice={[`--id=${message.id}`, "--limit=1"]} what="this message" />
+              <Changes queue={queue} choice={[`--key=${key}`, `--id=${message.id}`]} what="this message" />
             </div>
           </div>
           <div class="snapshot">
+            <Facts of={Object.entries({ ...fields, ...(failures > 0 && { failures }) }).map(fact)} />
+            {Object.keys(properties).length > 0 && <h3>Properties</h3>}
             <Facts
-              of={Object.entries(fields).map(([name, value]) => [
-                heading(name),
-                TIMES.has(name) ? moment(value as string) : asText(value),
+              of={Object.entries(properties).map(([name, value]) => [
+                name,
+                <Alike queue={queue} name={name} value={value} />,
               ])}
             />
-            {Object.keys(properties).length > 0 && <h3>Properties</h3>}
-            <Facts of={Object.entries(properties).map(([name, value]) => [name, asText(value)])} />
           </div>
         </div>
       )}
@@ -168,13 +101,19 @@ function MessageView({ queue, message }: { queue: Queue; message: MessageRow }):
   );
 }
 
-function whyEmpty(selector: string | undefined, skip: number): string {
-  if (selector) return "No message matches";
-  return skip > 0 ? "No further messages" : "The queue is empty";
+function NoMessages({ selector, skip }: { selector: string; skip: number }): VNode {
+  if (!selector) return <Empty icon="queues" title={skip > 0 ? "No further messages" : "The queue is empty"} />;
+  return (
+    <Empty icon="queues" title="No message matches">
+      A selector compares by type: 4711 is a number and '4711' is text. STOMP and MQTT send only text. A dead letter’s
+      origin is JMSDestination = 'queue://NAME'.
+    </Empty>
+  );
 }
 
-export function Messages({ queue }: { queue: Queue }): VNode {
-  const [{ selector, skip }, setView] = useState({ selector: "", skip: 0 });
+export function Messages({ queue, selector }: { queue: Queue; selector: string }): VNode {
+  const [skip, setSkip] = useState(0);
+  const [typed, setTyped] = useState(selector);
   const refusal = useRefusal("activemq:browse");
   const choice = option("selector", selector);
   const words = [
@@ -187,18 +126,19 @@ export function Messages({ queue }: { queue: Queue }): VNode {
     queue.name,
   ];
   // A full page holds still for its reader; one with room follows the queue.
-  const page = useReading<MessageRow[]>(
-    refusal ? undefined : words,
-    selector ? 0 : Math.min(queue.depth, skip + PAGE_MESSAGES + 1),
-  );
+  const follows = queue.depth <= (selector ? LONGEST_FOLLOWED_QUEUE : skip + PAGE_MESSAGES);
+  const counts = [queue.depth, queue.enqueued, queue.dequeued, queue.inFlight].join();
+  const page = useReading<MessageRow[]>(refusal ? undefined : words, follows && counts);
+  const countsWhenRead = useMemo(() => counts, [page.data]);
   if (refusal) return <Empty title="Messages are hidden">Reading them {refusal.toLowerCase()}.</Empty>;
   const shown = page.data?.slice(0, PAGE_MESSAGES) ?? [];
   const more = (page.data?.length ?? 0) > PAGE_MESSAGES;
   const what = `${selector ? `all messages with ${selector}` : "all messages"} in ${queue.name}`;
   const choose = (event: Event): void => {
     const wanted = answersOf(event).selector!.trim();
-    if (wanted === selector && skip === 0) announceChange();
-    else setView({ selector: wanted, skip: 0 });
+    if (wanted !== selector) go("queues", "queue", queue.name, wanted);
+    else if (skip > 0) setSkip(0);
+    else announceChange();
   };
   return (
     <>
@@ -207,37 +147,44 @@ export function Messages({ queue }: { queue: Queue }): VNode {
           <input
             type="search"
             name="selector"
+            value={typed}
+            onInput={(event) => setTyped(event.currentTarget.value)}
             aria-label="Selector"
             placeholder="Selector, such as region = 'EU'"
             spellcheck={false}
           />
           <button>Browse</button>
         </form>
+        {!follows && counts !== countsWhenRead && <span class="muted">The queue has changed since this was read.</span>}
         <div class="actions end">
           {shown.length > 0 && (
-            <Changes queue={queue} choice={choice} suffix={selector ? " matching" : " all"} what={what} />
+            <Changes
+              queue={queue}
+              choice={choice}
+              suffix={selector ? " matching" : " all"}
+              what={what}
+              hindrance={
+                typed.trim() === selector ? undefined : "Press Browse first, to see what the selector matches."
+              }
+            />
           )}
         </div>
       </div>
       <Loaded live={page}>
         {() =>
           shown.length > 0 ? (
-            shown.map((message) => <MessageView key={message.id} queue={queue} message={message} />)
+            shown.map((message) => <MessageView key={message.key} queue={queue} message={message} />)
           ) : (
-            <Empty icon="queues" title={whyEmpty(selector, skip)} />
+            <NoMessages selector={selector} skip={skip} />
           )
         }
       </Loaded>
       {(more || skip > 0) && (
         <div class="toolbar foot">
-          <button type="button" disabled={skip === 0} onClick={() => setView({ selector, skip: skip - PAGE_MESSAGES })}>
+          <button type="button" disabled={skip === 0} onClick={() => setSkip(skip - PAGE_MESSAGES)}>
             Previous
           </button>
-          <button
-            type="button"
-            disabled={page.data && !more}
-            onClick={() => setView({ selector, skip: skip + PAGE_MESSAGES })}
-          >
+          <button type="button" disabled={page.data && !more} onClick={() => setSkip(skip + PAGE_MESSAGES)}>
             Next
           </button>
           {shown.length > 0 && (
