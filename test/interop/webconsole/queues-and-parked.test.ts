@@ -1,7 +1,6 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "chai";
-import { Broker } from "caravanserai/activemq-broker";
 import { startConsole } from "../../support/console.ts";
 import { routesXml, routeXml, toXml } from "../../support/http.ts";
 import { rejection, until } from "../../support/index.ts";
@@ -28,7 +27,10 @@ describe("the console's queues and parked work", () => {
   };
   const confirm = async (name, answers = {}) => {
     await button(name).first().press("Enter");
-    for (const [label, value] of Object.entries(answers)) await dialog().getByLabel(label, { exact: true }).fill(value);
+    for (const [label, value] of Object.entries(answers))
+      await dialog()
+        .getByLabel(new RegExp(`^${label}`))
+        .fill(value);
     await button(name, dialog()).press("Enter");
   };
   const failInBoth = async (options = "") => {
@@ -50,7 +52,7 @@ describe("the console's queues and parked work", () => {
   it("deletes the dead letter that was pointed at, and finds the others by their origin", async () => {
     await failInBoth();
     await open("queues/queue/ActiveMQ.DLQ");
-    await page.locator("summary", { hasText: "shipping" }).click();
+    await page.locator("summary", { hasText: "Consumer.shipping" }).click();
     await page.getByRole("link", { name: "'queue://Consumer.shipping.VirtualTopic.Orders'" }).click();
     await page.locator("summary", { hasText: "billing" }).waitFor({ state: "detached" });
     await page.reload();
@@ -66,7 +68,7 @@ describe("the console's queues and parked work", () => {
   it("edits a dead letter and replays it to its own consumer alone, and discards by a filter", async () => {
     await failInBoth("-p amount=5,customer=ann");
     await open("parked");
-    await page.locator("summary", { hasText: "shipping" }).click();
+    await page.locator("summary", { hasText: "Consumer.shipping" }).click();
     await confirm("Edit and replay", { Body: "-tea, 2 kg", amount: "7" });
     const mended = await until(() => box.mock("shipping").received[0]);
     expect(mended.body).to.equal("-tea, 2 kg");
@@ -150,7 +152,7 @@ describe("the console's queues and parked work", () => {
     await shows("first");
     await box.exec("activemq:consume held; activemq:send held second");
     await shows("second");
-    const connection = box.service(Broker).connect({ protocol: "vm" });
+    const connection = box.container.services.get("serai.Broker").connect({ protocol: "vm" });
     try {
       connection.consume({ destination: { kind: "queue", name: "held" }, credit: 10, onMessage: () => undefined });
       await shows("Held by a consumer");

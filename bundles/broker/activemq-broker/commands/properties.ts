@@ -65,7 +65,7 @@ export function readProperties(
     } else if (BROKERS_HEADERS.test(name)) {
       throw invalid(`${name} cannot be sent as a property.`, "--ttl, --delay and --transient say how it is delivered.");
     } else {
-      const typed = converted(written);
+      const typed = converted(unquoted);
       properties.set(name, String(plainValue(typed)) === written ? typed : unquoted);
     }
   }

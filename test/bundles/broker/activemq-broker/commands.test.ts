@@ -100,7 +100,7 @@ describe("the activemq: and jms: commands", () => {
     const b = await startBroker();
     await b.sendAll("a", range(2500));
     await b.listen("a", { prefetch: 1 }).got(1);
-    expect(await b.box.exec("activemq:move a b")).to.equal("Moved 2499 messages; 1 left.");
+    expect(await b.box.exec("activemq:move a b")).to.include("Moved 2499 messages; 1 left. Consumers hold 1 message");
     expect(await b.box.exec("activemq:move b b -n 1")).to.equal("Moved 1 message; 2499 left.");
     expect(b.holds("b")).to.eql([...range(2498, 2), "1"]);
     expect((await rejection(b.box.exec("activemq:move b topic://nobody"))).message).to.include("Nothing would receive");

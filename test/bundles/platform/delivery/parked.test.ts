@@ -99,4 +99,28 @@ describe("the parked list", () => {
       expect((await rejection(box.exec(`parked:discard ${words}`))).code).to.equal("PARKED_UNKNOWN");
     expect(await list()).to.have.length(1);
   });
+
+  it("replays each kind as it was edited, and refuses an edit that it cannot make faithfully", async () => {
+    await box.exec("parked:discard --all");
+    await box.exec("activemq:send billing invoice -p amount=5");
+    writeFiles(home, { "drop/d.txt": "dropped", "in/e.txt": "moved", "in/f.txt": Buffer.from("Müller", "latin1") });
+    writeFiles(home, { "kept/g.txt": "left" });
+    await parked(5);
+    const idOf = async (match) => (await list(`--match ${match}`))[0].id;
+    const refusal = async (match, words) =>
+      (await rejection(box.exec(`parked:edit ${await idOf(match)} ${words}`))).message;
+    expect(await refusal("f.txt", "--body x")).to.include("not UTF-8 text");
+    expect(await refusal("g.txt", "--body x")).to.include("cannot be edited here");
+    expect(await refusal("billing", "amount=five")).to.include("must be written as JSON");
+
+    globalThis.parkedTestMended = true;
+    const before = bodies().length;
+    await box.exec(`parked:edit ${await idOf("billing")} --body credit amount=6`);
+    await box.exec(`parked:edit ${(await list("--route drop"))[0].id} --body "dropped again"`);
+    await box.exec(`parked:edit ${await idOf("e.txt")} --body "moved again"`);
+    await until(() => bodies().length === before + 3);
+    expect(bodies().slice(before)).to.have.members(["credit!", "dropped again", "moved again"]);
+    expect(box.mock("out").received.find(({ body }) => body === "credit!").headers.amount).to.equal(6);
+    expect((await list()).map(({ name }) => name)).to.have.members(["f.txt", "g.txt"]);
+  });
 });
