@@ -136,7 +136,9 @@ describe("the console's queues and parked work", () => {
     await button("Purge matching").press("Enter");
     await shows("That is 3 messages at present.");
     let release;
-    const released = new Promise((resolve) => (release = resolve));
+    const released = new Promise((resolve) => {
+      release = resolve;
+    });
     await page.route("**/api/invoke", (route) => released.then(() => route.continue()));
     await button("Purge matching", dialog()).press("Enter");
     await shows("cannot be cancelled");
