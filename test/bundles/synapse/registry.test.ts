@@ -1,5 +1,6 @@
 import { expect } from "chai";
-import { rejection, until, writeFiles } from "../../support/index.ts";
+import { rejection, temporaryFolder, until, writeFiles } from "../../support/index.ts";
+import { serai } from "../../support/serai.ts";
 import { address, definitions, inSequence, proxy, SYNAPSE, textOf, useSynapse } from "../../support/synapse.ts";
 import { zipOf } from "../../support/zip.ts";
 
@@ -58,6 +59,13 @@ describe("WSO2's registry and archives", () => {
     expect((await rejection(synapse.mediate('<sequence key="conf:loop.xml"/>'))).message).to.contain(
       "refers to itself",
     );
+  });
+
+  it("blames only the missing file of a local entry, and not the stylesheet that it would hold", async () => {
+    const entry = '<localEntry key="style" src="file:absent.xsl"/>';
+    const cwd = temporaryFolder({ "a.xml": definitions(entry, proxy("P", inSequence('<xslt key="style"/>'))) });
+    const [{ problems }] = JSON.parse((await serai(["check", "--json", "a.xml"], { cwd })).stdout);
+    expect(problems.map(({ message }) => message)).to.eql(["The file file:absent.xsl is missing."]);
   });
 
   it("deploys archives in any order, and follows a new version of the one with the resources", async () => {

@@ -9,6 +9,7 @@ import { groups } from "./groups.ts";
 import { startJavaClient } from "./java-client.ts";
 import { producing } from "./producing.ts";
 import { security } from "./security.ts";
+import { synapse } from "./synapse.ts";
 
 describeOnNode22("kafka: on Apache Kafka", import.meta.filename, () => {
   const at = {
@@ -47,5 +48,6 @@ describeOnNode22("kafka: on Apache Kafka", import.meta.filename, () => {
   describe("producing", () => producing(at));
   describe("groups", () => groups(at));
   describe("security", () => security(at));
+  describe("Synapse", () => synapse(at));
   describe("faults", () => faults(at));
 });

@@ -10,7 +10,9 @@ const MOST_COMPILED = 200;
 
 export interface Keyed<T> {
   /** Finds its mistakes before the bundle starts, if its text is at hand. */
-  check(): void;
+  check(): T | undefined;
+  /** Once the bundle starts: what a key that is no expression names. */
+  fixed?(): T;
   /** Once the bundle starts. */
   open(): (x: Exchange) => T;
 }
@@ -39,9 +41,8 @@ export function keyed<T>(
   }
   const read = reading.resource(key, element);
   return {
-    check() {
-      if (reading.holds(key)) compile(read(), key);
-    },
+    check: () => (reading.holds(key) ? compile(read(), key) : undefined),
+    fixed: () => compile(read(), key),
     open() {
       const compiled = compile(read(), key);
       return () => compiled;

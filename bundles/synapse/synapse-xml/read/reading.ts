@@ -204,7 +204,8 @@ export class Reading {
 
   /** Whether `resource` has its content before the bundle starts. */
   holds(key: string): boolean {
-    return this.defines.has(keyOf("localEntry", key)) || this.findFile(key) !== undefined;
+    const own = this.defines.get(keyOf("localEntry", key));
+    return own ? (own.value ?? own.path) !== undefined : this.findFile(key) !== undefined;
   }
 
   /**
