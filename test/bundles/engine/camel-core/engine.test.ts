@@ -273,7 +273,9 @@ describe("the route engine", () => {
       ["from", "Ada", "********"],
       ["greet", "Hello Ada", "********"],
       ["filter1", "Hello Ada", "********"],
+      ["end", "Hello Ada", "********"],
     ]);
+    expect(seen.at(-1).ending).to.not.equal(undefined);
     expect(admin().routes({ routeId: "watched" })[0].statistics).to.include({
       total: 2,
       completed: 1,

@@ -116,12 +116,14 @@ function DeadLetterQueues(): VNode | null {
   if (filled.length === 0) return null;
   return (
     <Card title="Dead-letter queues">
-      {filled.map(({ name, depth }) => (
-        <p class="padded">
-          <a href={href("queues", "queue", name)}>{name}</a> holds {plural(depth, "message")}. Its page selects by
-          property, and moves them.
-        </p>
-      ))}
+      <div class="padded">
+        {filled.map(({ name, depth }) => (
+          <p>
+            <a href={href("queues", "queue", name)}>{name}</a> holds {plural(depth, "message")}. Its page selects by
+            property, and moves them.
+          </p>
+        ))}
+      </div>
     </Card>
   );
 }

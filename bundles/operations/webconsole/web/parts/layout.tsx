@@ -180,12 +180,14 @@ export function Loaded<T>({
 export function Facts({ of }: { of: readonly (readonly [string, ComponentChildren])[] }): VNode {
   return (
     <dl class="facts">
-      {of.map(([name, value]) => (
-        <>
-          <dt>{name}</dt>
-          <dd>{value}</dd>
-        </>
-      ))}
+      {of
+        .filter(([, value]) => value !== undefined)
+        .map(([name, value]) => (
+          <>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </>
+        ))}
     </dl>
   );
 }
