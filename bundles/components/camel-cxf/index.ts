@@ -1,8 +1,9 @@
-import { Command, command, configuration, text, type BundleContext } from "caravanserai";
+import { configuration, text, type BundleContext } from "caravanserai";
 import { LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
 import { httpConfig } from "caravanserai/camel-jetty";
 import { LIBRARY_CLASSES } from "./classes.ts";
 import { Listeners } from "./listeners.ts";
+import { offerListing } from "./listing.ts";
 import { restComponent } from "./rest/component.ts";
 import { soapComponent } from "./soap/component.ts";
 
@@ -23,13 +24,5 @@ export function start(ctx: BundleContext): void {
   registerComponent(ctx.services, soapComponent(listeners));
   registerComponent(ctx.services, restComponent(listeners));
   for (const description of LIBRARY_CLASSES) registerNamed(ctx.services, LibraryClass, description);
-  ctx.services.register(
-    Command,
-    command({
-      name: "cxf:list-endpoints",
-      summary: "Lists the SOAP and JAX-RS endpoints that are served.",
-      role: "viewer",
-      run: () => listeners.list(),
-    }),
-  );
+  offerListing(ctx, listeners);
 }

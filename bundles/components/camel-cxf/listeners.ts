@@ -20,7 +20,7 @@ import { engineFor } from "./transports.ts";
 const ABSOLUTE = /^(https?):\/\/(\[[\da-f:.]+\]|[^\s:/@]+)(?::(\d{1,5}))?(\/[^?]*)?$/i;
 const ACCOUNTS = "serai.Accounts";
 
-interface Listed {
+export interface Listed {
   readonly name: string;
   state: "Started" | "Stopped";
   readonly address: string;

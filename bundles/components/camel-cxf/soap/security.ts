@@ -208,6 +208,11 @@ async function writerOf(
   };
 }
 
+/** Whether its properties hold a password callback or a validator. */
+export function namesChecker({ held }: SoapSettings): boolean {
+  return Object.entries(held).some(([name, value]) => name.includes("security.") && value !== undefined);
+}
+
 export async function securityOf(
   settings: SoapSettings,
   assertions: readonly string[],
@@ -216,11 +221,12 @@ export async function securityOf(
 ): Promise<Security> {
   const refused = assertions.find((name) => UNSUPPORTED_ASSERTION.test(name));
   if (refused) throw unsupported(`The policy's ${refused}`);
-  const { values, abilities, held } = settings;
-  const hasChecker = Object.entries(held).some(([name, value]) => name.includes("security.") && value !== undefined);
+  const { values, abilities } = settings;
   const asked = values.wssUsername ?? values.wssPassword;
   const token =
-    assertions.includes("UsernameToken") || asked !== undefined || (isServer && hasChecker && !abilities.securityIn);
+    assertions.includes("UsernameToken") ||
+    asked !== undefined ||
+    (isServer && namesChecker(settings) && !abilities.securityIn);
   const timestamp = assertions.includes("IncludeTimestamp");
   const type = values.wssPasswordType ?? (assertions.includes("HashPassword") ? "PasswordDigest" : undefined);
   const ofRequest = { token, timestamp, type };

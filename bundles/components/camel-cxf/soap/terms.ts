@@ -8,7 +8,7 @@ import { expandedName, type ReadSettings } from "caravanserai/xml-binding";
 import { validatedSides } from "../settings.ts";
 import type { Contract, Operation } from "./contract.ts";
 import type { SoapSettings } from "./options.ts";
-import { securityOf, type Security } from "./security.ts";
+import { namesChecker, securityOf, type Security } from "./security.ts";
 import { statedVersion } from "./source.ts";
 
 type Check = ((elements: readonly XmlNode[], subject: string) => void) | undefined;
@@ -52,6 +52,26 @@ async function checkOf(contract: Contract | undefined, settings: SoapSettings, s
   };
 }
 
+/** RAW passes an envelope on as it is, and leaves the policy to whoever reads it, unless it is set up to check a token. */
+function policyOf(
+  contract: Contract | undefined,
+  isRaw: boolean,
+  settings: SoapSettings,
+  isServer: boolean,
+  site: Site,
+): readonly string[] {
+  const assertions = contract?.assertions ?? [];
+  if (!isRaw) return assertions;
+  if (!isServer || !assertions.includes("UsernameToken")) return [];
+  const { abilities, values, at } = settings;
+  if (abilities.usesAccounts || abilities.securityIn || values.wssPassword || namesChecker(settings))
+    return ["UsernameToken"];
+  const message = "The WSDL's policy has no effect here: RAW passes its UsernameToken on unchecked.";
+  const hint = 'That is right for a proxy. Otherwise set "wssUsername" and "wssPassword", or a password callback.';
+  site.report(new Problem("NO_EFFECT", { at, severity: "warning", message, hint }));
+  return [];
+}
+
 export async function termsOf(
   contract: Contract | undefined,
   settings: SoapSettings,
@@ -74,8 +94,10 @@ export async function termsOf(
       "The WSDL uses SOAP's encoding, which POJO does not support.",
       "Use dataFormat=PAYLOAD or RAW.",
     );
-  // RAW passes an envelope on as it is, and leaves its policy to whoever reads it.
-  const assertions = [...(format === "RAW" ? [] : (contract?.assertions ?? [])), ...(abilities.assertions ?? [])];
+  const assertions = [
+    ...policyOf(contract, format === "RAW", settings, isServer, site),
+    ...(abilities.assertions ?? []),
+  ];
   const { arriving, leaving } = validatedSides(settings, isServer);
   const check = arriving || leaving ? await checkOf(contract, settings, site) : undefined;
   const operations = new Map<string, Operation[]>();

@@ -318,6 +318,16 @@ describe("cxf:", () => {
       expect(await refusalOf(...withPolicy("UsernameToken"))).to.contain("nothing to check it against");
     });
 
+    it("holds RAW to the policy's token where accounts are to check it", async () => {
+      const wsdl = ORDERS_WSDL.replace("<soap:binding", '<Policy xmlns="urn:policy"><UsernameToken/></Policy>$&');
+      const bean = guarded(ACTION, '<entry key="dataFormat" value="RAW"/>').replace(
+        /<bean class="[\w.]+WSS4JIn.*?<\/bean>/,
+        '<bean class="org.apache.cxf.interceptor.security.JAASLoginInterceptor"/>',
+      );
+      await deploy(bean, route, { "wsdl/orders.wsdl": wsdl });
+      expect(await outcomeOf("")).to.equal("InvalidSecurity");
+    });
+
     it("guards RAW too, and is sent by a client", async () => {
       const login = "wssUsername=ann&wssPassword=sesame";
       await deploy(
