@@ -94,6 +94,7 @@ export const saga = stepKind({
     /** The step is enlisted before it runs, so one that fails half way is compensated too. */
     const takePart = async (x: RouteExchange, joined: Saga): Promise<void> => {
       const enlisted = await enlisting(x, joined.id);
+      if (enlisted?.subject !== undefined) await sagas.undoing.waitFor(enlisted.subject, joined.id, x);
       store.requireRoom(RECORD_BYTES + (enlisted?.message.length ?? 0));
       if (joined.record.decision) throw sagaIsOver("join", joined.id, joined.record.decision);
       sagas.enter(joined, enlisted, timeout);

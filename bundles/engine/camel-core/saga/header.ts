@@ -17,5 +17,8 @@ export function sagaIsOver(attempted: string, id: string, decision: Decision | u
   const state = decision
     ? `is ${decision === "completion" ? "completed" : "compensated"}`
     : "is not open in this container";
-  return permanent(javaError("java.lang.IllegalStateException", `Cannot ${attempted} the saga ${id}: it ${state}.`));
+  // A message that was sent to a queue from within a saga still names it.
+  const remedy = attempted === "join" ? " For a saga of its own, give this step propagation=REQUIRES_NEW." : "";
+  const message = `Cannot ${attempted} the saga ${id}: it ${state}.${remedy}`;
+  return permanent(javaError("java.lang.IllegalStateException", message));
 }

@@ -17,7 +17,7 @@ export interface SagaRecord {
   deadline?: number;
   decision?: Decision;
   /** The stored hand-over that is the call under way. */
-  call?: { readonly queue: string; readonly id: number };
+  call?: { readonly queue: string; readonly id: number; readonly subject: string | undefined };
 }
 
 export interface EnlistedStep {
@@ -27,6 +27,8 @@ export interface EnlistedStep {
   readonly calledFor: readonly Decision[];
   /** Its message: the saga's id and the options, as headers. */
   readonly message: Buffer;
+  /** Stands for the step and its options, if it has a compensation that may know its work by them. */
+  readonly subject: string | undefined;
 }
 
 export interface SagaRecords {

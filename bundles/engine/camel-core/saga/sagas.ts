@@ -5,6 +5,7 @@ import { clock, flowClock, thisWorker, type Timer } from "caravanserai/internal"
 import type { HandOverQueues } from "../state/hand-over-queues.ts";
 import type { RouteStore } from "../state/store.ts";
 import { decodeMessage, encodeMessage } from "../state/stored-message.ts";
+import { Undoing } from "./undoing.ts";
 import { sagaRecords, type Decision, type EnlistedStep, type SagaRecord, type SagaRecords } from "./records.ts";
 
 /** The property of a call that says which of its step's endpoints it is for. */
@@ -27,6 +28,7 @@ export function isSagaId(id: string): boolean {
 }
 
 export class Sagas {
+  readonly undoing = new Undoing();
   readonly #store: RouteStore;
   readonly #handOvers: HandOverQueues;
   readonly #open = new Map<string, Saga>();
@@ -43,6 +45,7 @@ export class Sagas {
     this.#records = sagaRecords(this.#store);
     for (const [id, record] of [...this.#records.open.entries()]) {
       const saga = this.#remember(id, record);
+      if (record.decision === "compensation") this.#noteUndoing(saga);
       if (record.call) this.#awaitCall(saga, record.call);
       else if (record.decision) this.#callNext(saga);
       // The exchange that would have completed it is gone.
@@ -103,6 +106,7 @@ export class Sagas {
     if (record.decision) return record.decision === decision;
     record.decision = decision;
     saga.timer?.cancel();
+    if (decision === "compensation") this.#noteUndoing(saga);
     if (saga.inside > 0) this.recover().open.set(id, record);
     else this.#callNext(saga);
     return true;
@@ -112,6 +116,13 @@ export class Sagas {
     const saga: Saga = { id, record, inside: 0, timedOut: false, timer: undefined };
     this.#open.set(id, saga);
     return saga;
+  }
+
+  #noteUndoing({ id, record }: Saga): void {
+    const { steps } = this.recover();
+    const waiting = Array.from({ length: record.steps }, (_none, number) => steps.get(`${id} ${number}`));
+    const subjects = [record.call, ...waiting].flatMap((step) => step?.subject ?? []);
+    this.undoing.begin(id, subjects);
   }
 
   #watchDeadline(saga: Saga): void {
@@ -141,13 +152,13 @@ export class Sagas {
     this.#end(saga);
   }
 
-  #storeCall({ queue: name, message }: EnlistedStep, decision: Decision): NonNullable<SagaRecord["call"]> {
+  #storeCall({ queue: name, message, subject }: EnlistedStep, decision: Decision): NonNullable<SagaRecord["call"]> {
     const queue = this.#handOvers.named(name);
     const id = this.#store.stamp(clock.now());
     const call = decodeMessage(message);
     call.properties.set(DECISION, decision);
     queue.post(id, encodeMessage(call));
-    return { queue: name, id };
+    return { queue: name, id, subject };
   }
 
   #awaitCall(saga: Saga, { queue, id }: NonNullable<SagaRecord["call"]>): void {
@@ -158,6 +169,7 @@ export class Sagas {
     const { open, ended } = this.recover();
     this.#open.delete(id);
     open.delete(id);
+    this.undoing.end(id);
     if (!record.manual) return;
     ended.set(id, record.decision!);
     if (ended.size > MOST_ENDED) ended.delete(ended.keys().next().value!);

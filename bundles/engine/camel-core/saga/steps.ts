@@ -1,4 +1,6 @@
 // What a saga step enlists: its endpoints, and the options that their calls get.
+import { createHash } from "node:crypto";
+import { inspect } from "node:util";
 import { text } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import { isNothing, materialize } from "caravanserai/values";
@@ -51,6 +53,12 @@ async function compileEndpoints(step: Step, uris: Uris, site: StepSite): Promise
   return endpoints;
 }
 
+/** V8's wire format would not do, since it writes equal values in several ways. */
+function subjectOf(queue: string, call: RouteExchange): string {
+  const options = inspect([...call.headers], { depth: null, maxArrayLength: null, maxStringLength: null });
+  return createHash("sha256").update(`${queue} ${options}`).digest("base64");
+}
+
 /** Gives what to enlist for an exchange, or nothing for a step without endpoints. */
 export async function compileEnlisting(
   step: Step,
@@ -82,12 +90,14 @@ export async function compileEnlisting(
   return async (x, sagaId) => {
     if (calledFor.length === 0) return undefined;
     const call = site.createExchange();
-    call.trace = x.trace;
-    call.headers.set(SAGA_HEADER, sagaId);
     for (const [key, evaluate] of options) {
       const value = materialize(await evaluate(x));
       if (!isNothing(value)) call.headers.set(key, value);
     }
-    return { queue: queue!.name, calledFor, message: encodeMessage(call) };
+    const hasSubject = options.size > 0 && endpoints.has("compensation");
+    const subject = hasSubject ? subjectOf(queue!.name, call) : undefined;
+    call.trace = x.trace;
+    call.headers.set(SAGA_HEADER, sagaId);
+    return { queue: queue!.name, calledFor, subject, message: encodeMessage(call) };
   };
 }

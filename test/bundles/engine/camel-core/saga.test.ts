@@ -76,6 +76,7 @@ describe("saga", () => {
     await send("", a, "direct:yes");
     for (const uri of ["direct:yes", "direct:join"])
       expect((await rejection(send("", c, uri))).message).to.contain("it is compensated");
+    expect((await rejection(send("", c, "direct:join"))).message).to.contain("REQUIRES_NEW");
   });
 
   it("lets no compensation overtake the step that outlasts the timeout", async () => {
@@ -112,6 +113,29 @@ describe("saga", () => {
     await backEnd.stop();
     expect(backEnd.requests.at(-1).url).to.equal("/2");
     expect(await calls()).to.eql(["undo order a"]);
+  });
+
+  it("keeps a message's next try behind the compensation of its last, and no other message", async () => {
+    const slow = `<delay><constant>3600000</constant></delay>${setBody("undo ${header.what}")}${to("mock:calls")}`;
+    const fails = `<filter><header>fails</header>${raiseOn("a")}</filter>`;
+    await flows.deploy(
+      route(
+        "direct:in",
+        `<saga compensation="direct:undo"><option key="what"><simple>\${body}</simple></option></saga>${to("mock:calls")}${fails}`,
+      ),
+      route("direct:undo", to("mock:undoing") + slow),
+    );
+    await rejection(send("a", { fails: true }));
+    await flows.received("undoing", 1);
+    const impatient = rejection(send("a"));
+    await send("b");
+    await flows.box.clock.advance("59m55s");
+    expect((await impatient).message).to.contain("is still being compensated");
+    const patient = send("a");
+    await send("c");
+    await flows.box.clock.advance("5s");
+    await patient;
+    expect(await calls()).to.eql(["a", "b", "c", "undo a", "a"]);
   });
 
   it("tries a failed compensation again, and is written in YAML", async () => {
