@@ -235,6 +235,33 @@ describe("PostgreSQL as a source", () => {
       ).to.eql(["snapshot public.one 1", "snapshot public.parts 2", "insert public.parts 3"]);
     });
 
+    it("takes up a table that is made anew, behind the old one's changes, running or stopped", async () => {
+      const rebuild = (text) =>
+        postgres.query(`drop table rebuilt; create table rebuilt (id int primary key, text text);
+          insert into rebuilt values (1, '${text}')`);
+      const snapshotDone = () => until(async () => !(await slot("rebuilt_snapshot_due")));
+      await postgres.query("create table rebuilt (id int primary key, text text)");
+      await deploy("pgcdc:rebuilt?tables=rebuilt");
+      await snapshotDone();
+      await rebuild("second");
+      await count(1);
+      await snapshotDone();
+      await box.undeploy("feed.ts");
+      await until(async () => !(await slot("rebuilt")).active);
+      await postgres.query("update rebuilt set text = 'changed'");
+      await rebuild("third");
+      await deploy("pgcdc:rebuilt?tables=rebuilt");
+      await count(3);
+      await postgres.query("update rebuilt set text = 'last'");
+      await count(4);
+      expect(brief().map(([operation, { text }]) => `${operation} ${text}`)).to.eql([
+        "snapshot second",
+        "update changed",
+        "snapshot third",
+        "update last",
+      ]);
+    });
+
     it("keeps to a publication's columns and rows, and gives lists with batchSize", async () => {
       await postgres.query(`create table people (id int primary key, secret text); insert into people select generate_series(1, 4), 's';
         create publication "Some" for table people (id) where (id > 1)`);

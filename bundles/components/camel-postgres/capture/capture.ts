@@ -8,6 +8,7 @@ import type { Intake } from "../intake.ts";
 import { quoteName } from "../quoting.ts";
 import { formatPosition, parsePosition, PgOutput, statusMessage } from "./pgoutput.ts";
 import { Progress } from "./progress.ts";
+import { Replacements } from "./replacements.ts";
 import { setUp } from "./set-up.ts";
 import { dropSlotStatement, recordKey, slotRecords, snapshotMark } from "./slots.ts";
 import type { CaptureSettings, SlotRecord } from "./slots.ts";
@@ -26,6 +27,7 @@ export class Capture implements Reader {
   readonly #intake: Intake;
   readonly #records: StepState<SlotRecord>;
   readonly #recordKey: string;
+  readonly #replacements: Replacements;
   #progress: Progress;
   /** The server and the timeline that positions belong to. */
   #history: string | undefined;
@@ -40,6 +42,7 @@ export class Capture implements Reader {
     this.#source = source;
     this.#settings = settings;
     this.#intake = intake;
+    this.#replacements = new Replacements(source, settings, ctx.log);
     this.#records = slotRecords(ctx);
     this.#recordKey = recordKey(source, settings.slot);
     const record = this.#records.map.get(this.#recordKey);
@@ -52,13 +55,18 @@ export class Capture implements Reader {
     const { begun, read } = this.#snapshots;
     await this.#unmarking;
     await this.#checkHistory(link);
-    const knowsSlot = this.#records.map.has(this.#recordKey);
-    const plan = await setUp(link, this.#settings, { knowsSlot, snapshotRead: begun > 0 && read === begun });
+    const record = this.#records.map.get(this.#recordKey);
+    const replaced = this.#replacements.dueAt(this.#progress.received);
+    const plan = await setUp(link, this.#settings, {
+      knowsSlot: record !== undefined,
+      snapshotRead: begun > 0 && read === begun,
+      unread: replaced === undefined ? (record?.tables ?? []) : [],
+    });
     if (plan) this.#snapshots.begun++;
-    if (!knowsSlot) {
-      this.#records.map.set(this.#recordKey, { publication });
-      await this.#records.flushed();
-    }
+    this.#replacements.forget();
+    if (replaced !== undefined) this.#warnOfGap(replaced);
+    this.#records.map.set(this.#recordKey, { ...record, publication, tables: this.#settings.tables });
+    await this.#records.flushed();
     const tables = await snapshotTables(link, publication, plan);
     const types = (await link.query(BUILT_IN_TYPES)).rows.map(({ typname, oid }) => [typname, oid] as [string, number]);
     this.#intake.readFrom(link);
@@ -79,8 +87,9 @@ export class Capture implements Reader {
     await this.#intake.close();
     this.#confirm(this.#progress.done, false);
     await this.#unmarkSnapshot();
-    if (!this.#records.map.has(this.#recordKey)) return;
-    this.#records.map.set(this.#recordKey, { publication, done: this.#progress.partDone });
+    const record = this.#records.map.get(this.#recordKey);
+    if (!record) return;
+    this.#records.map.set(this.#recordKey, { ...record, publication, done: this.#progress.partDone });
     await this.#records.flushed();
     this.#ctx.log.info(
       "%s keeps its log for the slot %s until a route reads on. If none will, run: pgcdc:slot-drop DATASOURCE %s",
@@ -88,6 +97,14 @@ export class Capture implements Reader {
       slot,
       slot,
     );
+  }
+
+  #warnOfGap(table: string): void {
+    const { slot, snapshot } = this.#settings;
+    const missed = snapshot
+      ? "It gets a snapshot, which does not tell of deleted rows"
+      : "Its changes so far are missed";
+    this.#ctx.log.warn("The table %s of the slot %s has been made anew. %s.", table, slot, missed);
   }
 
   /** After a failover or a restore, the positions that we hold may name other changes than they did. */
@@ -151,6 +168,7 @@ export class Capture implements Reader {
     this.#streaming = link;
     this.#ticker = this.#keepConfirming(heard, lost);
     progress.reconnected();
+    void this.#replacements.look();
     const names = quoteName(publication).replaceAll("'", "''");
     const options = `proto_version '1', publication_names '${names}'`;
     const from = formatPosition(progress.received);
@@ -170,6 +188,8 @@ export class Capture implements Reader {
         this.#confirm(done, false);
         last.done = done;
       }
+      const replaced = this.#replacements.dueAt(this.#progress.received);
+      if (replaced !== undefined) return lost(new Error(`its publication lacks the new table ${replaced}`));
       if (now - last.pingAt < PING_EVERY_MS) return;
       if (intake.stalled || heard.messages > last.messages) last.heardAt = now;
       // A server cannot shut down while it has more for a client that answers. One that is stuck lets it time out.
@@ -178,6 +198,7 @@ export class Capture implements Reader {
       else if (!stuck) this.#confirm(done, true);
       Object.assign(last, { pingAt: now, messages: heard.messages, finished: intake.finished });
       void this.#unmarkSnapshot();
+      void this.#replacements.look();
     };
     return clock.every(CONFIRM_EVERY_MS, tick);
   }

@@ -30,6 +30,8 @@ export interface History {
   readonly knowsSlot: boolean;
   /** The snapshot has been read to its end, and is only waiting for its route. */
   readonly snapshotRead: boolean;
+  /** The tables whose changes may still wait in the slot, as they were written. */
+  readonly unread: readonly string[];
 }
 
 async function rowsOf<T>(link: ServerLink, sql: string): Promise<T[]> {
@@ -101,7 +103,11 @@ interface PublicationChange {
   readonly keptByUs: boolean;
 }
 
-async function planPublication(link: ServerLink, { publication, tables }: CaptureSettings): Promise<PublicationChange> {
+async function planPublication(
+  link: ServerLink,
+  { publication, tables }: CaptureSettings,
+  unread: readonly string[],
+): Promise<PublicationChange> {
   const [found] = await rowsOf<{ comment: string | null; tables: number[] }>(
     link,
     `select obj_description(p.oid, 'pg_publication') as comment,
@@ -115,8 +121,10 @@ async function planPublication(link: ServerLink, { publication, tables }: Captur
     throw new Problem("REFERENCE_MISSING", { message: `There is no publication ${publication}.`, hint });
   }
   const wanted = new Map<number, string>();
+  let isReplaced = false;
   for (const written of tables) {
     const { oid, name } = await findTable(link, written);
+    isReplaced ||= unread.includes(written) && !found?.tables.includes(oid);
     wanted.set(oid, `only ${name}`);
   }
   const name = quoteName(publication);
@@ -131,6 +139,8 @@ async function planPublication(link: ServerLink, { publication, tables }: Captur
     };
   }
   if (added.length === 0 && found.tables.length === wanted.size) return { added, keptByUs };
+  // The stream comes back here once it has read what the old table has left.
+  if (keptByUs && isReplaced) return { added: [], keptByUs };
   if (keptByUs) return { added, keptByUs, statement: `alter publication ${name} set table ${list}` };
   throw new Problem("OPTION_INVALID", {
     message: `Somebody else has made a publication ${publication}, for other tables.`,
@@ -151,7 +161,7 @@ async function arrange(link: ServerLink, settings: CaptureSettings, history: His
   const slot = await findSlot(link, name);
   const mark = snapshotMark(name);
   const marked = (await findSlot(link, mark)) !== undefined;
-  const { statement, added, keptByUs } = await planPublication(link, settings);
+  const { statement, added, keptByUs } = await planPublication(link, settings, history.unread);
   // The publication survives a failover, and so tells a container that has never read the slot that there was one.
   checkSlot(name, slot, history.knowsSlot || (keptByUs && !marked));
   let plan: SnapshotPlan;

@@ -29,6 +29,8 @@ export interface PartOfTransaction {
 /** That there is a record says that this container has read the slot. */
 export interface SlotRecord {
   readonly publication: string;
+  /** The tables that it has published, as they were written. */
+  readonly tables?: readonly string[] | undefined;
   readonly done?: PartOfTransaction | undefined;
 }
 
