@@ -153,14 +153,14 @@ async function handlerOf(
   const { consumes } = service.options;
   const guard = service.guard ?? (await guardOf(service.options, inlet.home.base, inlet.log, inlet.at));
   const exchange = exchanger(service, inlet, binding);
-  const isNewDelivery = webhookCheck(service.options, inlet);
+  const check = webhookCheck(service.options, inlet);
   const admit = (call: HttpCall, identity?: Identity): Awaitable<void> => {
     if (guard && !identity)
       return replyText(call.response, 401, "Unauthorized", { "WWW-Authenticate": guard.challenges });
     if (call.body && consumes.length > 0 && !firstFitting(consumes, call.request.headers["content-type"] ?? "*/*")) {
       throw new HttpRefusal(415, `The content type must be ${consumes.join(" or ")}.`);
     }
-    return isNewDelivery?.(call) === false ? undefined : exchange(call, identity);
+    return check ? check(call, () => exchange(call, identity)) : exchange(call, identity);
   };
   if (!guard) return admit;
   return (call) => {

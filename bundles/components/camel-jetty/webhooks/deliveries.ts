@@ -1,6 +1,6 @@
 // The deliveries that a webhook has accepted lately, so that one which comes again is not routed again.
 import type { ServerResponse } from "node:http";
-import { claimStored, stepState, type Inlet, type StepState } from "caravanserai/camel-core";
+import { claimStored, stepState, type Awaitable, type Inlet, type StepState } from "caravanserai/camel-core";
 import { replyText } from "caravanserai/http-server";
 import { flowClock } from "caravanserai/internal";
 
@@ -20,30 +20,25 @@ export class Deliveries {
   }
 
   /**
-   * Answers a repeated delivery, and gives false. A new one is remembered only once its sender has been told of
-   * success, so that the next try of one that has failed is routed.
+   * Routes a new delivery, and answers a repeated one. It is remembered only if the route's answer is success, so that
+   * the next try of one that has failed is routed. A sender who gives up waiting changes neither.
    */
-  admit(key: string, until: number, response: ServerResponse): boolean {
+  async admit(key: string, until: number, response: ServerResponse, route: () => Awaitable<void>): Promise<void> {
     // Another worker may have it.
     const release = this.#underWay.has(key) ? undefined : this.#claim(key);
     if ((this.#accepted.get(key) ?? 0) > flowClock.now()) {
       release?.();
-      replyText(response, 200, "This delivery has been accepted before.");
-      return false;
+      return replyText(response, 200, "This delivery has been accepted before.");
     }
-    if (!release) {
-      replyText(response, 409, "This delivery is under way.", { "Retry-After": 1 });
-      return false;
-    }
+    if (!release) return replyText(response, 409, "This delivery is under way.", { "Retry-After": 1 });
     this.#underWay.add(key);
-    const end = (): void => {
-      this.#underWay.delete(key);
+    try {
+      await route();
       if (response.headersSent && response.statusCode < 300) this.#remember(key, until);
+    } finally {
+      this.#underWay.delete(key);
       release();
-    };
-    if (response.destroyed) end();
-    else response.once("close", end);
-    return true;
+    }
   }
 
   #remember(key: string, until: number): void {

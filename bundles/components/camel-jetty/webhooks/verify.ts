@@ -1,6 +1,6 @@
 // Checks a webhook's signature over the bytes that were sent, before any of them is read as a message.
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
-import type { Inlet } from "caravanserai/camel-core";
+import type { Awaitable, Inlet } from "caravanserai/camel-core";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import { flowClock } from "caravanserai/internal";
 import { Deliveries } from "./deliveries.ts";
@@ -18,8 +18,10 @@ function sign({ algorithm, signed }: Form, secret: string, { timestamp = "", id 
   return hmac.digest();
 }
 
-/** Gives a check that throws a refusal, or returns false when it has answered a repeated delivery itself. */
-export function webhookCheck(values: WebhookValues, inlet: Inlet): ((call: HttpCall) => boolean) | undefined {
+/** Throws a refusal, answers a repeated delivery itself, or routes the call. */
+type Check = (call: HttpCall, route: () => Awaitable<void>) => Awaitable<void>;
+
+export function webhookCheck(values: WebhookValues, inlet: Inlet): Check | undefined {
   const form = formOf(values);
   if (!form) return undefined;
   const secrets = [values.webhookSecret!, ...(values.webhookPreviousSecret ? [values.webhookPreviousSecret] : [])];
@@ -33,7 +35,7 @@ export function webhookCheck(values: WebhookValues, inlet: Inlet): ((call: HttpC
     told.add(reason);
     return new HttpRefusal(status, reason);
   };
-  return ({ request: { headers }, response, body = NO_BODY }) => {
+  return ({ request: { headers }, response, body = NO_BODY }, route) => {
     if ((headers["content-encoding"] ?? "identity") !== "identity")
       throw refusal("A signed body must not be compressed.", 415);
     const claim = form.read(headers);
@@ -48,12 +50,12 @@ export function webhookCheck(values: WebhookValues, inlet: Inlet): ((call: HttpC
     const sentAt = isTimed ? Number(claim.timestamp) * 1000 : flowClock.now();
     if (Math.abs(flowClock.now() - sentAt) > windowMs) throw refusal("The signed time is outside the replay window.");
     // With neither a time nor an id, two events with the same body cannot be told from one that came twice.
-    if (!isTimed && claim.id === undefined) return true;
+    if (!isTimed && claim.id === undefined) return route();
     // Where the time is signed, an id that is not must not make a copy look new.
     const key = createHash("sha256")
       .update(expected[0]!)
       .update(isTimed ? "" : claim.id!)
       .digest("base64");
-    return deliveries.admit(key, sentAt + windowMs + 1, response);
+    return deliveries.admit(key, sentAt + windowMs + 1, response, route);
   };
 }

@@ -1,8 +1,9 @@
 import { createHmac } from "node:crypto";
+import { request } from "node:http";
 import { expect } from "chai";
 import { route, to, useFlows } from "../../../support/flows.ts";
 import { call } from "../../../support/http.ts";
-import { freePort, rejection } from "../../../support/index.ts";
+import { freePort, rejection, until } from "../../../support/index.ts";
 
 const SECRET = "whsec_one";
 /** Not UTF-8, and not as a parser would write it. */
@@ -67,6 +68,20 @@ describe("a signed webhook", () => {
       500, 200, 200, 200,
     ]);
     expect(flows.box.mock("in").received.map(({ headers }) => headers["X-Shopify-Webhook-Id"])).to.eql(["1", "1", "2"]);
+  });
+
+  it("routes a delivery once, also if its sender gives up waiting and tries again", async () => {
+    await serve("webhook=stripe", `<delay><constant>60000</constant></delay>${to("mock:out")}`);
+    const headers = stripe(now());
+    const impatient = request(url, { method: "POST", headers }).on("error", () => undefined);
+    impatient.end(BODY);
+    await flows.received("in", 1);
+    impatient.destroy();
+    expect([await post({}), await post(headers)]).to.eql([401, 409]);
+    await flows.box.clock.advance("60s");
+    await flows.received("out", 1);
+    await until(async () => (await post(headers)) === 200);
+    expect(flows.bodies("in")).to.have.length(1);
   });
 
   it("is refused at deploy where it would check less than it seems to", async () => {
