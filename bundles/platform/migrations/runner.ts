@@ -13,14 +13,16 @@ const BASELINE = "<< Flyway Baseline >>";
 /** A file's settings end with it. Dates are read as text, so their style must stay. */
 const RESET = "reset role; reset all; set local datestyle = iso";
 
-function failure(error: unknown, { file }: Migration, statement: Statement): unknown {
+function failure(error: unknown, { file, inTransaction }: Migration, statement: Statement): unknown {
   if (isOutage(error)) return error;
   const { position = 1 } = ((error as Partial<SqlError>).driverError ?? {}) as { position?: string };
   const linesBefore = statement.sql.slice(0, Number(position) - 1).split("\n").length - 1;
   return new Problem("MIGRATION_FAILED", {
     at: { file, line: statement.line + linesBefore },
     message: messageOf(error),
-    hint: "Correct the file, and deploy again. The files before it stay applied.",
+    hint: inTransaction
+      ? "Correct the file, and deploy again. The files before it stay applied."
+      : "It ran outside a transaction. Undo what it did, delete its entry in the history, and deploy it again, corrected.",
   });
 }
 

@@ -141,7 +141,9 @@ describe("migrations", () => {
   it("remembers a file that failed outside a transaction, until the operator has dealt with it", async () => {
     await box.deploy("shop", bundle(FIRST));
     const index = (column) => ({ ...FIRST, "V2__index.sql": `create index concurrently on orders (${column});` });
-    expect(await refusal(index("nothing"))).to.include("does not exist");
+    expect(await refusal(index("nothing")))
+      .to.include("does not exist")
+      .and.include("outside a transaction");
     expect((await box.request("direct:revision")).body).to.equal("first");
     const [remedy] = /delete from .* = \d+/.exec(await refusal(index("id")));
     await postgres.query(remedy);
