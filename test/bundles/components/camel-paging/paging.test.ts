@@ -1,5 +1,4 @@
 import { expect } from "chai";
-import { conforms } from "../../../support/conformance.ts";
 import { route, to, useFlows } from "../../../support/flows.ts";
 import { startBackEnd } from "../../../support/http.ts";
 import { rejection, until } from "../../../support/index.ts";
@@ -89,6 +88,26 @@ describe("paged:", () => {
     expect(api.requests).to.have.length(1);
   });
 
+  it("waits out an API's quota between pages, and gives up on one that stays down", async () => {
+    serve("paging=offset");
+    const { answer } = api;
+    const send = await flows.through(to(uri("paging=offset")) + SPLIT);
+    const hurried = async (work) => {
+      let ended = false;
+      const ending = work.finally(() => (ended = true));
+      await until(() => flows.box.clock.advance("10s").then(() => ended));
+      return ending;
+    };
+    api.answer = (request) =>
+      api.requests.length % 3 === 0 ? { status: 429, headers: { "Retry-After": "5" } } : answer(request);
+    await hurried(send());
+    expect(flows.bodies("out")).to.eql(items);
+    api.answer = (request) => (request.url.endsWith("offset=2") ? { status: 503 } : answer(request));
+    api.requests.length = 0;
+    expect((await hurried(rejection(send()))).message).to.contain("statusCode: 503");
+    expect(api.requests).to.have.length(7);
+  });
+
   it("names the cause where it would otherwise loop, stop early or leave the API", async () => {
     serve("paging=offset");
     expect(await failure("paging=offset&pagingParameter=skip")).to.contain('take the parameter "skip"');
@@ -113,18 +132,4 @@ describe("paged:", () => {
     await flows.received("out", 5);
     expect(flows.bodies("out")).to.eql(items);
   });
-
-  conforms(
-    () => flows.box,
-    () => {
-      const options = "paging=cursor&pagingItems=$.data&pagingNext=$.next";
-      serve(options, []);
-      const send = (text) => Promise.resolve(items.push(text));
-      return {
-        uri: uri(`${options}&pollDelay=10&redeliveryDelay=10&maximumRedeliveries=2`),
-        send,
-        retriesInPlace: false,
-      };
-    },
-  );
 });
