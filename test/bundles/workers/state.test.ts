@@ -116,4 +116,15 @@ describe("stored state in workers", function () {
     expect(store.map("seen").get("all")).to.deep.equal([expected, expected]);
     expect(store.map("values").get("new")).to.deep.equal(Buffer.from("bytes"));
   });
+
+  it("makes messages wait under one rate limit for all workers", async () => {
+    await rig.box.deploy("ratelimit-shared.cfg", "count = 2\nperiod = 100ms\n");
+    const limited = 'from("jms:limited").rateLimit("shared").setBody(() => String(Date.now())).to("jms:passed")';
+    await rig.box.deploy("pair-limited.ts", routesTs(limited));
+    const began = Date.now();
+    await rig.sendAll("limited", numbers(6));
+    const times = (await rig.received("passed", 6)).map(Number);
+    expect(Math.max(...times) - began).to.be.at.least(190);
+    expect(await rig.box.exec("log:display")).not.to.contain("rateLimit");
+  });
 });

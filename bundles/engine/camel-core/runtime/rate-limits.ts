@@ -36,7 +36,10 @@ const RateLimitService: ServiceKey<RateLimit> = serviceKey("camel.RateLimit");
 
 function countedHere(count: number, periodMs: number): RateLimit {
   const gate = new Semaphore();
-  const leaveLater = (): unknown => flowClock.after(periodMs, () => gate.leave(), { background: true });
+  // It must give nothing: a worker is sent the result, and a timer cannot be copied.
+  const leaveLater = (): void => {
+    flowClock.after(periodMs, () => gate.leave(), { background: true });
+  };
   return {
     get isReached() {
       return gate.inside >= count;

@@ -94,7 +94,9 @@ describe("paged:", () => {
     const send = await flows.through(to(uri("paging=offset")) + SPLIT);
     const hurried = async (work) => {
       let ended = false;
-      const ending = work.finally(() => (ended = true));
+      const ending = work.finally(() => {
+        ended = true;
+      });
       await until(() => flows.box.clock.advance("10s").then(() => ended));
       return ending;
     };
