@@ -262,6 +262,22 @@ describe("PostgreSQL as a source", () => {
       ]);
     });
 
+    it("names the way out when its publication has been dropped", async () => {
+      await postgres.query("create table orphan (id int primary key)");
+      await deploy("pgcdc:orphan?tables=orphan");
+      await postgres.query("drop publication orphan");
+      await postgres.query("insert into orphan values (1)");
+      await until(async () => (await box.exec("bundle:diag")).includes("pgcdc:slot-drop DATASOURCE orphan"));
+      await until(() =>
+        box.exec("pgcdc:slot-drop db orphan").then(
+          () => true,
+          () => false,
+        ),
+      );
+      await postgres.query("insert into orphan values (2)");
+      await until(() => seen.some(({ body }) => body.id === 2));
+    });
+
     it("keeps to a publication's columns and rows, and gives lists with batchSize", async () => {
       await postgres.query(`create table people (id int primary key, secret text); insert into people select generate_series(1, 4), 's';
         create publication "Some" for table people (id) where (id > 1)`);

@@ -9,7 +9,7 @@ import { quoteName } from "../quoting.ts";
 import { formatPosition, parsePosition, PgOutput, statusMessage } from "./pgoutput.ts";
 import { Progress } from "./progress.ts";
 import { Replacements } from "./replacements.ts";
-import { setUp } from "./set-up.ts";
+import { setUp, streamFailure } from "./set-up.ts";
 import { dropSlotStatement, recordKey, slotRecords, snapshotMark } from "./slots.ts";
 import type { CaptureSettings, SlotRecord } from "./slots.ts";
 import { readTable, snapshotTables, type SnapshotTable } from "./snapshot.ts";
@@ -74,7 +74,10 @@ export class Capture implements Reader {
       if (plan) await this.#readSnapshot(link, tables);
       await this.#stream(link, new Map(types), lost);
     };
-    reading().then(() => lost(new Error("the server has ended the stream")), lost);
+    reading().then(
+      () => lost(new Error("the server has ended the stream")),
+      (error: unknown) => lost(streamFailure(this.#settings, error)),
+    );
   }
 
   interrupted(): void {

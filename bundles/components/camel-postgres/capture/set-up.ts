@@ -7,6 +7,7 @@ import { dropSlotStatement, lockSlot, PUBLICATION_COMMENT, snapshotMark, type Ca
 
 const OLDEST_VERSION = 130_000;
 const NOT_PERMITTED = "42501";
+const UNDEFINED_OBJECT = "42704";
 /** A snapshot waits for its route, and must fail rather than leave out the rows that a policy hides. */
 const SESSION = "set statement_timeout = 0; set idle_in_transaction_session_timeout = 0; set row_security = off";
 const BEGIN_SNAPSHOT = "begin read only isolation level repeatable read";
@@ -60,6 +61,10 @@ async function findSlot(link: ServerLink, name: string): Promise<Slot | undefine
   return (await rowsOf<Slot>(link, `select ${columns} from pg_replication_slots where slot_name = '${name}'`))[0];
 }
 
+function startingAnew(slot: string): string {
+  return `To start anew, run: pgcdc:slot-drop DATASOURCE ${slot}. A new snapshot does not tell of rows that were deleted.`;
+}
+
 function checkSlot(name: string, slot: Slot | undefined, existed: boolean): void {
   if (slot && (!slot.here || slot.plugin !== "pgoutput"))
     throw new Problem("SLOT_IN_USE", {
@@ -70,7 +75,17 @@ function checkSlot(name: string, slot: Slot | undefined, existed: boolean): void
   const cause = slot ? "has fallen behind max_slot_wal_keep_size" : "has gone, as after a failover or a restore";
   throw new Problem("SLOT_LOST", {
     message: `The slot ${name} ${cause}, so changes may have been missed.`,
-    hint: `To start anew, run: pgcdc:slot-drop DATASOURCE ${name}. A new snapshot does not tell of rows that were deleted.`,
+    hint: startingAnew(name),
+  });
+}
+
+/** The server reads each change with the publication as it was then, so making that anew does not mend the stream. */
+export function streamFailure({ slot, publication }: CaptureSettings, error: unknown): unknown {
+  const { code, routine = "" } = error as { code?: string; routine?: string };
+  if (code !== UNDEFINED_OBJECT || !/publication/i.test(routine)) return error;
+  return new Problem("SLOT_LOST", {
+    message: `The slot ${slot} holds changes from a time when the publication ${publication} did not exist, and cannot pass them.`,
+    hint: `If the route had another publication then, name that one until the slot has caught up. ${startingAnew(slot)}`,
   });
 }
 
