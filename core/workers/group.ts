@@ -13,6 +13,9 @@ const REPLACEMENT = { firstMs: 100, longestMs: 5000 };
 /** A worker that has lived this long has not failed in a row with the one before. */
 const HEALTHY_MS = 30_000;
 const LAST_WORK_MS = 4000;
+/** Enough to outlast a message that ends its worker until it is parked. */
+const MOST_DEATHS_BY_OTHERS = 6;
+const MOST_UNTRACED_DEATHS = 2;
 
 /** One place in the group, which a worker and then its replacements fill. */
 class Seat {
@@ -49,6 +52,13 @@ export class Group {
     return Promise.all(this.#seats.map((seat) => this.#fill(seat)));
   }
 
+  /** Takes a revision through a step in every seat. Nothing is still under way when it rejects. */
+  async inEach<T>(revision: string, step: (worker: Worker) => Promise<T>): Promise<[Worker, T][]> {
+    const steps = this.#seats.map((seat) => this.#inSeat(seat, revision, step));
+    await Promise.allSettled(steps);
+    return Promise.all(steps);
+  }
+
   /** In a turn of its own, so that no change stops a bundle that is just being started. */
   fillLater(): void {
     for (const seat of this.#seats) this.#fillInTurn(seat);
@@ -80,6 +90,22 @@ export class Group {
     });
   }
 
+  /** A revision is not refused for a death that it did not cause: it may be the very fix for that. */
+  async #inSeat<T>(seat: Seat, revision: string, step: (worker: Worker) => Promise<T>): Promise<[Worker, T]> {
+    for (let deaths = 1; ; deaths++) {
+      if (seat.worker?.link.hasEnded) await seat.worker.link.process.ended;
+      const worker = seat.worker ?? this.#spawn(seat);
+      try {
+        await this.#fill(seat);
+        return [worker, await step(worker)];
+      } catch (error) {
+        const death = worker.link.hasEnded ? await worker.link.process.ended : undefined;
+        const most = death?.culprit ? MOST_DEATHS_BY_OTHERS : MOST_UNTRACED_DEATHS;
+        if (!death || death.culprit?.revision === revision || deaths >= most) throw error;
+      }
+    }
+  }
+
   async #fill(seat: Seat): Promise<Worker> {
     const { runtime } = this.#environment;
     if (seat.worker?.link.hasEnded) await seat.worker.link.process.ended;
@@ -98,6 +124,7 @@ export class Group {
         if (worker.link.hasEnded) throw error;
       }
     }
+    if (seat.replacing) runtime.log.info(`The worker ${worker.link.name} runs again.`);
     seat.replacing = false;
     this.#showOutage();
     return worker;

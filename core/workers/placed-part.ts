@@ -30,22 +30,21 @@ export class PlacedPart implements PreparedPart {
   async prepare(): Promise<PlacedPreparation> {
     const installation = this.#installation;
     this.#refuseToLeaveUsersBehind();
-    const workers = await this.group.fill();
-    const preparations = await allEnded(workers.map((worker) => this.#prepareIn(worker)));
-    const failed = preparations.findIndex(({ problems }) => problems.length > 0);
-    const preparation = preparations[Math.max(0, failed)]!;
+    const prepared = await this.group.inEach(installation.revision.id, (each) => this.#prepareIn(each));
+    const failed = prepared.find(([, { problems }]) => problems.length > 0);
+    const [worker, preparation] = failed ?? prepared[0]!;
     const providers = [...preparation.needs, ...preparation.lookups].map((lookup) =>
       this.#environment.copies.providersOf(lookup),
     );
     ({ serves: this.serves, calls: this.calls, requires: this.requires } = preparation);
     addConfigUse(installation.config, preparation.config);
     for (const [only, other] of providers) if (only && !other) installation.consulted.add(only.id);
-    if (failed < 0) return { parts: preparation.isLibrary ? [] : [this], problems: [] };
+    if (!failed) return { parts: preparation.isLibrary ? [] : [this], problems: [] };
     // What it lacks comes with the same change. Its start will tell.
     const onlyWaits = preparation.problems.every(({ unmet }) => unmet);
     if (onlyWaits && providers.flat().some((provider) => this.#belongsHere(provider)))
       return { parts: [this], problems: [] };
-    const problems = workers[failed]!.problemsOf(installation, preparation);
+    const problems = worker.problemsOf(installation, preparation);
     return { parts: [], problems: problems.map((problem) => this.#withHint(problem, preparation)) };
   }
 
@@ -53,20 +52,20 @@ export class PlacedPart implements PreparedPart {
     const { runtime } = this.#environment;
     const { group } = this;
     const activation = runtime.bundles.get(ctx.bundle.id)!.activation!;
-    const workers = await group.fill();
-    const [start] = await allEnded(workers.map((worker) => worker.start(activation)));
+    const started = await group.inEach(this.#installation.revision.id, (worker) => worker.start(activation));
+    const [, start] = started[0]!;
     const isolation = runtime.suspects.reasonToIsolate(this.#installation.revision.id);
     group.members.add(activation);
     ctx.onStop(() => group.members.delete(activation));
     ctx.onResume(() => group.fillLater());
     // A worker that has ended since the start began knows nothing of this bundle.
-    if (workers.some(({ link }) => link.hasEnded)) group.fillLater();
+    if (started.some(([{ link }]) => link.hasEnded)) group.fillLater();
     activation.drainReporters.push(
       () => group.workers.flatMap(({ reports }) => reports.waitsFor(ctx.bundle.id) ?? [])[0],
     );
-    this.#bindToProviders(activation, start!);
-    ctx.services.register(PLACED_SERVICE, {}, { group: group.settings.name, services: start!.offers });
-    for (const mirror of start!.commands) ctx.services.register(Command, proxyCommand(group, ctx.bundle.id, mirror));
+    this.#bindToProviders(activation, start);
+    ctx.services.register(PLACED_SERVICE, {}, { group: group.settings.name, services: start.offers });
+    for (const mirror of start.commands) ctx.services.register(Command, proxyCommand(group, ctx.bundle.id, mirror));
     if (isolation) ctx.setCondition("isolated", `${isolation} It runs in a worker until it is changed.`, "note");
   }
 
@@ -110,10 +109,4 @@ export class PlacedPart implements PreparedPart {
       lacking && isUnmet(problem) ? hintForPlaced(this.#environment.runtime.registry, lacking.name!) : undefined;
     return hint === undefined ? problem : new Unmet(problem.code, { message: problem.message, hint });
   }
-}
-
-/** Like `Promise.all`, but nothing is still under way when it rejects. */
-async function allEnded<T>(work: readonly Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(work);
-  return Promise.all(work);
 }

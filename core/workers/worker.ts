@@ -1,5 +1,6 @@
 // What runs in one worker. Each bundle there follows an activation of the main process, through that one's hooks.
 import { isUnmet, type Problem } from "../api/index.ts";
+import { Mutex } from "../internal/index.ts";
 import type { Activation } from "../lifecycle/activation.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { summarise } from "../lifecycle/change.ts";
@@ -20,6 +21,9 @@ export interface WorkerEnvironment {
   restart(bundle: Bundle): void;
   noteLeak(leak: string): void;
 }
+
+/** A group's workers ask at once. The second must not find a feature installed that has yet to start. */
+const providing = new WeakMap<Installation, Mutex>();
 
 export class Worker {
   readonly link: WorkerLink;
@@ -141,7 +145,9 @@ export class Worker {
   async #runHooks(id: number, kind: "pause" | "drain" | "resume", deadline: AbortSignal): Promise<void> {
     const key = keyOf(deadline);
     const pass = (): void => {
-      void this.link.tell("passDeadline", key);
+      // A blocked worker cannot abandon its work, and the rest of the change would wait for it too.
+      if (this.reports.blockedMs > 0) this.link.process.kill("it was blocked when the time for its drain was up");
+      else void this.link.tell("passDeadline", key);
     };
     this.link.catchUp();
     const hooks = this.link.tell("runHooks", id, kind, key);
@@ -158,7 +164,9 @@ export class Worker {
   async #provide(key: Key, capabilities: readonly string[]): Promise<string[]> {
     const { runtime, copies } = this.#environment;
     const installation = this.#installations.get(key)!.deref()!;
-    const missing = await runtime.host.provide(installation, capabilities);
+    const turns = providing.get(installation) ?? new Mutex();
+    providing.set(installation, turns);
+    const missing = await turns.run(() => runtime.host.provide(installation, capabilities));
     this.link.catchUp();
     await this.#copy(copies.ofFeatures(installation));
     return missing;

@@ -42,6 +42,31 @@ describe("supervision", () => {
     }
   });
 
+  it("takes the fix for a bundle that is blocking its worker, and stops without waiting for a blocked one", async () => {
+    const home = bareHome({
+      "etc/workers.cfg": "heavy.bundles = pricing\nheavy.blockTimeout = 4s\nother.bundles = slow",
+      "etc/serai.cfg": "drainTimeout = 2s",
+      "deploy/pricing.ts": answering(port, "price"),
+      "deploy/slow.ts": answering(port, "slow"),
+    });
+    const server = await startServer(home);
+    const blocked = () => until(async () => (await server.client("worker:list")).stdout.includes("Blocked"));
+    try {
+      const spinning = rejection(ask("?do=spin"));
+      await blocked();
+      writeFiles(home, { "deploy/pricing.ts": answering(port, "price", "v2") });
+      await spinning;
+      await until(async () => (await ask()).text.startsWith("v2"));
+      const stuck = rejection(call(`http://127.0.0.1:${port}/slow?do=spin`));
+      await blocked();
+      const { code, stdout } = await server.stop();
+      await stuck;
+      expect([code, stdout.includes("it was blocked when the time for its drain was up")]).to.deep.equal([0, true]);
+    } finally {
+      server.child.kill("SIGKILL");
+    }
+  });
+
   it("ends a container whose thread a route holds, and runs that bundle in a worker until it changes", async () => {
     const routes = (pattern) => `<routes xmlns="http://camel.apache.org/schema/spring">
       <route><from uri="jetty:http://127.0.0.1:${port}/price"/>
