@@ -11,6 +11,8 @@ export interface Metric {
   readonly help: string;
   /** A counter only rises, until it starts again at 0. */
   readonly type: "counter" | "gauge";
+  /** How samples with equal labels, such as those of a group's workers, become one. They are added up by default. */
+  readonly merge?: "sum" | "least";
   readonly samples: readonly MetricSample[];
 }
 

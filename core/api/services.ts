@@ -3,6 +3,8 @@ export interface ServiceKey<T> {
   readonly name: string;
   /** Never set: it only carries the type. */
   readonly type?: T;
+  /** For a service that no worker has: what to use there instead. `serai check` refuses a need of it in a worker. */
+  readonly insteadInWorkers?: string;
 }
 
 export function serviceKey<T>(name: string): ServiceKey<T> {

@@ -6,7 +6,7 @@ import { configReader } from "../config/watchers.ts";
 import type { Exports } from "../loader/namespaces.ts";
 import { runAs } from "../loader/process-guard.ts";
 import { asProblem } from "../loader/stacks.ts";
-import { unmetNeeds } from "../services/needs.ts";
+import { refusedInWorkers, unmetNeeds } from "../services/needs.ts";
 import { signatureOf, type GroupSettings } from "../workers/settings.ts";
 import type { Installation } from "./installation.ts";
 import { kindsOfFiles, loneXmlRoot } from "./capabilities.ts";
@@ -253,6 +253,7 @@ export async function prepare(
     const hasStart = read.some((part) => "hasStart" in part && part.hasStart);
     for (const part of read) parts.push(await part.prepare({ ...ctx, hasStart }));
     parts.sort((left, right) => Number(right.startsFirst ?? false) - Number(left.startsFirst ?? false));
+    if (group && checking) found.push(...parts.flatMap(({ needs }) => refusedInWorkers(installation.title, needs)));
   };
   try {
     await withDeadline(

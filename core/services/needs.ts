@@ -37,6 +37,17 @@ export function detailsOf(needs: Needs | undefined): [string, NeedDetails][] {
   });
 }
 
+/** What can be told without starting anything. At a deploy, the worker itself finds what it lacks. */
+export function refusedInWorkers(title: string, needs: Needs | undefined): Problem[] {
+  return detailsOf(needs).flatMap(([, { service, optional }]) => {
+    if (optional || typeof service === "string" || service.insteadInWorkers === undefined) return [];
+    return new Problem("WORKER_CANNOT_CROSS", {
+      message: `${title} cannot run in a worker: it needs the service ${service.name}, which only the main process has.`,
+      hint: `Keep it out of etc/workers.cfg, or use ${service.insteadInWorkers}.`,
+    });
+  });
+}
+
 export function candidatesFor(registry: Registry, { service, filter }: NeedDetails): ServiceReference[] {
   return registry.references(service, filter);
 }

@@ -4,7 +4,8 @@ import { createHash, randomUUID } from "node:crypto";
 import { readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path/posix";
-import type { Scope } from "caravanserai";
+import type { BundleContext } from "caravanserai";
+import { claimStored, type RunningSite } from "caravanserai/camel-core";
 import { clock } from "caravanserai/internal";
 import { LONGEST_STEM } from "./names.ts";
 import type { FileOptions } from "./options.ts";
@@ -63,17 +64,20 @@ export class Claims {
   readonly #store: Store;
   readonly #options: FileOptions;
   readonly #usesMarkers: boolean;
-  readonly #held = new Set<string>();
+  readonly #ctx: BundleContext;
+  /** With what ends the claim among the container's processes. */
+  readonly #held = new Map<string, () => void>();
   /** Since when each marker of another's has been seen as it is. */
   readonly #watched = new Map<string, { readonly state: string; readonly since: number }>();
 
-  constructor(store: Store, options: FileOptions, scope: Scope) {
+  constructor(store: Store, options: FileOptions, { ctx, scope }: RunningSite) {
+    this.#ctx = ctx;
     this.#store = store;
     this.#options = options;
     this.#usesMarkers = options.readLockMarkerFile && options.readLock !== "none" && !options.noop;
     if (!this.#usesMarkers) return;
     const renewal = clock.every(Math.min(options.readLockOrphanAge / 6, 10_000), () => {
-      for (const path of this.#held) store.setModified(markerFor(path), clock.now()).catch(() => undefined);
+      for (const path of this.#held.keys()) store.setModified(markerFor(path), clock.now()).catch(() => undefined);
     });
     scope.own("file claims", () => renewal.cancel());
   }
@@ -84,28 +88,27 @@ export class Claims {
 
   /** False when another has the file. An error also leaves it unclaimed. */
   async take(path: string, move?: Move): Promise<boolean> {
-    if (this.isHeld(path)) return false;
-    this.#note(path, true);
+    if (this.isHeld(path) || !this.#hold(path)) return false;
     let taken = false;
     try {
       taken = !this.#usesMarkers || (await this.#mark(markerFor(path), move));
       return taken;
     } finally {
-      if (!taken) this.#note(path, false);
+      if (!taken) this.#letGo(path);
     }
   }
 
   async release(path: string): Promise<void> {
     if (this.#usesMarkers) await this.#store.remove(markerFor(path));
-    this.#note(path, false);
+    this.#letGo(path);
   }
 
   /** Gives up what is still held. A marker that records a move stays, so that whoever breaks it puts the file back. */
   async close(): Promise<void> {
     this.closed = true;
-    for (const path of [...this.#held]) {
+    for (const path of [...this.#held.keys()]) {
       if (this.#options.preMove === undefined) await this.release(path).catch(() => undefined);
-      this.#note(path, false);
+      this.#letGo(path);
     }
   }
 
@@ -143,10 +146,20 @@ export class Claims {
     return broken;
   }
 
-  #note(path: string, held: boolean): void {
-    const change = held ? "add" : "delete";
-    this.#held[change](path);
-    if (!this.#options.noop) heldInContainer[change](this.#store.prefix + path);
+  /** False when a worker has it, which without a marker only the container can tell. */
+  #hold(path: string): boolean {
+    const name = this.#store.prefix + path;
+    const release = this.#options.noop ? () => undefined : claimStored(this.#ctx, `reading ${name}`);
+    if (!release) return false;
+    this.#held.set(path, release);
+    if (!this.#options.noop) heldInContainer.add(name);
+    return true;
+  }
+
+  #letGo(path: string): void {
+    this.#held.get(path)?.();
+    this.#held.delete(path);
+    if (!this.#options.noop) heldInContainer.delete(this.#store.prefix + path);
   }
 
   async #look(marker: string): Promise<{ owner: Partial<Owner>; state: string } | undefined> {

@@ -101,7 +101,7 @@ export class Inbox implements Reading {
     this.messages = new PolledMessages(site, this.polled);
     if (options.noop) migrateParked(site, this.#label, this.messages);
     lendStore(site.scope, folder.store);
-    this.claims = new Claims(folder.store, options, site.scope);
+    this.claims = new Claims(folder.store, options, site);
     this.readiness = new Readiness(options);
     this.memory = memoryFor(plan, site, keep);
     this.archived = new ArchiveWatch(folder.store, site.log, options.readLockCheckInterval);

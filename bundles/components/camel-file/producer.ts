@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
 import { messageOf, Mutex } from "caravanserai/internal";
-import { isOutage, toText, type Evaluator, type Site } from "caravanserai/camel-core";
+import { awaitClaim, isOutage, toText, type Evaluator, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { contentMaker, notWritten } from "./content.ts";
 import {
@@ -205,12 +205,20 @@ export async function planWriting(
     flushAtCommit(x, store, dirname(path));
   }
 
+  /** A file that is renamed into place from a random name is whole, whoever else writes it at that moment. */
+  const canCollide = fileExist !== "Override" || writeInPlace || namesTemporary;
+
+  async function writeAmongWorkers(store: Store, root: string, path: string, x: Exchange): Promise<void> {
+    const release = await awaitClaim((site as RunningSite).ctx, `writing ${store.prefix}${path}`);
+    await write(store, root, path, x).finally(release);
+  }
+
   return async (folder, x) => {
     const { store } = folder;
     const root = await folder.root();
     const path = await pathOf(store, root, nameOf(x));
     try {
-      await inTurn(store.prefix + path, () => write(store, root, path, x));
+      await inTurn(store.prefix + path, () => (canCollide ? writeAmongWorkers : write)(store, root, path, x));
     } catch (error) {
       throw classify(error, store.prefix + root);
     }

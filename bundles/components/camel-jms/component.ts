@@ -75,6 +75,7 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
       if (selector) compileSelector(selector);
       for (const name of [endpoint.path, replyTo]) if (name !== undefined) destinationOf(name);
       const settings = mergeSettings(endpoint, [], fallback);
+      if (settings.pubSubNoLocal) site.requireOneProcess("pubSubNoLocal", "each has a connection of its own.");
       const abilities =
         role === "produce" ? abilitiesToSend(settings) : abilitiesToReceive(receiveOptionsOf(endpoint.path, settings));
       // Beans exist only once the bundle starts, and the broker that they name is checked then.

@@ -1,6 +1,6 @@
 // An endpoint's settings come from its URI, then its beans, then the jms.* options of the broker URL, then etc/jms.cfg.
 import { Problem, type Place, type Values } from "caravanserai";
-import { backoffDelay, didYouMean, readOptions } from "caravanserai/internal";
+import { backoffDelay, didYouMean, readOptions, runsSingletons } from "caravanserai/internal";
 import {
   composite,
   isQueue,
@@ -100,11 +100,13 @@ export function destinationOf(path: string, kind: DestinationKind = "queue"): De
 
 export function addressOf(settings: Settings, options?: ReceiveOptions): BrokerAddress {
   const ownName = options?.subscription && !options.subscription.shared ? options.subscription.name : undefined;
+  // An outside broker gives a client id to one connection at a time, so the first worker of a group has it.
+  const needsClientId = runsSingletons || options?.subscription !== undefined;
   return {
     url: settings.brokerURL!,
     user: settings.username,
     password: settings.password,
-    clientId: settings.clientId ?? ownName,
+    clientId: needsClientId ? (settings.clientId ?? ownName) : undefined,
   };
 }
 

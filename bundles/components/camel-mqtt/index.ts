@@ -1,6 +1,7 @@
 import type { BundleContext } from "caravanserai";
 import { readOptions } from "caravanserai/internal";
 import { noEffect, refused, component, LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
+import type { Site } from "caravanserai/camel-core";
 import type { Endpoints, Target } from "./endpoints.ts";
 import { checkTopic, filtersOf, OPTIONS, serverOf, type MqttEndpoint, type Settings } from "./options.ts";
 
@@ -8,6 +9,13 @@ import { checkTopic, filtersOf, OPTIONS, serverOf, type MqttEndpoint, type Setti
 function targetOf({ scheme, path, options, written, configuration }: MqttEndpoint): Target {
   const own = Object.fromEntries([...written].map((name) => [name, options[name as keyof Settings]]));
   return { scheme, path, settings: { ...options, ...(configuration as Settings | undefined), ...own } };
+}
+
+/** A consumer runs in one worker of a group, but every worker sends. */
+function refuseSharedClientId({ clientId }: Pick<Settings, "clientId">, site: Site): void {
+  if (clientId === undefined) return;
+  const reason = "they would cut each other off. Without a clientId, each sends under one of its own.";
+  site.requireOneProcess(`The MQTT client id "${clientId}"`, reason);
 }
 
 export function start(ctx: BundleContext): void {
@@ -42,11 +50,18 @@ export function start(ctx: BundleContext): void {
       async prepare({ path, options }, site, role) {
         if (options.customWebSocketHeaders !== undefined) await site.bean(options.customWebSocketHeaders);
         serverOf(options);
-        if (role === "produce") checkTopic(options.publishTopicName ?? path);
-        else filtersOf(path, options);
+        if (role === "produce") {
+          checkTopic(options.publishTopicName ?? path);
+          refuseSharedClientId(options, site);
+        } else filtersOf(path, options);
       },
       consume: async (endpoint, inlet) => (await endpoints()).consume(targetOf(endpoint), inlet),
-      produce: async (endpoint, site) => (await endpoints()).produce(targetOf(endpoint), site),
+      async produce(endpoint, site) {
+        const target = targetOf(endpoint);
+        // That of a component bean is known only now.
+        refuseSharedClientId(target.settings, site);
+        return (await endpoints()).produce(target, site);
+      },
     }),
   );
 

@@ -1,4 +1,4 @@
-import { MetricSource, type BundleContext, type Metric } from "caravanserai";
+import { MetricSource, type BundleContext, type Metric, type MetricSample } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 
 const METRIC_NAME = /^[a-z_:][\w:]*$/i;
@@ -17,6 +17,17 @@ function check({ name, help, type, samples }: Metric): void {
   }
 }
 
+function withOneSampleEach(metric: Metric): Metric {
+  const byLabels = new Map<string, MetricSample>();
+  const merge = metric.merge === "least" ? Math.min : (first: number, second: number): number => first + second;
+  for (const sample of metric.samples) {
+    const key = JSON.stringify(sample.labels ?? {});
+    const earlier = byLabels.get(key);
+    byLabels.set(key, earlier ? { ...earlier, value: merge(earlier.value, sample.value) } : sample);
+  }
+  return { ...metric, samples: [...byLabels.values()] };
+}
+
 /**
  * Gathers every source's metrics, one for each name. A faulty source is left out and shown in `bundle:diag`; the others
  * still count.
@@ -31,7 +42,8 @@ export function collect(ctx: BundleContext): Map<string, Metric> {
       for (const metric of offered) {
         const earlier = metrics.get(metric.name);
         if (earlier && earlier.type !== metric.type) throw new Error(`${metric.name} is a ${earlier.type} elsewhere.`);
-        metrics.set(metric.name, earlier ? { ...earlier, samples: earlier.samples.concat(metric.samples) } : metric);
+        const merged = earlier && withOneSampleEach({ ...earlier, samples: earlier.samples.concat(metric.samples) });
+        metrics.set(metric.name, merged ?? metric);
       }
     } catch (error) {
       faults.push(`Metrics of ${ctx.container.bundles.get(bundleId)?.name} are left out: ${messageOf(error)}`);

@@ -137,13 +137,15 @@ describe("serai check of a home with workers", () => {
       "deploy/far-events.xml": routesXml(route("event:*", to("log:a"))),
       "deploy/far-seda.xml": routesXml(route("timer:a", to("seda:shared"))),
       "deploy/far-sql.xml": routesXml(route("timer:a", to("sql:select 1?dataSource=#orders"))),
+      "deploy/far-broker.ts": 'import { Broker } from "caravanserai/activemq-broker"; export const needs = { Broker };',
       "deploy/far-fine.xml": routesXml(route("timer:a", to("direct-vm:open"))),
     });
     const { code, stdout } = await serai(["check", "--json", "--home", home]);
     const problems = JSON.parse(stdout).flatMap((file) => file.problems);
     expect(code).to.equal(1);
-    expect(problems.map((problem) => problem.code)).to.deep.equal(Array(3).fill("WORKER_CANNOT_CROSS"));
+    expect(problems.map((problem) => problem.code)).to.deep.equal(Array(4).fill("WORKER_CANNOT_CROSS"));
     const messages = problems.map(({ message }) => message).join("\n");
+    expect(messages).to.include("it needs the service serai.Broker");
     expect(messages).to.include("event:*").and.include("seda:shared").and.include("The embedded database");
   }).timeout(30_000);
 });

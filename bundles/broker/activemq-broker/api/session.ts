@@ -43,7 +43,10 @@ export interface Broker {
   onDeadLetter(listener: DeadLetterListener): () => void;
 }
 
-export const Broker: ServiceKey<Broker> = serviceKey("serai.Broker");
+export const Broker: ServiceKey<Broker> = {
+  ...serviceKey<Broker>("serai.Broker"),
+  insteadInWorkers: "the service serai.JmsClient, or routes",
+};
 
 /** `Broker.flush` as a promise. */
 export function flushed(broker: Broker): Promise<void> {
@@ -85,6 +88,8 @@ export interface ConnectionOptions {
   readonly clientId?: string;
   /** Closes another connection with this client id, rather than be refused. */
   readonly takeOver?: boolean;
+  /** Connections that all say so are one client, such as the container's routes in its several processes. */
+  readonly sharesClientId?: boolean;
   /**
    * A send that waits at a limit holds up only later ones to the same destination. For a connection that many senders
    * share.

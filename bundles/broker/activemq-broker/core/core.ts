@@ -34,7 +34,7 @@ function isBusy({ arriving, inFlight, delayed, feed }: Queue): boolean {
 
 /** The broker. It makes its parts in order, each from those before it. */
 export class Core implements Broker {
-  readonly #byClientId = new Map<string, BrokerConnection>();
+  readonly #byClientId = new Map<string, Set<BrokerConnection>>();
   readonly #watchers = new Set<Watcher>();
   readonly context: Context;
   readonly poisonDetector: PoisonDetector;
@@ -86,25 +86,31 @@ export class Core implements Broker {
   connect(options: ConnectionOptions): Connection {
     if (this.closed) throw new Problem("BROKER_CLOSED", { message: "The broker has stopped." });
     const { clientId } = options;
-    const holder = clientId === undefined ? undefined : this.#byClientId.get(clientId);
-    if (holder && !options.takeOver) {
-      const where = holder.options.remoteAddress ?? holder.options.protocol;
+    if (clientId !== undefined) this.#freeClientId(clientId, options);
+    const connection = new BrokerConnection(this, options);
+    this.connections.add(connection);
+    if (clientId !== undefined) this.#byClientId.set(clientId, new Set(this.#byClientId.get(clientId)).add(connection));
+    return connection;
+  }
+
+  #freeClientId(clientId: string, { takeOver, sharesClientId }: ConnectionOptions): void {
+    const holders = [...(this.#byClientId.get(clientId) ?? [])];
+    const rivals = holders.filter(({ options }) => !(sharesClientId && options.sharesClientId));
+    if (rivals[0] && !takeOver) {
+      const where = rivals[0].options.remoteAddress ?? rivals[0].options.protocol;
       throw new Problem("CLIENT_ID_IN_USE", {
         message: `The client id "${clientId}" is in use by a connection from ${where}.`,
       });
     }
-    holder?.evict(
-      new Problem("CLIENT_ID_IN_USE", { message: `Another connection has taken over the client id "${clientId}".` }),
-    );
-    const connection = new BrokerConnection(this, options);
-    this.connections.add(connection);
-    if (clientId !== undefined) this.#byClientId.set(clientId, connection);
-    return connection;
+    const message = `Another connection has taken over the client id "${clientId}".`;
+    for (const rival of rivals) rival.evict(new Problem("CLIENT_ID_IN_USE", { message }));
   }
 
   forget(connection: BrokerConnection): void {
     this.connections.delete(connection);
-    if (connection.clientId !== undefined) this.#byClientId.delete(connection.clientId);
+    if (connection.clientId === undefined) return;
+    const holders = this.#byClientId.get(connection.clientId);
+    if (holders?.delete(connection) && holders.size === 0) this.#byClientId.delete(connection.clientId);
   }
 
   /** If a watcher refuses the settings, the earlier ones are back in force when this rejects. */

@@ -255,6 +255,7 @@ export function connectEmbedded(
   const connection = broker.connect({
     protocol: "vm",
     clientId,
+    sharesClientId: true,
     independentSends: true,
     onBlocked: events.blocked,
     onClosed: events.lost,

@@ -16,6 +16,7 @@ export class GroupConnection {
     this.connection = broker.connect({
       protocol: "vm",
       clientId,
+      sharesClientId: true,
       remoteAddress: `the workers of ${group}`,
       independentSends: true,
       onBlocked: (reason) => this.sessions.forEach((session) => session.blocked(reason)),

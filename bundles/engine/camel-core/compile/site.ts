@@ -152,6 +152,17 @@ export class RouteSite implements CompilerSite {
     });
   }
 
+  requireOneProcess(subject: string, reason: string): void {
+    const { services, bundle } = this.build.ctx;
+    const placement = services.get(Crossing)?.placementOf(bundle.name);
+    if (!placement || placement.count === 1) return;
+    throw new Problem("WORKER_CANNOT_CROSS", {
+      at: this.at,
+      message: `${subject} cannot be used in several workers: ${reason}`,
+      hint: `Set ${placement.group}.count to 1 in etc/workers.cfg, or move this route to a bundle outside that group.`,
+    });
+  }
+
   mask(text: string): string {
     return this.engine.watch.mask(text);
   }

@@ -44,6 +44,8 @@ export interface Site {
   readonly running: boolean;
   /** Throws the refusal, with this reason, if the route's bundle is to run in a worker. */
   requireMainProcess(subject: string, reason: string): void;
+  /** Throws the refusal, with this reason, if the route's bundle is to run in several workers. */
+  requireOneProcess(subject: string, reason: string): void;
   /** Hides the secrets in a text that will be shown. */
   mask(text: string): string;
   logger(name: string): Logger;

@@ -1,3 +1,4 @@
+import { runsSingletons } from "caravanserai/internal";
 import { HandOverQueue, parkedHandOvers } from "./hand-overs.ts";
 import type { RouteStore } from "./store.ts";
 
@@ -14,8 +15,9 @@ export class HandOverQueues {
     return [...this.#queues.values()].some((queue) => queue.busy);
   }
 
-  /** The messages that wait or are parked. */
+  /** The messages that wait or are parked. The workers of a group see the same ones, so the first counts them. */
   get undelivered(): number {
+    if (!runsSingletons) return 0;
     const waiting = [...this.#queues.values()].reduce((sum, queue) => sum + queue.size, 0);
     return this.#queues.size === 0 ? 0 : waiting + parkedHandOvers(this.#store).size;
   }

@@ -131,6 +131,11 @@ export function claimStored(ctx: BundleContext, key: string): (() => void) | und
   return routeStoreOf(ctx).neighbours.claim(key);
 }
 
+/** `claimStored`, which waits for the process that has it. */
+export function awaitClaim(ctx: BundleContext, key: string): Promise<() => void> {
+  return routeStoreOf(ctx).neighbours.awaitClaim(key);
+}
+
 /**
  * What a step or a source remembers from one revision, and one start, to the next. `format` names the content and its
  * version.

@@ -33,6 +33,15 @@ export class Neighbours {
     return this.line!.callSync("claim", key) ? () => this.line!.write("release", key) : undefined;
   }
 
+  /** `claim`, which waits for the process that has it. */
+  async awaitClaim(key: string): Promise<() => void> {
+    for (;;) {
+      const release = this.claim(key);
+      if (release) return release;
+      await this.whenFree(key);
+    }
+  }
+
   /** `claim`, for what is written in this turn for the first time. */
   hold(key: string): () => void {
     this.line!.write("hold", key);

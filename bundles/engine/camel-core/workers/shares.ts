@@ -14,11 +14,6 @@ export function takesTurns(limit: number): boolean {
 }
 
 /** Waits for one of the limit's places, and gives the function that frees it. */
-export async function takeTurn(neighbours: Neighbours, name: string, limit: number): Promise<() => void> {
-  const place = `turn ${name} ${thisWorker!.index % limit}`;
-  for (;;) {
-    const release = neighbours.claim(place);
-    if (release) return release;
-    await neighbours.whenFree(place);
-  }
+export function takeTurn(neighbours: Neighbours, name: string, limit: number): Promise<() => void> {
+  return neighbours.awaitClaim(`turn ${name} ${thisWorker!.index % limit}`);
 }

@@ -1,6 +1,6 @@
 // Keeps the requests of one session with the member of a load balancer that began it.
 import { choice, integer } from "caravanserai";
-import { flowClock, hasSiblings, LRUCache, type XmlElement } from "caravanserai/internal";
+import { flowClock, LRUCache, type XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { headerOf, isSoap } from "caravanserai/soap";
@@ -61,8 +61,7 @@ export function withSessions(element: XmlElement, balance: (around: (member: Ste
   const balancer = balance(noting);
   return step(element, type, {
     steps: [balancer],
-    prepare: (site) =>
-      hasSiblings && site.requireMainProcess("A <session>", "Each worker of a group would know only its own."),
+    prepare: (site) => site.requireOneProcess("A <session>", "each would know only its own."),
     async create(site) {
       const choose = await compile(site, balancer);
       sessions.clear();

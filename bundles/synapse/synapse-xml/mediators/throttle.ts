@@ -1,4 +1,4 @@
-import { hasSiblings, type XmlElement } from "caravanserai/internal";
+import type { XmlElement } from "caravanserai/internal";
 import type { Exchange, Step } from "caravanserai/routes";
 import { Outage } from "caravanserai/values";
 import { parseDocument } from "caravanserai/xml";
@@ -61,8 +61,7 @@ export function throttle(element: XmlElement, reading: Reading): Step {
   return step(element, id, {
     steps: [onAccept, onReject],
     prepare(site) {
-      if (hasSiblings && stated)
-        site.requireMainProcess(`The throttle ${id}`, "Each worker of a group would count for itself.");
+      if (stated) site.requireOneProcess(`The throttle ${id}`, "each would count for itself.");
       stated?.check();
     },
     async create(site) {
