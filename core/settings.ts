@@ -46,6 +46,10 @@ export const containerConfig = configuration({
 export const featuresConfig = configuration({
   pid: "features",
   summary: "What is installed at every start.",
+  cautions: {
+    edit: "A feature that is taken out of featuresBoot is uninstalled at once.",
+    deletion: "The features that only featuresBoot asks for are uninstalled at once, and may include the console.",
+  },
   options: {
     featuresBoot: list({ doc: "Features to install, each as name or name/version." }),
     featuresRepositories: list({ doc: "Locations of further feature descriptors." }),

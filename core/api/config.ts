@@ -16,6 +16,10 @@ export interface ConfigDescription<O extends Options = Options> {
   readonly factory?: boolean;
   /** Throws for what the options alone cannot refuse. It runs under `serai check` too. */
   check?(values: Values<O>, at: (key: string) => Place): unknown;
+  /** What a command writes in place of a value that it is given, such as the hash of a password. */
+  store?(key: string, value: string): string | Promise<string>;
+  /** What the console warns of before the file is edited or deleted. */
+  readonly cautions?: { readonly edit?: string; readonly deletion?: string };
 }
 
 export function configuration<const O extends Options>(description: ConfigDescription<O>): ConfigDescription<O> {

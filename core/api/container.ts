@@ -41,6 +41,8 @@ export interface BundleInfo {
   /** A hash of the content. */
   readonly revision: string;
   readonly previousVersion?: string;
+  /** When `rollback` put this revision in force, in milliseconds since 1970. Another rollback undoes that one. */
+  readonly rolledBackAt?: number;
   readonly state: BundleState;
   /** While it is Draining: for which change, and what it waits for. */
   readonly draining?: string;
@@ -128,6 +130,10 @@ export interface FeatureInfo {
   readonly installed: boolean;
   /** Asked for by name, not only as a dependency. */
   readonly requested: boolean;
+  /** `featuresBoot` names it, so it is installed at every start. */
+  readonly atBoot: boolean;
+  /** The features, bundles and files that keep it installed, whether or not it is requested. */
+  readonly neededBy: readonly string[];
   /** As `name` or `name/range`. */
   readonly features: readonly string[];
   readonly bundles: readonly string[];
@@ -183,12 +189,20 @@ export interface ConfigInfo {
   readonly properties: RawConfig;
   /** Why the file's content is not in force. */
   readonly problem?: Problem;
+  /** What its reader says of a factory's instance that is in force, such as that it waits for a driver. */
+  readonly warnings: readonly string[];
 }
 
 export interface ConfigAdmin {
   list(): ConfigInfo[];
   /** Those that running bundles read. */
   descriptions(): (ConfigDescription & { readonly factory: boolean })[];
+  /** The configurations of the shipped features, installed or not. A factory's files are `PID-NAME.cfg`. */
+  shipped(): { readonly pid: string; readonly factory: boolean; readonly feature: string }[];
+  /** That of a running bundle, or else that of a shipped `feature` which does not run yet. */
+  describe(
+    pid: string,
+  ): Promise<(ConfigDescription & { readonly factory: boolean; readonly feature?: string }) | undefined>;
   /** One key as written, unmasked, for appending to it. */
   written(pid: string, key: string): string | undefined;
   /** Changes only these keys' lines; `undefined` removes a key. A refused edit leaves the file as it was. */

@@ -1,5 +1,6 @@
 import { isUnmet, Problem, type BundleAdmin, type BundleInfo } from "../api/index.ts";
 import { DEFAULT_START_LEVEL, type BundleRecord } from "../home/state.ts";
+import { clock } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { summarise, type Change } from "../lifecycle/change.ts";
 import type { Changes } from "../lifecycle/changes.ts";
@@ -187,7 +188,8 @@ export function bundleAdmin(
           throw new Problem("ROLLBACK_IMPOSSIBLE", { message: `${title} has no previous revision.` });
         revisions.requireIntact(record.previous, record.location);
         const held = releases.holdsBackOthers(record.location) ? record.held : undefined;
-        return { put: [{ ...record, revision: record.previous, previous: record.revision, held }] };
+        const rolledBackAt = record.rolledBackAt === undefined ? clock.now() : undefined;
+        return { put: [{ ...record, revision: record.previous, previous: record.revision, held, rolledBackAt }] };
       };
       return change(plan, () => {
         const { held, location } = find(id).record;

@@ -3,11 +3,14 @@ import { isKar } from "../bundles/artifact.ts";
 import { displayLocation, normalLocation } from "../bundles/locations.ts";
 import { satisfies } from "../bundles/versions.ts";
 import type { FeatureRequest, Wish } from "../home/state.ts";
+import { splitList } from "../internal/index.ts";
+import { withKarafSettings } from "../karaf/merging.ts";
+import { featuresConfig } from "../settings.ts";
 import { parseReference, type Repository } from "./descriptor.ts";
 import { sameRequest, type Features } from "./features.ts";
 import { holds } from "./planner.ts";
 import { fetchRepositories, locationIn, mergeRepositories, shippedRepositories } from "./repositories.ts";
-import { pick, titleOf, type Offer } from "./solver.ts";
+import { pick, titleOf, type Offer, type Selected } from "./solver.ts";
 
 /** Drops a repository, and the requests that only it could meet. */
 export function withoutRepository(features: Features, now: Wish, location: string): Wish {
@@ -42,7 +45,27 @@ export function featureAdmin(features: Features): FeatureAdmin {
     });
   };
 
-  const infoOf = (offer: Offer, installed: boolean): FeatureInfo => {
+  const usersOf = ({ name, capabilities }: Offer, selected: readonly Selected[]): string[] => [
+    ...selected
+      .filter(({ contents }) => contents.some((content) => content.features.some((nested) => nested.name === name)))
+      .map(({ feature }) => feature.name),
+    ...runtime.bundles
+      .installations()
+      .filter(({ record, features: implied }) => !record.shipped && (implied.has(name) || record.features?.includes(name)))
+      .map(({ revision }) => revision.name),
+    ...runtime.config
+      .pids()
+      .filter((pid) => capabilities.includes(`config:${pid.split("-")[0]}`))
+      .map((pid) => `${pid}.cfg`),
+  ];
+
+  const bootNames = (): string[] => {
+    const { featuresBoot } = withKarafSettings(runtime.config.files, featuresConfig.pid);
+    // Only the names, so that an entry with a wrong version cannot keep features from being listed.
+    return splitList(featuresBoot).map((entry) => entry.replaceAll(/[()]|\/.*/g, "").trim());
+  };
+
+  const infoOf = (offer: Offer, installed: boolean, selected: readonly Selected[], boot: string[]): FeatureInfo => {
     const { name, version, description, details, hidden, capabilities, repository } = offer;
     const locations = installed
       ? [offer, ...offer.conditionals].flatMap(({ bundles }) =>
@@ -59,6 +82,8 @@ export function featureAdmin(features: Features): FeatureAdmin {
       installed,
       repository: repository.name,
       requested: installed && runtime.bundles.record.requests.some((request) => meets(request, offer)),
+      atBoot: boot.includes(name),
+      neededBy: installed ? usersOf(offer, selected) : [],
       features: offer.features.map((nested) => (nested.range === "*" ? nested.name : `${nested.name}/${nested.range}`)),
       bundles: offer.bundles.map(({ location }) => mask(location)),
       bundleIds: locations.flatMap(
@@ -103,12 +128,12 @@ export function featureAdmin(features: Features): FeatureAdmin {
 
   return {
     list() {
-      const installed = new Set(
-        features.installed().map(({ feature }) => `${feature.repository.location} ${titleOf(feature)}`),
-      );
+      const selected = features.installed();
+      const installed = new Set(selected.map(({ feature }) => `${feature.repository.location} ${titleOf(feature)}`));
+      const boot = bootNames();
       return features
         .offers()
-        .map((offer) => infoOf(offer, installed.has(`${offer.repository.location} ${titleOf(offer)}`)));
+        .map((offer) => infoOf(offer, installed.has(`${offer.repository.location} ${titleOf(offer)}`), selected, boot));
     },
     bootProblems: () => [...features.bootProblems].flatMap(([problem, isPresent]) => (isPresent() ? [] : [problem])),
     repositories: () =>

@@ -53,6 +53,8 @@ export interface BundleRecord {
   readonly revision: string;
   /** The target of a rollback. */
   readonly previous?: string;
+  /** When `bundle:rollback` put the revision in force. */
+  readonly rolledBackAt?: number;
   /** The last revision that was seen to run. */
   readonly good?: string;
   readonly held?: HeldChange;

@@ -85,7 +85,8 @@ export function demandOn({ addedMust, exempt }: Change, { location }: NewRecord)
 export function withRevision(record: BundleRecord, revision: string): BundleRecord {
   if (revision === record.revision) return { ...record, held: undefined };
   const previous = record.good ?? record.revision;
-  return { ...record, revision, previous: previous === revision ? record.previous : previous, held: undefined };
+  const target = previous === revision ? record.previous : previous;
+  return { ...record, revision, previous: target, held: undefined, rolledBackAt: undefined };
 }
 
 /** The first problem, with the others and the reasons below it. */

@@ -57,6 +57,7 @@ export function describeBundle(environment: Environment, bundle: Bundle): Bundle
     location: record.location,
     revision: record.revision,
     previousVersion: record.previous && environment.revisions.get(record.previous, record.location).version,
+    rolledBackAt: record.rolledBackAt,
     level: record.level,
     started: bundle.startedForNow ?? record.started,
     state: bundle.state,

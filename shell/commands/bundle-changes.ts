@@ -115,16 +115,16 @@ export function bundleChangeCommands(container: Container): Command[] {
     command({
       name: "bundle:rollback",
       aliases: ["osgi:rollback"],
-      summary: "Goes back to a bundle's previous revision, until its file changes again.",
+      summary: "Goes back to a bundle's previous revision, until its file changes again. A second rollback undoes the first.",
       role: "operator",
       arguments: { bundle: select.one },
       async run({ bundle }, call) {
         const [id] = changeable([String(select.single(bundle).id)], call);
         await admin.rollback(id!);
-        const { name, version } = admin.get(id!)!;
-        return { id: id!, name, version };
+        const { name, version, rolledBackAt } = admin.get(id!)!;
+        return { id: id!, name, version, undone: rolledBackAt === undefined };
       },
-      render: (bundle) => `${label(bundle)} is back at its previous revision, version ${bundle.version}.`,
+      render: (bundle) => bundle.undone ? `The rollback of ${label(bundle)} is undone: its later revision runs, version ${bundle.version}.` : `${label(bundle)} is back at its previous revision, version ${bundle.version}.`,
     }),
     command({
       name: "bundle:refresh",

@@ -4,10 +4,13 @@ import { BundleSelection, label, SYSTEM_LEVEL } from "./selection.ts";
 
 type Listed = Pick<BundleInfo, "id" | "state" | "level" | "version" | "name" | "location" | "draining"> & {
   readonly update: string | undefined;
+  /** When. */
+  readonly rolledBack: string | undefined;
 };
 
-function listed({ id, state, level, version, name, location, draining, update }: BundleInfo): Listed {
-  return { id, state, level, version, name, location, draining, update: update?.state };
+function listed({ id, state, level, version, name, location, draining, update, rolledBackAt }: BundleInfo): Listed {
+  const rolledBack = rolledBackAt === undefined ? undefined : new Date(rolledBackAt).toISOString();
+  return { id, state, level, version, name, location, draining, update: update?.state, rolledBack };
 }
 
 export function bundleViewCommands(container: Container): Command[] {

@@ -10,12 +10,13 @@ import {
   type Container,
   type Invocation,
 } from "../../core/api/index.ts";
-import { didYouMean, explain, wildcardSource } from "../../core/internal/index.ts";
+import { didYouMean, explain, isSecretKey, wildcardSource } from "../../core/internal/index.ts";
 import { describeOptions } from "../session/help.ts";
 import { table, underlined } from "../session/views.ts";
 import { matcher } from "./patterns.ts";
 
 type Changes = Record<string, string | undefined>;
+type Description = NonNullable<Awaited<ReturnType<Container["config"]["describe"]>>>;
 
 /** An open `config:edit`: the changes stay in the session until `config:update`. */
 interface Edit {
@@ -74,6 +75,14 @@ export function configCommands(container: Container): Command[] {
       ),
     });
   };
+  const described = async (wanted: string): Promise<Description> => {
+    // A factory is also asked for by its own PID.
+    const description = (await config.describe(wanted)) ?? (await config.describe(`${wanted}-`));
+    if (description) return description;
+    throw new Problem("CONFIG_NOT_SELECTED", {
+      message: `No running bundle and no shipped feature describes "${wanted}".`,
+    });
+  };
   const change = async (target: string | undefined, call: Invocation, changes: Changes): Promise<void> => {
     if (target === undefined) Object.assign(openEdit(call).changes, changes);
     else await config.set(target, changes, { author: call.caller.name });
@@ -106,6 +115,7 @@ export function configCommands(container: Container): Command[] {
                   ...(info.factoryPid ? [`FactoryPid:     ${info.factoryPid}`] : []),
                   `File:           ${info.file}`,
                   ...(info.problem ? [`Not in force:   ${explain(info.problem)}`] : []),
+                  ...info.warnings.map((warning) => `Warning:        ${warning}`),
                   "Properties:",
                   ...propertyLines(info.properties),
                 ],
@@ -241,18 +251,21 @@ export function configCommands(container: Container): Command[] {
     }),
     command({
       name: "config:meta",
-      summary: "Describes the keys that running bundles read.",
+      summary: "Describes the keys that running bundles read, or those of one configuration, installed or not.",
       role: "viewer",
       arguments: { pid: text({ doc: "Only this configuration.", complete: pids }) },
-      run(values) {
-        const found = config.descriptions().filter((one) => values.pid === undefined || one.pid === values.pid);
-        if (values.pid !== undefined && found.length === 0)
-          throw new Problem("CONFIG_NOT_SELECTED", { message: `No running bundle describes "${values.pid}".` });
-        return found.map((one) => ({
+      async run(values) {
+        const found = values.pid === undefined ? config.descriptions() : [await described(values.pid)];
+        return found.map((one: Description) => ({
           pid: one.pid,
           summary: one.summary,
           factory: one.factory,
-          keys: describeOptions(one.options, String),
+          feature: one.feature,
+          cautions: one.cautions,
+          keys: describeOptions(one.options, String).map((help) => ({
+            ...help,
+            aliases: one.options[help.name]!.aliases,
+          })),
         }));
       },
       render: (found) =>
@@ -260,11 +273,24 @@ export function configCommands(container: Container): Command[] {
           .map((one) =>
             [
               underlined(`etc/${one.pid}${one.factory ? "-NAME" : ""}.cfg`),
-              one.summary,
+              one.feature ? `${one.summary} It is read by the feature ${one.feature}.` : one.summary,
               table(one.keys, ["name", "kind", "default", "doc"]),
             ].join("\n"),
           )
           .join("\n\n"),
+    }),
+    command({
+      name: "config:available",
+      summary: "Lists the configurations of the shipped features, installed or not.",
+      role: "viewer",
+      run: () => config.shipped(),
+    }),
+    command({
+      name: "config:is-secret",
+      summary: "Prints whether a key's name alone makes its value a secret, which listings mask.",
+      role: "viewer",
+      arguments: { key },
+      run: (values) => isSecretKey(values.key),
     }),
   ];
 }

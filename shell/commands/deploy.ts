@@ -7,6 +7,7 @@ import type {
   RecordedItem,
   ReleasePreview,
 } from "../../core/api/index.ts";
+import { isDeployable } from "../../core/deploy/scanner.ts";
 import { didYouMean, explain } from "../../core/internal/index.ts";
 import { localTime } from "../../core/log/layout.ts";
 import { FILES, resolvePath } from "../session/files.ts";
@@ -93,6 +94,12 @@ export function deployCommands({ deploy }: Container): Command[] {
         if (/^\.|[/\\\p{Cc}]/u.test(values.name)) {
           throw new Problem("OPTION_INVALID", {
             message: `"${values.name}" must be a plain file name, with no folder and no leading dot.`,
+          });
+        }
+        if (!isDeployable(values.name)) {
+          throw new Problem("OPTION_INVALID", {
+            message: `${values.name} would be ignored, so it was not written.`,
+            hint: "deploy/ passes over notes and over temporary and backup files, such as .md, .tmp and .bak.",
           });
         }
         const content = values.base64 ? Buffer.from(values.content, "base64") : values.content;

@@ -13,6 +13,22 @@ export interface Diagnosis extends Partial<
   readonly name: string;
   readonly state: string;
   readonly problems: readonly Problem[];
+  /** For a bundle that waits for a service: the stopped bundles, one of which may provide it. */
+  readonly stopped?: readonly Pick<BundleInfo, "id" | "name">[];
+}
+
+const MOST_STOPPED = 10;
+
+/** What a bundle would register is not known before it runs, so every stopped one is a candidate. */
+function withStopped(container: Container, found: readonly Diagnosis[]): Diagnosis[] {
+  const stopped = container.bundles
+    .list()
+    .filter(({ started, library }) => !started && !library)
+    .slice(0, MOST_STOPPED)
+    .map(({ id, name }) => ({ id, name }));
+  const lacksService = ({ code, message }: Problem): boolean =>
+    code === "SERVICE_MISSING" || (code === "REFERENCE_MISSING" && /service|data source/.test(message));
+  return found.map((one) => (stopped.length > 0 && one.problems.some(lacksService) ? { ...one, stopped } : one));
 }
 
 function ofBundle({ id, name, state, problems, update, conditions, refreshable, draining }: BundleInfo): Diagnosis {
@@ -67,12 +83,14 @@ export function renderDiagnosis({
   conditions = [],
   refreshable,
   draining,
+  stopped,
 }: Diagnosis): string {
   return [
     underlined(id === undefined ? name : label({ id, name })),
     `Status: ${state}`,
     ...(draining ? [draining] : []),
     ...problems.map(explain),
+    ...(stopped ? [`Stopped, and perhaps what would provide it: ${stopped.map(label).join(", ")}.`] : []),
     ...(update
       ? [`An update is ${update.state}, and the previous revision stays in force:`, ...update.problems.map(explain)]
       : []),
@@ -113,7 +131,7 @@ export function diagnosisCommands(container: Container): Command[] {
           const file = files.filter(({ name }) => name === word);
           return file.length > 0 ? file : select.all([word]).map(ofBundle);
         };
-        return bundles.length === 0 ? troubles(container) : bundles.flatMap(named);
+        return withStopped(container, bundles.length === 0 ? troubles(container) : bundles.flatMap(named));
       },
       render: (found) => found.map(renderDiagnosis).join("\n\n"),
     }),

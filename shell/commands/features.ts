@@ -98,6 +98,15 @@ export function featureCommands(container: Container): Command[] {
         });
       return bundleIds;
     });
+  /** A protocol's port is opened by a feature that it needs, so the outages of those count too. */
+  const outagesOf = (added: readonly FeatureInfo[]): string[] => {
+    const concerned = new Set(added.flatMap(({ name, features }) => [name, ...features.map((word) => word.split("/")[0])]));
+    const ids = new Set(admin.list().flatMap(({ name, bundleIds }) => (concerned.has(name) ? bundleIds : [])));
+    return [...ids]
+      .flatMap((id) => container.bundles.get(id)?.conditions ?? [])
+      .filter(({ kind }) => kind === "outage")
+      .map(({ topic, reason }) => `Outage (${topic}): ${reason}`);
+  };
   const stateOf = ({ installed, bundleIds }: FeatureInfo): string => {
     if (!installed) return "Uninstalled";
     const states = bundleIds
@@ -182,7 +191,7 @@ export function featureCommands(container: Container): Command[] {
               repository === "karaf" && values.features.some((word) => word.split("/")[0] === name),
           )
           .map(({ name, description }) => `${name}: ${description}`);
-        return [...explained, renderPlan(steps, values), renderAttention(waiting)].filter(Boolean).join("\n");
+        return [...explained, renderPlan(steps, values), renderAttention(waiting), ...outagesOf(added)].filter(Boolean).join("\n");
       },
     }),
     command({
@@ -193,7 +202,18 @@ export function featureCommands(container: Container): Command[] {
       options: planOptions,
       run: ({ features, simulate }, { cwd, progress, caller }) =>
         admin.uninstall(features, { author: caller.name, dryRun: simulate, cwd, progress }),
-      render: renderPlan,
+      render(steps, values) {
+        const isRemoved = ({ name, version }: FeatureInfo): boolean =>
+          steps.some(({ kind, subject }) => kind === "feature" && subject === `${name}/${version}`);
+        const named = admin.list().filter(({ name }) => values.features.some((word) => word.split("/")[0] === name));
+        const kept = named
+          .filter((one) => !isRemoved(one) && one.neededBy.length > 0)
+          .map(({ name, neededBy }) => `${name} stays installed, since it is needed by ${neededBy.join(", ")}.`);
+        const returning = named
+          .filter((one) => isRemoved(one) && one.atBoot)
+          .map(({ name }) => `${name} returns at the next start, unless you take it out of featuresBoot in etc/features.cfg.`);
+        return [renderPlan(steps, values), ...kept, ...returning].filter(Boolean).join("\n");
+      },
     }),
     command({
       name: "feature:info",

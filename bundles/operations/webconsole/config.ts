@@ -12,9 +12,19 @@ import {
 } from "caravanserai";
 import { loadServerTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server";
 
+export const SETTINGS_FILE = { file: "etc/webconsole.cfg" };
+
+/** Open pages ask every few seconds. A shorter session would end before anyone could mend the setting. */
+const SHORTEST_SESSION_MS = 10_000;
+const SIGNS_OUT = "The console restarts and signs everybody out, you too. You will need an account or a new link";
+
 const consoleConfig = configuration({
   pid: "webconsole",
   summary: "The web console's address, TLS and sessions.",
+  cautions: {
+    edit: `${SIGNS_OUT}, and the new address if you change that.`,
+    deletion: `${SIGNS_OUT}, at localhost:8181.`,
+  },
   options: {
     host: text({ doc: "The address to listen on; 0.0.0.0 for all.", default: "localhost" }),
     port: integer({
@@ -41,7 +51,7 @@ export type Settings = Values<typeof consoleConfig.options> & {
 
 export async function readSettings(ctx: BundleContext | PrepareContext): Promise<Settings> {
   const values = ctx.config.get(consoleConfig);
-  const at = { file: "etc/webconsole.cfg" };
+  const at = SETTINGS_FILE;
   const tls = await loadServerTls(values, ctx.home.base, at);
   const url = values.publicUrl ? URL.parse(values.publicUrl.replace(/\/?$/, "/")) : undefined;
   if (url === null || (url && !/^https?:$/.test(url.protocol))) {
@@ -56,7 +66,13 @@ export async function readSettings(ctx: BundleContext | PrepareContext): Promise
       at,
       message: `"allowedHosts" takes bare host names with commas between them, not "${notAName}".`,
     });
-  if (values.idleTimeout <= 0 || values.sessionLifetime <= 0)
-    throw new Problem("OPTION_INVALID", { at, message: '"idleTimeout" and "sessionLifetime" must be above 0.' });
+  const tooShort = (["idleTimeout", "sessionLifetime"] as const).find((key) => values[key] < SHORTEST_SESSION_MS);
+  if (tooShort) {
+    throw new Problem("OPTION_INVALID", {
+      at,
+      message: `"${tooShort}" must be at least 10s, not ${values[tooShort]} ms.`,
+      hint: "A number without a unit is milliseconds. Write 30m for half an hour.",
+    });
+  }
   return { ...values, tls, url };
 }

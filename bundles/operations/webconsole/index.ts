@@ -9,18 +9,22 @@ import { ConsoleAddress } from "./api.ts";
 import { serveAsset } from "./assets.ts";
 import { Calls } from "./calls.ts";
 import { consoleCommands } from "./commands.ts";
-import { readSettings } from "./config.ts";
+import { readSettings, SETTINGS_FILE } from "./config.ts";
 import { checkProvenance, SAFETY_HEADERS } from "./guards.ts";
 import { Sessions } from "./sessions.ts";
 
 export * from "./api.ts";
 
 const SWEEP_MS = 60_000;
+const LABEL = "the web console";
 
 export const needs = { server: HttpServer, accounts: Accounts, shell: Shell } as const;
 
 export async function prepare(ctx: PrepareContext): Promise<void> {
-  await readSettings(ctx);
+  const { host, port } = await readSettings(ctx);
+  // An edit that failed only at the start would have signed out the one who must hear of it.
+  const server = ctx.services.references(HttpServer)[0]?.service;
+  if (server?.list().some(({ label }) => label === LABEL)) await server.probe({ host, port, at: SETTINGS_FILE });
 }
 
 export async function start(ctx: BundleContext, { server, accounts, shell }: Bound<typeof needs>): Promise<void> {
@@ -43,7 +47,7 @@ export async function start(ctx: BundleContext, { server, accounts, shell }: Bou
       return serve(call);
     };
   // An operator needs the console most when the container is overloaded, so its calls wait and are never refused.
-  const common = { host, port, tls, maxWait: 0, label: "the web console", at: { file: "etc/webconsole.cfg" } };
+  const common = { host, port, tls, maxWait: 0, label: LABEL, at: SETTINGS_FILE };
   const maxBody = (request: IncomingMessage): number => calls.bodyLimit(request, settings.maxUploadSize);
   await server.mount(ctx, {
     ...common,

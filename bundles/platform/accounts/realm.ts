@@ -1,7 +1,7 @@
 import { configuration, Problem, type Place, type RawConfig } from "caravanserai";
 import { didYouMean, messageOf, parseProperties, splitList } from "caravanserai/internal";
 import type { Supplement } from "./api.ts";
-import { isHash } from "./passwords.ts";
+import { hashPassword, isHash } from "./passwords.ts";
 import { EFFECTS, parseRule, type Effect, type Rule } from "./rights.ts";
 
 export const PID = "users";
@@ -124,7 +124,14 @@ export const REALM_CONFIG = configuration({
   distinctKeys: true,
   options: {},
   check: readRealm,
+  store: (key, value) => (isPlainPassword(key, value) ? hashPassword(value) : value),
+  cautions: { deletion: "This removes every account and every right. Whoever uses an account is signed out." },
 });
+
+function isPlainPassword(key: string, value: string): boolean {
+  const holdsPlaceholder = /\$[{[]/.test(value);
+  return /^user\..+\.password$/i.test(key) && value !== "" && !value.startsWith("scrypt.") && !holdsPlaceholder;
+}
 
 /** `include` holds further lines, so that a whole realm can come from one secret. The file's own lines win. */
 export function readRealm({ include = "", restricted, ...own }: RawConfig, placeOf?: (key: string) => Place): Realm {

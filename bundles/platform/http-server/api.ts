@@ -75,6 +75,8 @@ export interface MountInfo {
 export interface HttpServer {
   /** The mount ends when the bundle stops, if not before. Pausing and draining are the caller's to hook up. */
   mount(owner: MountOwner, spec: MountSpec): Promise<Mounted>;
+  /** Rejects as `mount` would if the port cannot be opened. It keeps nothing open. */
+  probe(address: Pick<MountSpec, "host" | "port" | "at">): Promise<void>;
   list(): MountInfo[];
 }
 

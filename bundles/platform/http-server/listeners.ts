@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import { Problem, type Logger } from "caravanserai";
 import { Mutex } from "caravanserai/internal";
 import type { HttpServer, Mounted, MountInfo, MountOwner, MountSpec } from "./api.ts";
-import { bindAddress, Listener } from "./listener.ts";
+import { acceptorFor, bindAddress, Listener } from "./listener.ts";
 import { Mount, type MountState } from "./mount.ts";
 
 const WILDCARDS = new Set(["0.0.0.0", "::"]);
@@ -77,6 +77,13 @@ export class Listeners implements HttpServer {
         throw error;
       }
     });
+  }
+
+  async probe(address: Pick<MountSpec, "host" | "port" | "at">): Promise<void> {
+    const isOurs = [...this.#open].some(({ port }) => port === address.port);
+    // On a port of ours only the host can be wrong.
+    const acceptor = await acceptorFor(isOurs ? { ...address, port: 0 } : address, this.#log);
+    acceptor.close();
   }
 
   at(origin: string): Listener | undefined {

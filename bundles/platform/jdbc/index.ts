@@ -42,6 +42,12 @@ export async function start(ctx: BundleContext): Promise<void> {
       );
     await lookForDriver();
     scope.own("its condition", () => show(undefined));
+    // Java's pools write -1 for no limit. Any other negative wait is more likely a slip.
+    if (values.maxWait < -1) {
+      const topic = `maxWait of ${name}`;
+      ctx.setCondition(topic, "A maxWait below 0 means no limit. Write 0 for that, or a time such as 5s.", "note");
+      scope.own("its note", () => ctx.setCondition(topic, undefined));
+    }
     scope.own(
       "a bundle listener",
       ctx.container.onBundleEvent(() => ctx.afterChange(lookForDriver)),

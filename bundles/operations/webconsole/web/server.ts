@@ -22,7 +22,15 @@ export function isSignedIn(): boolean {
   return localStorage.getItem(TOKEN) !== null;
 }
 
-export function setToken(token: string | undefined): void {
+let hasEndedUnasked = false;
+
+/** Whether the last session was ended by the container, not by its user. */
+export function sessionWasEnded(): boolean {
+  return hasEndedUnasked;
+}
+
+export function setToken(token: string | undefined, unasked = false): void {
+  hasEndedUnasked = unasked;
   if (token === undefined) localStorage.removeItem(TOKEN);
   else localStorage.setItem(TOKEN, token);
   events.dispatchEvent(new Event("session"));
@@ -37,7 +45,7 @@ async function post(name: string, fields: object, signal?: AbortSignal): Promise
     },
   );
   if (response.ok) return response;
-  if (response.status === 401 && name !== "sign-in" && token === localStorage.getItem(TOKEN)) setToken(undefined);
+  if (response.status === 401 && name !== "sign-in" && token === localStorage.getItem(TOKEN)) setToken(undefined, token !== null && name !== "sign-out");
   const isJson = response.headers.get("Content-Type") === "application/json";
   throw failure(
     isJson

@@ -10,9 +10,13 @@ export const Rights = createContext<{ role: Role; needed: ReadonlyMap<string, Ro
   needed: new Map(),
 });
 
-/** Why the shell would refuse this command. It only spares the user a try: the shell decides. */
-export function useRefusal(command: string | undefined): string | undefined {
-  const { role, needed } = useContext(Rights);
-  const least = needed.get(command ?? "") ?? "viewer";
+/** Why the caller may not do what needs this role. It only spares the user a try: the shell decides. */
+export function useLackOf(least: Role): string | undefined {
+  const { role } = useContext(Rights);
   return ROLES.indexOf(role) < ROLES.indexOf(least) ? `Needs the role ${least}` : undefined;
+}
+
+/** Why the shell would refuse this command. */
+export function useRefusal(command: string | undefined): string | undefined {
+  return useLackOf(useContext(Rights).needed.get(command ?? "") ?? "viewer");
 }

@@ -272,8 +272,9 @@ describe("the console's settings", () => {
   });
 
   it("ends a session that lies idle", async () => {
-    box = await startConsole({ settings: "idleTimeout = 50ms", features: ["webconsole"] });
+    box = await startConsole({ settings: "idleTimeout = 1m", features: ["webconsole"] });
     const ada = await box.signIn("ada");
+    await box.clock.advance("2m");
     await until(async () => (await box.exec("webconsole:sessions")) === "");
     expect((await ada.api("session")).status).to.equal(401);
   });

@@ -2,14 +2,33 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { go, href } from "../address.ts";
 import type { Bundle, DeployedFile, Diagnosis } from "../data.ts";
+import { moment } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Action } from "../parts/action.tsx";
-import { Card, Empty, Facts, Loaded, Page, ProblemView, Reasons, State, Tabs } from "../parts/layout.tsx";
+import { Card, Empty, Facts, Loaded, Page, ProblemView, Reasons, State, Tabs, When } from "../parts/layout.tsx";
+import { ServiceTable } from "../parts/services.tsx";
 import { Table, type Column } from "../parts/table.tsx";
 import { Upload } from "../parts/upload.tsx";
 import { Wiring } from "../parts/wiring.tsx";
+import { useLackOf } from "../session.ts";
 
-interface BundleInfo extends Bundle {
+/** Below it are the container's own bundles, which only admins may change. */
+const SYSTEM_LEVEL = 50;
+
+type BundleDiagnosis = Diagnosis & { stopped?: { id: number; name: string }[] };
+
+interface Change {
+  time: number;
+  author: string;
+  items: { name: string; outcome: string }[];
+}
+
+interface Listed extends Bundle {
+  /** When. */
+  rolledBack?: string;
+}
+
+interface BundleInfo extends Listed {
   description: string;
   revision: string;
   previousVersion?: string;
@@ -17,14 +36,15 @@ interface BundleInfo extends Bundle {
   library: boolean;
 }
 
-const BUNDLE_COLUMNS: readonly Column<Bundle>[] = [
+const BUNDLE_COLUMNS: readonly Column<Listed>[] = [
   { title: "Bundle", value: (row) => row.name, show: (row) => <a href={href("bundles", row.id)}>{row.name}</a> },
   {
     title: "State",
     value: (row) => row.state,
     show: (row) => (
       <>
-        <State is={row.state} /> {row.update && <span class="warn">· update {row.update}</span>}
+        <State is={row.state} /> {row.update && <span class="warn">· update {row.update}</span>}{" "}
+        {row.rolledBack && <span class="warn">· rolled back</span>}
       </>
     ),
   },
@@ -74,7 +94,7 @@ const NOTHING = (
 
 function Installed(): VNode {
   const [all, setAll] = useState(false);
-  const bundles = useCommand<Bundle[]>(["bundle:list", ...(all ? ["--threshold=0"] : [])]);
+  const bundles = useCommand<Listed[]>(["bundle:list", ...(all ? ["--threshold=0"] : [])]);
   const tools = (
     <label class="check">
       <input type="checkbox" checked={all} onChange={() => setAll(!all)} />
@@ -104,13 +124,18 @@ function Files(): VNode {
 }
 
 function BundleActions({
-  bundle: { id, name, started, library, previousVersion },
+  bundle: { id, name, level, started, library, previousVersion, rolledBack },
   file,
 }: {
   bundle: BundleInfo;
   file: string | undefined;
 }): VNode {
   const words = [String(id)];
+  const hindrance = useLackOf(level < SYSTEM_LEVEL ? "admin" : "viewer");
+  const unlessWaiting =
+    (news: string) =>
+    ([waiting]: Diagnosis[]): string =>
+      waiting?.state === "Waiting" ? `${name} does not run yet. ${waiting.problems[0]?.message}` : news;
   const uninstalled = (): string => {
     go("bundles");
     return `Uninstalled ${name}.`;
@@ -133,40 +158,99 @@ function BundleActions({
       )}
       {previousVersion !== undefined && (
         <Action
-          label="Roll back"
-          ask={`Roll ${name} back?`}
+          label={rolledBack ? "Undo the rollback" : "Roll back"}
+          ask={rolledBack ? `Undo the rollback of ${name}?` : `Roll ${name} back?`}
           command="bundle:rollback"
           words={words}
-          done={() => `${name} is back at its previous revision.`}
+          hindrance={hindrance}
+          done={({ undone }: { undone: boolean }) =>
+            undone ? `${name} runs its later revision again.` : `${name} is back at its previous revision.`
+          }
         >
-          <p>Its previous revision, version {previousVersion}, runs until its file changes again.</p>
+          <p>
+            Its {rolledBack ? "later" : "previous"} revision, version {previousVersion}, runs until its file changes again.
+          </p>
         </Action>
       )}
       {!library && started && (
-        <Action label="Restart" command="bundle:restart" words={words} done={() => `Restarted ${name}.`} />
+        <Action label="Restart" command="bundle:restart" words={words} hindrance={hindrance} done={unlessWaiting(`Restarted ${name}.`)} />
       )}
       {!library && started && (
-        <Action label="Stop" ask={`Stop ${name}?`} command="bundle:stop" words={words} done={() => `Stopped ${name}.`}>
+        <Action label="Stop" ask={`Stop ${name}?`} command="bundle:stop" words={words} hindrance={hindrance} done={() => `Stopped ${name}.`}>
           <p>
             Work in flight finishes first. It stays stopped until it is started, and bundles that need it will wait.
           </p>
         </Action>
       )}
       {!library && !started && (
-        <Action label="Start" look="primary" command="bundle:start" words={words} done={() => `Started ${name}.`} />
+        <Action label="Start" look="primary" command="bundle:start" words={words} hindrance={hindrance} done={unlessWaiting(`Started ${name}.`)} />
       )}
     </>
   );
 }
 
+function Trouble({ diagnosis }: { diagnosis: BundleDiagnosis }): VNode | null {
+  const { state, problems, update, conditions = [], stopped } = diagnosis;
+  if (problems.length === 0 && !update && conditions.length === 0) return null;
+  return (
+    <div class={`alert ${state === "Failure" ? "bad" : "warn"}`}>
+      <div>
+        <Reasons of={diagnosis} />
+        {stopped && (
+          <p class="names">
+            Stopped, and perhaps what would provide it:
+            {stopped.map(({ id, name }) => (
+              <a href={href("bundles", id)}>{name}</a>
+            ))}
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function About({ bundle }: { bundle: BundleInfo }): VNode {
+  const { id, version, revision, previousVersion, rolledBack, location, level } = bundle;
+  const history = useCommand<Change[]>(["deploy:history", "--entries=200"], { every: 10_000 }).data;
+  const last = history?.findLast(({ items }) =>
+    items.some(({ name, outcome }) => `file:${name}` === location && ["applied", "not running"].includes(outcome)),
+  );
+  const deployed = last && (
+    <>
+      <When time={new Date(last.time).toISOString()} />, by {last.author}
+    </>
+  );
+  return (
+    <Card title="About">
+      <div class="snapshot">
+        <Facts
+          of={[
+            ["Id", id],
+            ["Version", version],
+            ["Revision", <code>{revision}</code>],
+            ...(deployed ? [["Last deployed", deployed] as const] : []),
+            ...(rolledBack ? [["Rolled back", moment(rolledBack)] as const] : []),
+            [rolledBack ? "Later version" : "Previous version", previousVersion ?? "None"],
+            ["Location", <code>{location}</code>],
+            ["Start level", level],
+          ]}
+        />
+      </div>
+    </Card>
+  );
+}
+
 function BundlePage({ id }: { id: string }): VNode {
   const info = useCommand<BundleInfo[]>(["bundle:info", "--", id]);
-  const diagnosis = useCommand<Diagnosis[]>(["bundle:diag", "--", id]).data?.[0];
+  const diagnosis = useCommand<BundleDiagnosis[]>(["bundle:diag", "--", id]).data?.[0];
   const files = useCommand<DeployedFile[]>(["deploy:list"], { every: 10_000 }).data;
   const bundle = info.data?.[0];
-  const troubled = diagnosis && (diagnosis.problems.length > 0 || diagnosis.update || diagnosis.conditions?.length);
+  const file = bundle && files?.find(({ bundleId }) => bundleId === bundle.id);
   const actions = bundle && files && bundle.id !== 0 && (
-    <BundleActions bundle={bundle} file={files.find(({ bundleId }) => bundleId === bundle.id)?.name} />
+    <>
+      <BundleActions bundle={bundle} file={file?.name} />
+      {file && <Upload />}
+    </>
   );
   return (
     <Page
@@ -176,29 +260,16 @@ function BundlePage({ id }: { id: string }): VNode {
       about={bundle?.description}
       actions={actions}
     >
-      {troubled ? (
-        <div class={`alert ${diagnosis.state === "Failure" ? "bad" : "warn"}`}>
-          <div>
-            <Reasons of={diagnosis} />
-          </div>
-        </div>
-      ) : undefined}
+      {diagnosis && <Trouble diagnosis={diagnosis} />}
+      {file?.state === "rolled back" && (
+        <p class="alert warn">It was rolled back, so {file.name} in deploy/ is not in force. New content runs as usual.</p>
+      )}
       <Loaded live={{ ...info, data: bundle }}>
-        {({ version, revision, previousVersion, location, level }) => (
+        {(loaded) => (
           <>
-            <Card title="About">
-              <div class="snapshot">
-                <Facts
-                  of={[
-                    ["Id", id],
-                    ["Version", version],
-                    ["Revision", <code>{revision}</code>],
-                    ["Previous version", previousVersion ?? "None"],
-                    ["Location", <code>{location}</code>],
-                    ["Start level", level],
-                  ]}
-                />
-              </div>
+            <About bundle={loaded} />
+            <Card title="Services">
+              <ServiceTable bundleId={id} />
             </Card>
             <Card title="Wiring">
               <Wiring focus={id} />

@@ -1,12 +1,14 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { href } from "../address.ts";
+import type { Diagnosis } from "../data.ts";
 import { useCommand, useReading } from "../live.ts";
 import { Action } from "../parts/action.tsx";
 import { Card, Empty, Loaded, Page, State } from "../parts/layout.tsx";
+import { ServiceTable } from "../parts/services.tsx";
 import { Table, type Column } from "../parts/table.tsx";
 
-const NAMED_USERS = 4;
+const CONSOLE_BUNDLE = "@caravanserai/webconsole";
 
 interface Feature {
   name: string;
@@ -15,34 +17,50 @@ interface Feature {
   state: string;
   installed: boolean;
   requested: boolean;
+  atBoot: boolean;
+  neededBy: string[];
+  bundleIds: number[];
 }
-interface Service {
-  id: number;
-  names: string[];
-  properties: Record<string, string>;
-  provider: string;
-  users: string[];
+interface Step {
+  action: string;
+  kind: string;
+  subject: string;
 }
 
 function Plan({ words }: { words: readonly string[] }): VNode {
-  const plan = useReading<{ action: string; kind: string; subject: string }[]>(words);
+  const plan = useReading<Step[]>(words);
+  const endsConsole = ({ action, subject }: Step): boolean =>
+    action !== "refresh-available" && subject.startsWith(`${CONSOLE_BUNDLE}/`);
   return (
     <Loaded live={plan}>
       {(steps) => (
-        <pre>
-          {steps.map(({ action, kind, subject }) => `${action} ${kind} ${subject}`).join("\n") ||
-            "Nothing would change."}
-        </pre>
+        <>
+          {steps.some(endsConsole) && (
+            <p class="alert warn">
+              This stops the console that you are using, and signs everybody out. Only the shell can install it again.
+            </p>
+          )}
+          <pre>
+            {steps.map(({ action, kind, subject }) => `${action} ${kind} ${subject}`).join("\n") ||
+              "Nothing would change."}
+          </pre>
+        </>
       )}
     </Loaded>
   );
 }
 
-function FeatureAction({ feature: { name, version, installed, requested } }: { feature: Feature }): VNode {
-  if (installed && !requested) return <span class="faint">Needed by others</span>;
+function FeatureAction({ feature: { name, version, installed, requested, atBoot, neededBy } }: { feature: Feature }): VNode {
+  const isNeeded = installed && (!requested || neededBy.length > 0);
   const label = installed ? "Uninstall" : "Install";
   const command = `feature:${label.toLowerCase()}`;
   const words = ["--", `${name}/${version}`];
+  const done = (steps: Step[]): string => {
+    const hasChanged = steps.some(({ kind, subject }) => kind === "feature" && subject === `${name}/${version}`);
+    if (!installed) return hasChanged ? `Installed ${name}.` : `${name} was installed already.`;
+    if (!hasChanged) return `${name} stays installed, since something needs it.`;
+    return atBoot ? `Uninstalled ${name}, until the next start.` : `Uninstalled ${name}.`;
+  };
   return (
     <Action
       label={label}
@@ -50,16 +68,56 @@ function FeatureAction({ feature: { name, version, installed, requested } }: { f
       ask={`${label} ${name}?`}
       command={command}
       words={words}
-      done={() => `${label}ed ${name}.`}
+      hindrance={isNeeded ? `Needed by ${neededBy.join(", ") || "others"}` : undefined}
+      done={done}
     >
+      {installed && atBoot && (
+        <p class="alert warn">
+          <span>
+            It returns at the next start. To be rid of it, take it out of <code>featuresBoot</code> in{" "}
+            <a href={href("configuration", "features")}>etc/features.cfg</a>.
+          </span>
+        </p>
+      )}
       <Plan words={[command, "--simulate", ...words]} />
     </Action>
   );
 }
 
+/** A feature may be started while its port cannot be opened, or while what it connects to is away. */
+function Outages({ features }: { features: readonly Feature[] }): VNode {
+  const diagnoses = useCommand<Diagnosis[]>(["bundle:diag"], { every: 5000 }).data ?? [];
+  const alerts = diagnoses.flatMap(({ id, conditions = [] }) => {
+    const owner = features.find(({ bundleIds }) => bundleIds.includes(id!));
+    const outages = owner ? conditions.filter(({ kind }) => kind === "outage") : [];
+    return outages.map(({ topic, reason }) => (
+      <p class="alert warn">
+        <span>
+          <a href={href("bundles", id!)}>{topic}</a>: {reason}
+        </span>
+      </p>
+    ));
+  });
+  return <>{alerts}</>;
+}
+
+function FeatureState({ feature: { installed, state, neededBy } }: { feature: Feature }): VNode {
+  return (
+    <>
+      <State is={installed ? state : "Available"} />
+      {neededBy.length > 0 && (
+        <span class="faint" title={neededBy.join(", ")}>
+          {" "}
+          · needed by {neededBy.length}
+        </span>
+      )}
+    </>
+  );
+}
+
 const FEATURE_COLUMNS: readonly Column<Feature>[] = [
   { title: "Feature", value: (row) => row.name, show: (row) => <b>{row.name}</b> },
-  { title: "State", value: (row) => row.state, show: (row) => <State is={row.installed ? row.state : "Available"} /> },
+  { title: "State", value: (row) => row.state, show: (row) => <FeatureState feature={row} /> },
   { title: "Description", value: (row) => row.description, kind: "wide" },
   { title: "Version", value: (row) => row.version, kind: "muted" },
   { title: "", show: (row) => <FeatureAction feature={row} />, kind: "controls" },
@@ -68,6 +126,7 @@ const FEATURE_COLUMNS: readonly Column<Feature>[] = [
 export function Features(): VNode {
   const [installedOnly, setInstalledOnly] = useState(false);
   const features = useCommand<Feature[]>(["feature:list", "--ordered"], { every: 5000 });
+  const installedOnes = useCommand<Feature[]>(["feature:list", "--installed", "--show-hidden"], { every: 5000 });
   const tools = (
     <label class="check">
       <input type="checkbox" checked={installedOnly} onChange={() => setInstalledOnly(!installedOnly)} />
@@ -79,6 +138,7 @@ export function Features(): VNode {
       title="Features"
       about="Those that a deployed file needs are installed by themselves, unless they open a port."
     >
+      <Outages features={installedOnes.data ?? []} />
       <Card>
         <Loaded live={features}>
           {(rows) => (
@@ -97,56 +157,11 @@ export function Features(): VNode {
   );
 }
 
-/** The shell names a bundle as `name (id)`. */
-function BundleLinks({ labels }: { labels: readonly string[] }): VNode {
-  const links = labels.slice(0, NAMED_USERS).map((label, index) => {
-    const [, name, id = ""] = /^(?:@caravanserai\/)?(.*) \((\d+)\)$/.exec(label) ?? [];
-    return (
-      <>
-        {index > 0 && ", "}
-        <a href={href("bundles", id)}>{name}</a>
-      </>
-    );
-  });
-  return (
-    <>
-      {links}
-      {labels.length > NAMED_USERS && ` and ${labels.length - NAMED_USERS} more`}
-    </>
-  );
-}
-
-const SERVICE_COLUMNS: readonly Column<Service>[] = [
-  { title: "Service", value: (row) => row.names, show: (row) => <b>{row.names.join(", ")}</b> },
-  {
-    title: "Properties",
-    value: (row) =>
-      Object.entries(row.properties)
-        .filter(([key]) => key !== "service.id")
-        .map((pair) => pair.join("=")),
-    kind: "wide mono",
-  },
-  { title: "Provided by", value: (row) => row.provider, show: (row) => <BundleLinks labels={[row.provider]} /> },
-  { title: "Used by", value: (row) => row.users, show: (row) => <BundleLinks labels={row.users} /> },
-  { title: "Id", value: (row) => row.id, kind: "number" },
-];
-
 export function Services(): VNode {
-  const services = useCommand<Service[]>(["service:list"], { every: 5000 });
   return (
     <Page title="Services" about="What bundles offer each other.">
       <Card>
-        <Loaded live={services}>
-          {(rows) => (
-            <Table
-              noun="services"
-              rows={rows}
-              rowKey={(row) => row.id}
-              columns={SERVICE_COLUMNS}
-              empty={<Empty title="No services" />}
-            />
-          )}
-        </Loaded>
+        <ServiceTable />
       </Card>
     </Page>
   );

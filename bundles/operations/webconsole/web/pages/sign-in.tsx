@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { answersOf, Field, useWork } from "../parts/action.tsx";
 import { Alert } from "../parts/layout.tsx";
-import { call, setToken } from "../server.ts";
+import { call, events, isSignedIn, sessionWasEnded, setToken } from "../server.ts";
 
 export function SignIn({ link }: { link: string | undefined }): VNode {
   const { busy, problem, run } = useWork();
@@ -13,7 +13,13 @@ export function SignIn({ link }: { link: string | undefined }): VNode {
     name.current!.focus();
     if (!link) return;
     history.replaceState(null, "", "#/");
-    signIn({ link });
+    run(() =>
+      call<string>("sign-in", { link }).then(setToken, (error: unknown) => {
+        // A link that is opened again finds its session still there.
+        if (!isSignedIn()) throw error;
+        events.dispatchEvent(new Event("session"));
+      }),
+    );
   }, [link]);
   return (
     <main class="sign-in">
@@ -22,6 +28,11 @@ export function SignIn({ link }: { link: string | undefined }): VNode {
           <img src="icon.svg" alt="" />
           <h1>Caravanserai</h1>
         </div>
+        {sessionWasEnded() && !problem && (
+          <p class="alert warn" role="status">
+            Your session has ended: it ran out, or your account or the console’s settings were changed.
+          </p>
+        )}
         <Field label="Name">
           <input ref={name} name="name" autocomplete="username" autocapitalize="none" required />
         </Field>

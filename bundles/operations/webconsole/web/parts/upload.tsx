@@ -27,11 +27,9 @@ async function deploy(file: File): Promise<void> {
       file.name,
       await base64Of(file),
     ]);
-    notify(
-      state === "waiting" && problems[0]
-        ? { ...problems[0], message: `${file.name} is waiting: ${problems[0].message}` }
-        : `${file.name} is ${state}.`,
-    );
+    const [reason] = problems;
+    if (state === "deployed" || !reason) notify(`${file.name} is ${state}.`);
+    else notify({ ...reason, message: `${file.name} ${state === "waiting" ? "is waiting:" : "does not run."} ${reason.message}` });
   } catch (error) {
     const problem = problemOf(error);
     const tooLarge = {

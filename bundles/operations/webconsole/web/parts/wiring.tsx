@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { href } from "../address.ts";
-import type { Bundle, Diagnosis } from "../data.ts";
+import type { Bundle, Diagnosis, Problem } from "../data.ts";
 import { useCommand } from "../live.ts";
 import { CHARACTER_WIDTH, Drawing, type Box } from "./graph.tsx";
 import { Empty, Loaded } from "./layout.tsx";
+import { idIn, type Service } from "./services.tsx";
 
 const MAX_WIRES = 300;
 const NODE_HEIGHT = 28;
@@ -15,42 +16,48 @@ interface Import {
   packageName: string;
   provider?: { id: number };
 }
-interface Service {
-  names: string[];
-  provider: string;
-  users: string[];
-}
 /** `to` is a bundle's id, or the name of a package or service that is missing. */
 interface Wire {
   from: string;
   to: string;
   kind: "import" | "service" | "unmet";
+  name?: string | undefined;
+}
+
+/** What a waiting bundle lacks, as its reason names it. */
+function missingIn({ code, message }: Problem): string | undefined {
+  if (code === "SERVICE_MISSING") return /the service (\S+?)\.?(?: |$)/.exec(message)?.[1];
+  if (code !== "REFERENCE_MISSING") return undefined;
+  return /^There is no (.{1,60})\.$/.exec(message)?.[1] ?? /"(.{1,60}?)"/.exec(message)?.[1];
 }
 
 function wiresOf(imports: readonly Import[], services: readonly Service[], diagnoses: readonly Diagnosis[]): Wire[] {
-  const idIn = (label: string): string => /\((\d+)\)$/.exec(label)![1]!;
   const all = [
     ...imports.map(({ id, packageName, provider }): Wire => ({
       from: String(id),
       to: String(provider?.id ?? packageName),
       kind: provider ? "import" : "unmet",
     })),
-    ...services.flatMap(({ provider, users }) =>
-      users.map((user): Wire => ({ from: idIn(user), to: idIn(provider), kind: "service" })),
+    ...services.flatMap(({ names, provider, users }) =>
+      users.map((user): Wire => ({ from: idIn(user), to: idIn(provider), kind: "service", name: names[0] })),
     ),
     ...diagnoses.flatMap(({ id, problems }) =>
-      problems.flatMap(({ code, message }): Wire[] => {
-        const service = code === "SERVICE_MISSING" && /the service (\S+?)\.?(?: |$)/.exec(message)?.[1];
-        return service && id !== undefined ? [{ from: String(id), to: service, kind: "unmet" }] : [];
+      problems.flatMap((problem): Wire[] => {
+        const missing = missingIn(problem);
+        return missing && id !== undefined ? [{ from: String(id), to: missing, kind: "unmet" }] : [];
       }),
     ),
   ];
   // Nearly every bundle is wired to the container, which tells nothing.
-  return [
-    ...new Map(
-      all.filter(({ from, to }) => to !== "0" && from !== to).map((wire) => [`${wire.from} ${wire.to}`, wire]),
-    ).values(),
-  ];
+  const byEnds = new Map<string, Wire[]>();
+  for (const wire of all.filter(({ from, to }) => to !== "0" && from !== to)) {
+    const ends = `${wire.from} ${wire.to}`;
+    byEnds.set(ends, [...(byEnds.get(ends) ?? []), wire]);
+  }
+  return [...byEnds.values()].map((parallel) => {
+    const [first, ...more] = parallel.flatMap(({ name }) => name?.split(".").at(-1) ?? []);
+    return { ...parallel.at(-1)!, name: more.length > 0 ? `${first} +${more.length}` : first };
+  });
 }
 
 function lookOf(state: string | undefined): string {
@@ -92,7 +99,7 @@ export function Wiring({ focus }: { focus?: string }): VNode {
     <Loaded live={{ ...imports, data: wires }}>
       {(all) =>
         all.length === 0 ? (
-          <Empty title="No wires">It imports no other bundle, and names no service in its needs.</Empty>
+          <Empty title="No wires">It imports no other bundle, and no service joins it to one.</Empty>
         ) : (
           <>
             <p class="toolbar muted">
@@ -113,8 +120,8 @@ export function Wiring({ focus }: { focus?: string }): VNode {
             </p>
             <Drawing
               boxes={boxesOf(all.slice(0, MAX_WIRES), bundles!, focus)}
-              arrows={all.slice(0, MAX_WIRES).map((wire) => ({ ...wire, look: wire.kind }))}
-              gap={110}
+              arrows={all.slice(0, MAX_WIRES).map((wire) => ({ ...wire, look: wire.kind, text: focus && wire.name }))}
+              gap={focus ? 160 : 110}
             />
           </>
         )
