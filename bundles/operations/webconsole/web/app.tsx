@@ -19,10 +19,10 @@ import { Routes } from "./pages/routes.tsx";
 import { Shell } from "./pages/shell.tsx";
 import { SignIn } from "./pages/sign-in.tsx";
 import { Workers } from "./pages/workers.tsx";
-import { Notices } from "./parts/action.tsx";
+import { Notices, notify } from "./parts/action.tsx";
 import { Icon, type IconName } from "./parts/icon.tsx";
 import { Empty, Loaded, Page } from "./parts/layout.tsx";
-import { call, events, isSignedIn, setToken } from "./server.ts";
+import { call, events, isSignedIn, problemOf, setToken } from "./server.ts";
 import { Rights } from "./session.ts";
 
 const THEME = "serai.theme";
@@ -82,9 +82,11 @@ function useShortcuts(): void {
 
 function Sidebar({ session, address }: { session: SessionInfo; address: string[] }): VNode {
   const signOut = (): void => {
-    void call("sign-out")
-      .catch(() => undefined)
-      .then(() => setToken(undefined));
+    void call("sign-out").then(
+      () => setToken(undefined),
+      // The session would live on unseen.
+      (error: unknown) => notify({ ...problemOf(error), hint: "You are still signed in. Try again." }),
+    );
   };
   const current = (is: boolean): "page" | undefined => (is ? "page" : undefined);
   return (
