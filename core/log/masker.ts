@@ -5,6 +5,8 @@ const SHORTEST_IN_TEXT = 6;
 const SHORTEST_AS_VALUE = 3;
 /** Could be the name of a file, a route or a queue. */
 const NAME_LIKE = /^(?=.{1,32}$)[a-z]+(?:[-_.][a-z]+)*\d*$/i;
+/** As a secret it counts as a name too, since it stands in every form and connection string. */
+const COMMONEST_KEY = "password";
 const MOST_NAMES = 10_000;
 const NO_NAMES: ReadonlySet<string> = new Set();
 
@@ -12,7 +14,7 @@ const NO_NAMES: ReadonlySet<string> = new Set();
 function patternOf(secret: string): string {
   const literal = escapeRegExp(secret);
   if (secret.length < SHORTEST_IN_TEXT) return String.raw`(?<==)${literal}(?![\w.:/-])`;
-  return NAME_LIKE.test(secret) ? String.raw`(?<![\w./:-])${literal}(?![\w/-]|[.:]\w)` : literal;
+  return NAME_LIKE.test(secret) ? String.raw`(?<![\w./:-])${literal}(?![\w/-]|[.:]\w|:\/\/)` : literal;
 }
 
 function isPartOf(name: string, secret: string): boolean {
@@ -34,7 +36,7 @@ export class Masker {
   remember(secret: string): void {
     if (secret.length < SHORTEST_AS_VALUE || this.#secrets.has(secret)) return;
     this.#secrets.add(secret);
-    if ([...this.#names.keys()].some((name) => isPartOf(name, secret))) this.#exempt.add(secret);
+    if (secret === COMMONEST_KEY || [...this.#names.keys()].some((name) => isPartOf(name, secret))) this.#exempt.add(secret);
     this.#compile();
   }
 

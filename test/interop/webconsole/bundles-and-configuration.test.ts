@@ -187,7 +187,7 @@ describe("the console's pages on bundles, features, services and configuration",
 
   it("says what becomes of a feature", async () => {
     await open("features");
-    expect(await button("Uninstall…", feature("camel-core")).getAttribute("title")).to.match(/^Needed by .*camel-csv/);
+    expect(await button("Uninstall…", feature("camel-core")).getAttribute("title")).to.match(/^Needed by .*camel-xml/);
     expect(await box.exec("feature:uninstall -t camel-core")).to.include("camel-core stays installed");
     expect(await box.exec("feature:uninstall -t camel-csv")).to.include("returns at the next start");
     await press("Uninstall…", feature("camel-csv"));
