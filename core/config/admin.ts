@@ -95,7 +95,9 @@ export function configAdmin(
   const describe: ConfigAdmin["describe"] = async (pid) => {
     const running = descriptionOf(pid);
     // A user's bundle may have a configuration of the same name as a feature that is not installed.
-    const isTaken = runtime.bundles.all().some(({ record, installation }) => !record.shipped && installation.config.uses(pid));
+    const isTaken = runtime.bundles
+      .all()
+      .some(({ record, installation }) => !record.shipped && installation.config.uses(pid));
     const known = shipped.list().find((candidate) => covers(candidate, pid));
     if (running || isTaken || !known) return running;
     const description = await shipped.describe(known);

@@ -4,7 +4,9 @@ import { Properties } from "properties-file/parser";
 /** Within a value only a leading separator needs its backslash, so that a URL stays readable. */
 function writtenValue(value: string): string {
   return escapeValue(value)
-    .replaceAll(/\\(.)/g, (escape, character: string, at: number) => (at > 0 && ":=#!".includes(character) ? character : escape))
+    .replaceAll(/\\(.)/g, (escape, character: string, at: number) =>
+      at > 0 && ":=#!".includes(character) ? character : escape,
+    )
     .replace(/^\\ $| $/, "\\u0020");
 }
 

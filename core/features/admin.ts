@@ -51,7 +51,9 @@ export function featureAdmin(features: Features): FeatureAdmin {
       .map(({ feature }) => feature.name),
     ...runtime.bundles
       .installations()
-      .filter(({ record, features: implied }) => !record.shipped && (implied.has(name) || record.features?.includes(name)))
+      .filter(
+        ({ record, features: implied }) => !record.shipped && (implied.has(name) || record.features?.includes(name)),
+      )
       .map(({ revision }) => revision.name),
     ...runtime.config
       .pids()

@@ -36,7 +36,8 @@ export class Masker {
   remember(secret: string): void {
     if (secret.length < SHORTEST_AS_VALUE || this.#secrets.has(secret)) return;
     this.#secrets.add(secret);
-    if (secret === COMMONEST_KEY || [...this.#names.keys()].some((name) => isPartOf(name, secret))) this.#exempt.add(secret);
+    if (secret === COMMONEST_KEY || [...this.#names.keys()].some((name) => isPartOf(name, secret)))
+      this.#exempt.add(secret);
     this.#compile();
   }
 

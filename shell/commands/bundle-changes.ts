@@ -115,7 +115,8 @@ export function bundleChangeCommands(container: Container): Command[] {
     command({
       name: "bundle:rollback",
       aliases: ["osgi:rollback"],
-      summary: "Goes back to a bundle's previous revision, until its file changes again. A second rollback undoes the first.",
+      summary:
+        "Goes back to a bundle's previous revision, until its file changes again. A second rollback undoes the first.",
       role: "operator",
       arguments: { bundle: select.one },
       async run({ bundle }, call) {
@@ -124,7 +125,10 @@ export function bundleChangeCommands(container: Container): Command[] {
         const { name, version, rolledBackAt } = admin.get(id!)!;
         return { id: id!, name, version, undone: rolledBackAt === undefined };
       },
-      render: (bundle) => bundle.undone ? `The rollback of ${label(bundle)} is undone: its later revision runs, version ${bundle.version}.` : `${label(bundle)} is back at its previous revision, version ${bundle.version}.`,
+      render: (bundle) =>
+        bundle.undone
+          ? `The rollback of ${label(bundle)} is undone: its later revision runs, version ${bundle.version}.`
+          : `${label(bundle)} is back at its previous revision, version ${bundle.version}.`,
     }),
     command({
       name: "bundle:refresh",

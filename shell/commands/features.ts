@@ -100,7 +100,9 @@ export function featureCommands(container: Container): Command[] {
     });
   /** A protocol's port is opened by a feature that it needs, so the outages of those count too. */
   const outagesOf = (added: readonly FeatureInfo[]): string[] => {
-    const concerned = new Set(added.flatMap(({ name, features }) => [name, ...features.map((word) => word.split("/")[0])]));
+    const concerned = new Set(
+      added.flatMap(({ name, features }) => [name, ...features.map((word) => word.split("/")[0])]),
+    );
     const ids = new Set(admin.list().flatMap(({ name, bundleIds }) => (concerned.has(name) ? bundleIds : [])));
     return [...ids]
       .flatMap((id) => container.bundles.get(id)?.conditions ?? [])
@@ -191,7 +193,9 @@ export function featureCommands(container: Container): Command[] {
               repository === "karaf" && values.features.some((word) => word.split("/")[0] === name),
           )
           .map(({ name, description }) => `${name}: ${description}`);
-        return [...explained, renderPlan(steps, values), renderAttention(waiting), ...outagesOf(added)].filter(Boolean).join("\n");
+        return [...explained, renderPlan(steps, values), renderAttention(waiting), ...outagesOf(added)]
+          .filter(Boolean)
+          .join("\n");
       },
     }),
     command({
@@ -211,7 +215,10 @@ export function featureCommands(container: Container): Command[] {
           .map(({ name, neededBy }) => `${name} stays installed, since it is needed by ${neededBy.join(", ")}.`);
         const returning = named
           .filter((one) => isRemoved(one) && one.atBoot)
-          .map(({ name }) => `${name} returns at the next start, unless you take it out of featuresBoot in etc/features.cfg.`);
+          .map(
+            ({ name }) =>
+              `${name} returns at the next start, unless you take it out of featuresBoot in etc/features.cfg.`,
+          );
         return [renderPlan(steps, values), ...kept, ...returning].filter(Boolean).join("\n");
       },
     }),

@@ -15,11 +15,14 @@ describe("the configurations of features that are not installed", () => {
   it("are all described, and describing them installs nothing", async () => {
     const root = join(projectRoot, "bundles");
     const sources = filesBelow(root, "node_modules").filter((path) => path.endsWith(".ts"));
-    const described = sources.flatMap((path) => readFileSync(join(root, path), "utf8").match(/= configuration\(\{/g) ?? []);
+    const described = sources.flatMap(
+      (path) => readFileSync(join(root, path), "utf8").match(/= configuration\(\{/g) ?? [],
+    );
     const bundles = await box.exec("bundle:list -t 0");
     const shipped = box.container.config.shipped();
     expect(shipped, 'each belongs under "configurations" in its package.json').to.have.length(described.length);
-    for (const { pid, feature } of shipped) expect(await box.exec(`config:meta ${pid}`)).to.include(`feature ${feature}.`);
+    for (const { pid, feature } of shipped)
+      expect(await box.exec(`config:meta ${pid}`)).to.include(`feature ${feature}.`);
     expect(await box.exec("bundle:list -t 0")).to.equal(bundles);
   });
 

@@ -32,7 +32,10 @@ async function serverFor(tls: TlsMaterial | undefined): Promise<Server | SecureS
 }
 
 /** Connections are accepted unread, since one may be meant for a worker. */
-export async function acceptorFor({ host, port, at }: Pick<MountSpec, "host" | "port" | "at">, log: Logger): Promise<Acceptor> {
+export async function acceptorFor(
+  { host, port, at }: Pick<MountSpec, "host" | "port" | "at">,
+  log: Logger,
+): Promise<Acceptor> {
   const acceptor = createAcceptor({ pauseOnConnect: true, noDelay: true });
   try {
     await once(acceptor.listen({ host: bindAddress(host), port, backlog: BACKLOG }), "listening");

@@ -73,10 +73,15 @@ describe("the console's pages on bundles, features, services and configuration",
     expect(await field("password").getAttribute("type")).to.equal("password");
     await save({ url: "postgres://127.0.0.1:1/orders", user: "orders", password: "orders", maxConnections: "lots" });
     await shows("must be a whole number");
-    expect([existsSync(pathOf("datasource-orders")), await box.exec("feature:status jdbc")]).to.eql([false, "Uninstalled"]);
+    expect([existsSync(pathOf("datasource-orders")), await box.exec("feature:status jdbc")]).to.eql([
+      false,
+      "Uninstalled",
+    ]);
     await save({ maxConnections: "" });
     await saved("etc/datasource-orders.cfg");
-    expect(fileOf("datasource-orders")).to.equal("url = postgres://127.0.0.1:1/orders\nuser = orders\npassword = orders\n");
+    expect(fileOf("datasource-orders")).to.equal(
+      "url = postgres://127.0.0.1:1/orders\nuser = orders\npassword = orders\n",
+    );
     expect(statSync(pathOf("datasource-orders")).mode & 0o777).to.equal(0o600);
   });
 
@@ -112,7 +117,10 @@ describe("the console's pages on bundles, features, services and configuration",
   });
 
   it("gives a setting one field however it is spelt, and warns of values that cannot work", async () => {
-    await box.container.deploy.put("datasource-up.cfg", "url = postgres://127.0.0.1:1/x\njdbcUrl = postgres://127.0.0.1:1/y\nusername = up\n");
+    await box.container.deploy.put(
+      "datasource-up.cfg",
+      "url = postgres://127.0.0.1:1/x\njdbcUrl = postgres://127.0.0.1:1/y\nusername = up\n",
+    );
     await open("configuration/datasource-up");
     expect(await field("username").inputValue()).to.equal("up");
     expect(await field("url").or(field("user")).count()).to.equal(0);
@@ -121,7 +129,9 @@ describe("the console's pages on bundles, features, services and configuration",
     await shows('No bundle knows the kind of database "postgre"');
     await shows("A maxWait below 0 means no limit");
     await box.exec("config:set datasource-up url postgres://127.0.0.1:1/last");
-    expect(await box.exec("config:property-list -p datasource-up")).to.include("/last").and.not.include("jdbcUrl");
+    expect(await box.exec("config:property-list -p datasource-up"))
+      .to.include("/last")
+      .and.not.include("jdbcUrl");
   });
 
   it("keeps unsaved edits, hashes an account's password, and says what deleting the accounts means", async () => {
@@ -156,7 +166,7 @@ describe("the console's pages on bundles, features, services and configuration",
     await shows("hello.xml does not run. It is not in force: the bundle was rolled back");
     expect(await answer()).to.equal("one");
     await confirm("Undo the rollback");
-    await shows("hello runs its later revision again.");
+    await shows("hello.xml runs its later revision again.");
     expect(await answer()).to.equal("two");
     await confirm("Stop");
     await upload("hello.xml", greeter("two"));
@@ -166,7 +176,10 @@ describe("the console's pages on bundles, features, services and configuration",
   it("shows a bundle's services, what it lacks and who might provide it", async () => {
     await box.deploy("provider.ts", PROVIDER);
     await box.deploy("consumer.ts", CONSUMER);
-    await box.container.deploy.put("store.xml", routesXml(routeXml("direct:store", toXml("sql:select 1?dataSource=#gone"))));
+    await box.container.deploy.put(
+      "store.xml",
+      routesXml(routeXml("direct:store", toXml("sql:select 1?dataSource=#gone"))),
+    );
     await open("services", "operator", { viewport: { width: 1280, height: 800 } });
     await shows("shop.Prices");
     expect(await page.locator(".scroll").evaluate((pane) => pane.scrollWidth - pane.clientWidth)).to.equal(0);

@@ -45,7 +45,8 @@ async function post(name: string, fields: object, signal?: AbortSignal): Promise
     },
   );
   if (response.ok) return response;
-  if (response.status === 401 && name !== "sign-in" && token === localStorage.getItem(TOKEN)) setToken(undefined, token !== null && name !== "sign-out");
+  if (response.status === 401 && name !== "sign-in" && token === localStorage.getItem(TOKEN))
+    setToken(undefined, token !== null && name !== "sign-out");
   const isJson = response.headers.get("Content-Type") === "application/json";
   throw failure(
     isJson

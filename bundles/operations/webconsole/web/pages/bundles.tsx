@@ -2,7 +2,6 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { go, href } from "../address.ts";
 import type { Bundle, DeployedFile, Diagnosis } from "../data.ts";
-import { moment } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Action } from "../parts/action.tsx";
 import { Card, Empty, Facts, Loaded, Page, ProblemView, Reasons, State, Tabs, When } from "../parts/layout.tsx";
@@ -168,22 +167,43 @@ function BundleActions({
           }
         >
           <p>
-            Its {rolledBack ? "later" : "previous"} revision, version {previousVersion}, runs until its file changes again.
+            Its {rolledBack ? "later" : "previous"} revision, version {previousVersion}, runs until its file changes
+            again.
           </p>
         </Action>
       )}
       {!library && started && (
-        <Action label="Restart" command="bundle:restart" words={words} hindrance={hindrance} done={unlessWaiting(`Restarted ${name}.`)} />
+        <Action
+          label="Restart"
+          command="bundle:restart"
+          words={words}
+          hindrance={hindrance}
+          done={unlessWaiting(`Restarted ${name}.`)}
+        />
       )}
       {!library && started && (
-        <Action label="Stop" ask={`Stop ${name}?`} command="bundle:stop" words={words} hindrance={hindrance} done={() => `Stopped ${name}.`}>
+        <Action
+          label="Stop"
+          ask={`Stop ${name}?`}
+          command="bundle:stop"
+          words={words}
+          hindrance={hindrance}
+          done={() => `Stopped ${name}.`}
+        >
           <p>
             Work in flight finishes first. It stays stopped until it is started, and bundles that need it will wait.
           </p>
         </Action>
       )}
       {!library && !started && (
-        <Action label="Start" look="primary" command="bundle:start" words={words} hindrance={hindrance} done={unlessWaiting(`Started ${name}.`)} />
+        <Action
+          label="Start"
+          look="primary"
+          command="bundle:start"
+          words={words}
+          hindrance={hindrance}
+          done={unlessWaiting(`Started ${name}.`)}
+        />
       )}
     </>
   );
@@ -229,7 +249,7 @@ function About({ bundle }: { bundle: BundleInfo }): VNode {
             ["Version", version],
             ["Revision", <code>{revision}</code>],
             ...(deployed ? [["Last deployed", deployed] as const] : []),
-            ...(rolledBack ? [["Rolled back", moment(rolledBack)] as const] : []),
+            ...(rolledBack ? [["Rolled back", <When time={rolledBack} />] as const] : []),
             [rolledBack ? "Later version" : "Previous version", previousVersion ?? "None"],
             ["Location", <code>{location}</code>],
             ["Start level", level],
@@ -262,7 +282,9 @@ function BundlePage({ id }: { id: string }): VNode {
     >
       {diagnosis && <Trouble diagnosis={diagnosis} />}
       {file?.state === "rolled back" && (
-        <p class="alert warn">It was rolled back, so {file.name} in deploy/ is not in force. New content runs as usual.</p>
+        <p class="alert warn">
+          It was rolled back, so {file.name} in deploy/ is not in force. New content runs as usual.
+        </p>
       )}
       <Loaded live={{ ...info, data: bundle }}>
         {(loaded) => (

@@ -49,13 +49,20 @@ function keysOf(described: readonly Key[], written: readonly string[], added: re
 function wordsFor(pid: string, changes: Edits, keys: readonly Key[], written: Record<string, string>): string[] {
   const entries = [...changes];
   // A secret inside a longer value, such as a URL. Part of its mask would be saved as the secret.
-  const masked = entries.find(([name, value]) => written[name] !== MASK && written[name]?.includes(MASK) && value.includes("**"));
+  const masked = entries.find(
+    ([name, value]) => written[name] !== MASK && written[name]?.includes(MASK) && value.includes("**"),
+  );
   if (masked)
     throw new Error(`"${masked[0]}" still holds asterisks that hide its secret. Type the secret again in their place.`);
   const removed = keys
     .filter(({ name }) => changes.get(name) === "")
     .flatMap((key) => (key.aliases ? spellingsOf(key, Object.keys(written)) : [key.name]));
-  return [...removed.map((name) => `--remove=${name}`), "--", pid, ...entries.filter(([, value]) => value !== "").flat()];
+  return [
+    ...removed.map((name) => `--remove=${name}`),
+    "--",
+    pid,
+    ...entries.filter(([, value]) => value !== "").flat(),
+  ];
 }
 
 function About({ config, description }: Pick<FormProps, "config" | "description">): VNode {

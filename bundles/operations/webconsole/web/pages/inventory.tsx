@@ -50,7 +50,11 @@ function Plan({ words }: { words: readonly string[] }): VNode {
   );
 }
 
-function FeatureAction({ feature: { name, version, installed, requested, atBoot, neededBy } }: { feature: Feature }): VNode {
+function FeatureAction({
+  feature: { name, version, installed, requested, atBoot, neededBy },
+}: {
+  feature: Feature;
+}): VNode {
   const isNeeded = installed && (!requested || neededBy.length > 0);
   const label = installed ? "Uninstall" : "Install";
   const command = `feature:${label.toLowerCase()}`;
@@ -142,14 +146,16 @@ export function Features(): VNode {
       <Card>
         <Loaded live={features}>
           {(rows) => (
-            <Table
-              noun="features"
-              rows={rows.filter(({ installed }) => installed || !installedOnly)}
-              rowKey={(row) => `${row.name}/${row.version}`}
-              columns={FEATURE_COLUMNS}
-              tools={tools}
-              empty={<Empty title="No features" />}
-            />
+            <div class="features">
+              <Table
+                noun="features"
+                rows={rows.filter(({ installed }) => installed || !installedOnly)}
+                rowKey={(row) => `${row.name}/${row.version}`}
+                columns={FEATURE_COLUMNS}
+                tools={tools}
+                empty={<Empty title="No features" />}
+              />
+            </div>
           )}
         </Loaded>
       </Card>

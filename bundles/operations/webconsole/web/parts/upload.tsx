@@ -29,7 +29,11 @@ async function deploy(file: File): Promise<void> {
     ]);
     const [reason] = problems;
     if (state === "deployed" || !reason) notify(`${file.name} is ${state}.`);
-    else notify({ ...reason, message: `${file.name} ${state === "waiting" ? "is waiting:" : "does not run."} ${reason.message}` });
+    else
+      notify({
+        ...reason,
+        message: `${file.name} ${state === "waiting" ? "is waiting:" : "does not run."} ${reason.message}`,
+      });
   } catch (error) {
     const problem = problemOf(error);
     const tooLarge = {
