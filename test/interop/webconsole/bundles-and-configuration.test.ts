@@ -53,10 +53,13 @@ describe("the console's pages on bundles, features, services and configuration",
   before(async () => {
     taken = createServer().listen(0, "127.0.0.1");
     const [port] = await Promise.all([freePort(), once(taken, "listening")]);
-    const etc = { ...consoleEtc(port), "features.cfg": "featuresBoot = camel-csv\n" };
+    const etc = {
+      ...consoleEtc(port),
+      "features.cfg": "featuresBoot = camel-core, activemq-broker, webconsole, camel-csv\n",
+    };
     const connector = `<transportConnectors><transportConnector name="mqtt" uri="mqtt://127.0.0.1:${taken.address().port}"/></transportConnectors>`;
     etc["activemq-broker.xml"] = etc["activemq-broker.xml"].replace("</broker>", `${connector}</broker>`);
-    [box, browser] = await Promise.all([startConsole({ etc }), launchChromium()]);
+    [box, browser] = await Promise.all([startConsole({ etc, features: undefined }), launchChromium()]);
     box.url = `http://127.0.0.1:${port}/`;
   });
   after(() => Promise.all([browser.close(), box.stop(), taken.close()]));
@@ -144,7 +147,8 @@ describe("the console's pages on bundles, features, services and configuration",
     expect(await field("user.zoe.password").getAttribute("type")).to.equal("password");
     await save({});
     await shows("Saved etc/users.cfg.");
-    const [notice, discard] = [await page.locator(".notice").boundingBox(), await button("Discard").boundingBox()];
+    const notice = await page.locator(".notice").boundingBox();
+    const discard = await button("Discard").boundingBox();
     expect(notice.x + notice.width).to.be.below(discard.x);
     expect(fileOf("users")).to.include("user.zoe.password = scrypt.").and.not.include("her own");
     await press("Delete…");
