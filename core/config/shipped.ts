@@ -1,7 +1,7 @@
 // The configurations of shipped bundles that do not run yet. Each bundle's package.json names those that it describes.
 import type { ConfigDescription } from "../api/index.ts";
 import { shippedLocations } from "../bundles/revision.ts";
-import { shippedOffers } from "../features/planner.ts";
+import { shippedRepositories } from "../features/repositories.ts";
 import { DEFAULT_START_LEVEL } from "../home/state.ts";
 import type { Staged } from "../lifecycle/installation.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
@@ -31,9 +31,11 @@ export class ShippedConfigs {
   }
 
   list(): ShippedConfig[] {
-    this.#all ??= shippedLocations().flatMap((location) => {
+    if (this.#all) return this.#all;
+    const features = shippedRepositories().flatMap((repository) => repository.features);
+    this.#all = shippedLocations().flatMap((location) => {
       const { configurations = [] } = this.#runtime.revisions.get(location, location).manifest;
-      const feature = shippedOffers().find(({ bundles }) => bundles.some((bundle) => bundle.location === location))!;
+      const feature = features.find(({ bundles }) => bundles.some((bundle) => bundle.location === location))!;
       return (configurations as string[]).map((written) => {
         const pid = written.replace(/-\*$/, "");
         const installsFeature = feature.capabilities.includes(`config:${pid}`);
