@@ -29,6 +29,8 @@ export interface Wire extends Peer {
   readonly open: boolean;
   /** The client reads too slowly. Send it no more messages until `WireHandler.drained`. */
   readonly full: boolean;
+  /** What a client without a client id calls itself. It is shown to operators, and need not be unique. */
+  clientName: string | undefined;
   /** Writes one frame; text goes as UTF-8. Frames leave together, later in the turn, so never change a part afterwards. */
   write(head: FramePart, body?: FramePart, tail?: FramePart): void;
   /** Stops calls of `WireHandler.read` at once. Each needs its own `resume`. */

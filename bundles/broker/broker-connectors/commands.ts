@@ -29,7 +29,7 @@ export function connectorCommands(connectors: ConnectorSet, broker: Broker): Com
           remote,
           connector,
           protocol: protocol?.name ?? "",
-          clientId: clientIds.get(remote) ?? "",
+          clientId: clientIds.get(remote) ?? wire?.clientName ?? "",
           user: identity?.name ?? "",
           since: new Date(since).toISOString(),
           slow: wire?.full ?? false,

@@ -30,6 +30,7 @@ export function frameTooLarge(limit: number, admitted: boolean): Problem {
 export class FramedWire implements Wire {
   open = true;
   full = false;
+  clientName: string | undefined;
   readonly remote: string;
   readonly connector: string;
   readonly options: Readonly<Record<string, unknown>>;

@@ -72,6 +72,8 @@ export interface Holder {
   readonly routeId?: string;
   /** The same after a restart too. */
   readonly stepId?: string;
+  /** A subscriber hears of an outside broker's outage, and with `undefined` of its end. */
+  connectionOutage?(reason: string | undefined): void;
 }
 
 /**

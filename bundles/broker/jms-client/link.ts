@@ -29,6 +29,7 @@ export class ReconnectingLink implements Link {
   readonly #url: () => BrokerUrl;
   readonly #reconnector: Reconnector<Live>;
   readonly #subscriptions: Subscriptions;
+  readonly #subscribers = new Set<Holder>();
   readonly #idPrefix = `ID:serai-${randomUUID()}:1:1:`;
   #sent = 0;
   #live: Live | undefined;
@@ -119,6 +120,9 @@ export class ReconnectingLink implements Link {
   ): Promise<Subscription> {
     this.#subscriptions.check(options);
     await this.#reconnector.attempted();
+    this.#subscribers.add(holder);
+    holder.scope.own(`outages of ${this.label}`, () => this.#subscribers.delete(holder));
+    if (this.isDown) this.showState();
     return this.#subscriptions.add(options, holder, onMessage);
   }
 
@@ -129,6 +133,8 @@ export class ReconnectingLink implements Link {
   showState(): void {
     const { outage } = this.#reconnector;
     for (const { ctx } of this.holders) ctx.setCondition(this.label, outage && `${outage.message} Trying again.`);
+    for (const subscriber of this.#subscribers)
+      subscriber.connectionOutage?.(this.embedded ? undefined : outage?.message);
   }
 
   async close(): Promise<void> {

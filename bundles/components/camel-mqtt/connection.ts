@@ -1,4 +1,5 @@
 import { Problem, type BundleContext, type Logger } from "caravanserai";
+import type { Inlet } from "caravanserai/camel-core";
 import { Reconnector, SendQueue } from "caravanserai/delivery";
 import { clock, messageOf, Outage, permanent } from "caravanserai/internal";
 import { connect, type IClientOptions, type IClientPublishOptions, type MqttClient } from "mqtt";
@@ -34,6 +35,8 @@ export class MqttConnection {
   readonly label: string;
   readonly holders = new Set<{ readonly ctx: BundleContext }>();
   readonly intake: Intake;
+  /** Of the route that consumes. */
+  inlet: Inlet | undefined;
   readonly #client: MqttClient;
   readonly #reconnector: Reconnector<MqttClient>;
   readonly #sends = new SendQueue();
@@ -90,6 +93,7 @@ export class MqttConnection {
   showState(): void {
     const reason = this.#reconnector.outage?.message ?? this.#refusal;
     for (const { ctx } of this.holders) ctx.setCondition(this.label, reason);
+    this.inlet?.connectionOutage(reason);
   }
 
   async close(): Promise<void> {

@@ -40,7 +40,10 @@ export class Endpoints {
     const former = await formerFilters(inlet, `${host} ${clientId}`, filters);
     const { intake } = connection;
     intake.receiver = routeReceiver(inlet, { broker: connection.label, filters, former });
+    connection.inlet = inlet;
+    connection.showState();
     inlet.scope.own("MQTT consumer", () => {
+      connection.inlet = undefined;
       intake.backlog.pause();
       intake.receiver = undefined;
     });

@@ -1,7 +1,11 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
+import { finished } from "node:stream";
 import { isProblem } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
+
+/** Proxies cut a reply that stays silent, nginx after 60 s. */
+const HEARTBEAT_MS = 5000;
 
 const STATUS_BY_CODE = new Map([
   ["SIGN_IN_REFUSED", 401],
@@ -33,6 +37,10 @@ export function openStream(response: ServerResponse, signal: AbortSignal): (item
   response
     .writeHead(200, { "Content-Type": "application/x-ndjson", "Cache-Control": "no-store", "X-Accel-Buffering": "no" })
     .flushHeaders();
+  // JSON allows spaces before the next line's object.
+  const beat = (): unknown => response.writableEnded || response.write(" ");
+  const heartbeat = clock.every(HEARTBEAT_MS, beat, { background: true });
+  finished(response, () => heartbeat.cancel());
   return async (item) => {
     if (!signal.aborted && !response.write(`${JSON.stringify({ item })}\n`))
       await once(response, "drain", { signal }).catch(() => undefined);

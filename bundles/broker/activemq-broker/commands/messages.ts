@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, flag, integer, type Command } from "caravanserai";
 import { parseJson } from "caravanserai/json";
-import { bodyText, compileSelector, formatDestination, valueText, type Message } from "caravanserai/messages";
+import { bodyText, compileSelector, formatDestination, plainValue, valueText, type Message } from "caravanserai/messages";
 import { hasId } from "../core/admin.ts";
 import { failuresOf, IN_FLIGHT } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
@@ -40,6 +40,10 @@ export function describe(message: Message, failures: number, cut = Infinity): Re
       typeof item === "bigint" ? String(item) : item,
     ),
   ) as unknown;
+  // JSON's readers would round these, so they go as text, and this tells them from real text.
+  const longs = [...message.properties]
+    .filter(([, value]) => typeof plainValue(value) === "bigint")
+    .map(([name]) => name);
   const whole = binary ? body.data.toString("base64") : bodyText(body);
   return {
     id,
@@ -56,6 +60,7 @@ export function describe(message: Message, failures: number, cut = Infinity): Re
     replyTo: replyTo && formatDestination(replyTo),
     originalDestination: originalDestination && formatDestination(originalDestination),
     properties,
+    longProperties: longs.length > 0 ? longs : undefined,
     bodyKind: body.kind,
     encoding: binary ? "base64" : undefined,
     bodyLength: whole.length > cut ? whole.length : undefined,
@@ -65,7 +70,7 @@ export function describe(message: Message, failures: number, cut = Infinity): Re
 
 /** Control characters in a message must not reach the terminal as commands. */
 function render(messages: readonly Record<string, unknown>[], full: boolean): string {
-  const blocks = messages.map(({ properties, body, ...fields }) => {
+  const blocks = messages.map(({ properties, longProperties = [], body, ...fields }) => {
     const whole = body as string;
     const shown =
       full || whole.length <= SHOWN_BODY_LENGTH
@@ -73,7 +78,7 @@ function render(messages: readonly Record<string, unknown>[], full: boolean): st
         : `${whole.slice(0, SHOWN_BODY_LENGTH)}… (${whole.length} characters; --full shows all)`;
     const lines = [
       ...Object.entries(fields),
-      ...Object.entries(properties as object).map(([name, value]) => [`  ${name}`, JSON.stringify(value)]),
+      ...Object.entries(properties as object).map(([name, value]) => [`  ${name}`, (longProperties as string[]).includes(name) ? value : JSON.stringify(value)]),
       ["body", shown],
     ];
     return lines

@@ -193,6 +193,7 @@ export class ClassicConnection implements WireHandler {
     const capabilities = start.properties.get("capabilities");
     this.#acting = actingAs(await this.#wire.admit(login), this.#wire);
     this.#login = login.user;
+    this.#wire.clientName = valueText(start.properties.get("connection_name") ?? "");
     this.#isQpid = /^qpid/i.test(valueText(start.properties.get("product") ?? ""));
     if (capabilities instanceof Map) this.#capabilities = capabilities;
     this.#expected = "connection.tune-ok";

@@ -127,6 +127,7 @@ export class ModernConnection implements WireHandler {
       throw refusal("invalid-field", `max-frame-size must be at least ${SMALLEST_FRAME}.`);
     if (!this.#acting) await this.#admit({});
     if (!wire.open) return;
+    wire.clientName = containerId;
     const connection = this.#connect(containerId || undefined, open.desired?.includes(SOLE_CONNECTION) === true);
     this.#client = {
       wire,

@@ -54,11 +54,15 @@ export class RouteInlet extends RouteSite implements Inlet {
   }
 
   outage(reason: string | undefined): void {
+    this.ctx.setCondition(`source of route ${this.routeId}`, reason && this.engine.watch.mask(reason));
+    this.connectionOutage(reason);
+  }
+
+  connectionOutage(reason: string | undefined): void {
     const before = this.#outage;
     const now = reason && this.engine.watch.mask(reason);
     this.#outage = now;
     this.route.sourceOutage = now;
-    this.ctx.setCondition(`source of route ${this.routeId}`, now);
     if (!before === !now || this.scope.closed) return;
     this.engine.watch.announce({
       type: now ? "route-paused" : "route-resumed",

@@ -61,6 +61,8 @@ export interface Inlet extends RunningSite {
   enter(x: Exchange): Promise<void> | undefined;
   /** Shows in `bundle:diag` that the source itself cannot be reached, until it is cleared with `undefined`. */
   outage(reason: string | undefined): void;
+  /** The same for a connection that routes share, which has one line of its own in `bundle:diag`. */
+  connectionOutage(reason: string | undefined): void;
   /** For a component that stands before another. Each call of the result makes that one's consumer; a message that `admits` refuses is given back. */
   source(uri: string): Promise<SourceOpener>;
   /** Says that requests to this address, as `awaitReply` names it, may be answered by this route. */

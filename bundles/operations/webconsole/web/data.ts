@@ -133,6 +133,9 @@ export interface MessageRow {
   timestamp?: string;
   originalDestination?: string;
   properties: Record<string, unknown>;
+  /** Those whose text is a whole number, too long for JSON. */
+  longProperties?: string[];
+  encoding?: string;
   body: string;
   bodyLength?: number;
 }

@@ -39,6 +39,9 @@ interface Found {
   unfinished: string[];
 }
 
+/** Long queues take seconds to search, and the journey need not wait for them. */
+const FIRST_LOOK = "--for=20ms";
+
 const OUTCOMES: Readonly<Record<string, string>> = {
   done: "Completed",
   handled: "Failure handled",
@@ -50,7 +53,7 @@ function linkOf({ state, place }: Whereabout): string | undefined {
   return place.startsWith("queue://") ? href("queues", "queue", place.slice("queue://".length)) : undefined;
 }
 
-function Now({ now, unfinished }: Found): VNode {
+function Now({ found: { now, unfinished }, searching }: { found: Found; searching: boolean }): VNode {
   return (
     <Card title="Where it is now">
       <ul class="concerns">
@@ -68,7 +71,11 @@ function Now({ now, unfinished }: Found): VNode {
       {now.length + unfinished.length === 0 && (
         <p class="padded muted">It is in no route or queue of this container, and it is not parked.</p>
       )}
-      {unfinished.length > 0 && <p class="padded warn">Too large to search to the end: {unfinished.join(", ")}.</p>}
+      {unfinished.length > 0 && (
+        <p class={`padded ${searching ? "muted" : "warn"}`} role="status">
+          {searching ? "Still searching" : "Too large to search to the end"}: {unfinished.join(", ")}.
+        </p>
+      )}
     </Card>
   );
 }
@@ -108,7 +115,7 @@ function LegView({ leg }: { leg: Leg }): VNode {
   );
 }
 
-function Result({ found, value }: { found: Found; value: string }): VNode {
+function Result({ found, value, searching }: { found: Found; value: string; searching: boolean }): VNode {
   const kept = found.since === undefined ? "The history is empty." : `The history begins at ${moment(found.since)}.`;
   if (found.legs.length + found.now.length + found.unfinished.length === 0)
     return (
@@ -120,7 +127,7 @@ function Result({ found, value }: { found: Found; value: string }): VNode {
     );
   return (
     <>
-      <Now {...found} />
+      <Now found={found} searching={searching} />
       <Card
         title="Journey"
         actions={
@@ -141,10 +148,12 @@ function Result({ found, value }: { found: Found; value: string }): VNode {
 export function Find({ path: [value = "", key = ""] }: { path: string[] }): VNode {
   const [searches, setSearches] = useState(0);
   const refusal = useRefusal("message:find");
-  const found = useReading<Found>(
-    value && !refusal ? ["message:find", ...option("key", key), "--", value] : undefined,
-    searches,
-  );
+  const wanted = [...option("key", key), "--", value];
+  const first = useReading<Found>(value && !refusal ? ["message:find", FIRST_LOOK, ...wanted] : undefined, searches);
+  const isCut = (first.data?.unfinished.length ?? 0) > 0;
+  const thorough = useReading<Found>(isCut ? ["message:find", ...wanted] : undefined, searches);
+  const searching = isCut && !thorough.data && !thorough.problem;
+  const found = isCut && !searching ? thorough : first;
   const search = (event: Event): void => {
     const asked = answersOf(event);
     if (asked.value!.trim() === value && asked.key!.trim() === key) setSearches(searches + 1);
@@ -171,7 +180,7 @@ export function Find({ path: [value = "", key = ""] }: { path: string[] }): VNod
       </Card>
       {value && !refusal && (
         <Loaded live={found} feature="camel-core">
-          {(data) => <Result found={data} value={value} />}
+          {(data) => <Result found={data} value={value} searching={searching} />}
         </Loaded>
       )}
     </Page>

@@ -63,7 +63,7 @@ export const LISTINGS: readonly Listing[] = [
     words: ["activemq:connections"],
     about: "Clients that connect over the network are listed here.",
     keyOf: ({ remote }) => asText(remote),
-    control: ({ remote, clientId }) => (
+    control: ({ remote, clientId, protocol }) => (
       <Action
         label="Disconnect"
         ask={`Disconnect ${clientId ? `${asText(clientId)} at ` : ""}${asText(remote)}?`}
@@ -71,7 +71,11 @@ export const LISTINGS: readonly Listing[] = [
         words={["--", asText(remote)]}
         done={() => "Closed the connection."}
       >
-        <p>Messages that it has not acknowledged are delivered again.</p>
+        <p>
+          {protocol === "SQS"
+            ? "Messages that it has received stay hidden until their visibility timeout ends."
+            : "Messages that it has not acknowledged are delivered again."}
+        </p>
       </Action>
     ),
   },

@@ -21,6 +21,7 @@ const TIMES = new Set(["timestamp", "expiration"]);
 
 /** As a selector writes it, which shows its type. */
 function literal(value: unknown): string {
+  if (typeof value === "bigint") return String(value);
   return typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : asText(value);
 }
 
@@ -41,6 +42,7 @@ function Alike({ queue, name, value }: { queue: Queue; name: string; value: unkn
 function MessageView({ queue, message }: { queue: Queue; message: MessageRow }): VNode {
   const {
     properties: { [CAUSE]: failure, ...properties },
+    longProperties = [],
     body,
     bodyLength,
     key,
@@ -66,6 +68,7 @@ function MessageView({ queue, message }: { queue: Queue; message: MessageRow }):
             {cause.replace(TRIES, "")}
           </span>
         )}
+        {message.encoding && <span class="muted">{message.encoding}</span>}
         <code class="cut">{body.slice(0, 200) || <span class="faint">No body</span>}</code>
       </summary>
       {open && (
@@ -91,7 +94,7 @@ function MessageView({ queue, message }: { queue: Queue; message: MessageRow }):
             <Facts
               of={Object.entries(properties).map(([name, value]) => [
                 name,
-                <Alike queue={queue} name={name} value={value} />,
+                <Alike queue={queue} name={name} value={longProperties.includes(name) ? BigInt(value as string) : value} />,
               ])}
             />
           </div>
