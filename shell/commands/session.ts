@@ -109,6 +109,13 @@ export function sessionCommands(session: OwnSession): Command[] {
       role: "viewer",
       run: () => ({ name: session.caller.name, role: session.caller.role }),
     }),
+    // The terminal clears itself. Elsewhere, "clear" would otherwise be short for log:clear.
+    command({
+      name: "shell:clear",
+      summary: "Clears the screen, when it is alone on a line that is typed at a prompt. In a script it does nothing.",
+      role: "viewer",
+      run: () => undefined,
+    }),
     command({
       name: "shell:logout",
       aliases: ["shell:exit", "shell:quit"],

@@ -92,7 +92,6 @@ const BY_ANOTHER_NAME: readonly Answer[] = [
     "Relative paths start where the shell was opened, which shell:pwd prints. shell:exec ls lists files.",
   ],
   ["shell:eval shell:getopt", "shell:source runs a script, whose words are $1, $2 and $args."],
-  ["shell:clear", 'At a terminal, "clear" alone on its line clears the screen.'],
   [
     "shell:try shell:throw shell:break shell:continue",
     'A loop ends at its first failure, and "a || b" runs b if a fails.',

@@ -197,6 +197,7 @@ describe("the container's commands", () => {
     const tail = box.exec("log:tail -n 0 shop | grep later | head -n 1");
     const writer = setInterval(() => box.container.log.logger("shop").info("later"), 10);
     expect(await tail.finally(() => clearInterval(writer))).to.match(/later$/);
+    expect(await box.exec("clear; log:display")).to.include("It broke");
     expect(await box.exec("log:clear; log:display")).to.equal("");
   });
 
