@@ -1,26 +1,32 @@
 // A `serai server` with 1,000 routes in 50 files and a queue of 1,000,000 stored messages, and headless Chromium on the
 // same machine. A page's time runs in the browser, from the change of address to the frame after its data is in the
 // document: the median of 3 visits. The cost compares a route that a bundle keeps busy without pause, in alternating
-// windows with the overview open and with no page open.
+// windows with the overview open and with no page open. 1,000 further messages are parked, and two workers run a route.
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchChromium, openPage } from "../interop/peers/chromium.ts";
 import { consoleEtc } from "../support/console.ts";
-import { bodyXml, headerXml, routeXml } from "../support/http.ts";
-import { freePort, temporaryFolder } from "../support/index.ts";
+import { bodyXml, headerXml, routesXml, routeXml } from "../support/http.ts";
+import { freePort, temporaryFolder, until } from "../support/index.ts";
 import { median } from "../support/median.ts";
 import { startServer } from "../support/serai.ts";
 
+const MESSAGES = 1_000_000;
+const PARKED = 1000;
 const ROUNDS = 4;
 const WINDOW_MS = 2100;
 const PAGES = [
   ["overview", "", ".split .card:first-child tbody tr"],
+  ["find", "find/4711", "section[aria-label=Journey] li"],
+  ["map", "map", "main svg a"],
   ["routes", "routes", "tbody tr"],
   ["one route", "routes/c0/r0-0", ".step"],
   ["queues", "queues", "tbody tr"],
   ["the long queue", "queues/queue/backlog", ".message"],
-  ["parked", "parked", "section[aria-label^=Latest] .empty"],
+  ["parked", "parked", ".message"],
   ["bundles", "bundles", "tbody tr"],
   ["wiring", "bundles/wiring", ".wire"],
+  ["releases", "releases", ".concerns li"],
+  ["workers", "workers", "tbody tr"],
   ["features", "features", "tbody tr"],
   ["services", "services", "tbody tr"],
   ["configuration", "configuration/webconsole", ".setting"],
@@ -39,6 +45,13 @@ export function start(ctx, { admin }) {
     return sent / (performance.now() - started);
   } }));
 }`;
+
+const DECLINING = routesXml(
+  routeXml(
+    "jms:orders",
+    '<businessKey name="orderId"><simple>${body}</simple></businessKey><throwException exceptionType="java.lang.Exception" message="Declined"/>',
+  ),
+);
 
 function routeFile(file) {
   const routes = Array.from({ length: 20 }, (_, index) =>
@@ -62,13 +75,19 @@ async function timeVisit([path, selector]) {
 
 export default async function* rows() {
   const port = await freePort();
-  const etc = { ...consoleEtc(port), "features.cfg": "featuresBoot = camel-core, activemq-broker, webconsole\n" };
+  const etc = {
+    ...consoleEtc(port),
+    "features.cfg": "featuresBoot = camel-core, activemq-broker, webconsole\n",
+    "workers.cfg": "heavy.bundles = pricing\nheavy.count = 2\n",
+  };
   const server = await startServer(
     temporaryFolder(
       Object.fromEntries([
         ...Object.entries(etc).map(([name, text]) => [`etc/${name}`, text]),
         ...Array.from({ length: 50 }, (_, file) => routeFile(file)),
         ["deploy/load.ts", LOAD],
+        ["deploy/orders.xml", DECLINING],
+        ["deploy/pricing.xml", routesXml(routeXml("jms:prices", bodyXml("1")))],
       ]),
     ),
   );
@@ -79,7 +98,9 @@ export default async function* rows() {
     return stdout.trim();
   };
   try {
-    await exec(`activemq:send -n 1000000 backlog ${"x".repeat(100)}`);
+    await exec(`activemq:send -n ${MESSAGES} backlog ${"x".repeat(100)}`);
+    await exec(`activemq:send -n ${PARKED - 1} orders other; activemq:send orders 4711`);
+    await until(async () => Number(await exec("activemq:count ActiveMQ.DLQ")) === PARKED);
     const page = await openPage(browser, await exec("webconsole:login"));
     await page.locator("tbody tr").first().waitFor();
     for (const [name, path, selector] of PAGES) {

@@ -57,8 +57,28 @@ describe("the console's pages on the whole system", () => {
     await shows("queue://Consumer.shipping.VirtualTopic.Orders");
     await shows("Declined", page.getByRole("listitem").filter({ hasText: "in heavy-0" }));
     await page.getByLabel("Value").fill("-0");
-    await button("Find").click();
+    await button("Find").press("Enter");
     await shows("Nothing is known of “-0”");
+  });
+
+  it("shows a journey while a long queue is still searched", async () => {
+    await box.exec("activemq:send -n 50000 backlog x");
+    await open("");
+    let release;
+    const released = new Promise((resolve) => {
+      release = resolve;
+    });
+    await page.route("**/api/invoke", async (route) => {
+      if (route.request().postData().includes('"message:find","--",')) await released;
+      await route.continue();
+    });
+    await page.goto(`${box.url}#/find/4711`);
+    await shows("intake", page.getByRole("region", { name: "Journey" }));
+    await shows(/Still searching.*queue:\/\/backlog/);
+    release();
+    await page.getByText("Still searching").waitFor({ state: "detached" });
+    await shows("queue://invoices", page.getByRole("region", { name: "Where it is now" }));
+    await box.exec("activemq:delete -f backlog");
   });
 
   it("maps sources, routes, queues and outside systems, with rates, backlogs and outages", async () => {

@@ -1,7 +1,14 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, flag, integer, type Command } from "caravanserai";
 import { parseJson } from "caravanserai/json";
-import { bodyText, compileSelector, formatDestination, plainValue, valueText, type Message } from "caravanserai/messages";
+import {
+  bodyText,
+  compileSelector,
+  formatDestination,
+  plainValue,
+  valueText,
+  type Message,
+} from "caravanserai/messages";
 import { hasId } from "../core/admin.ts";
 import { failuresOf, IN_FLIGHT } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
@@ -78,7 +85,10 @@ function render(messages: readonly Record<string, unknown>[], full: boolean): st
         : `${whole.slice(0, SHOWN_BODY_LENGTH)}… (${whole.length} characters; --full shows all)`;
     const lines = [
       ...Object.entries(fields),
-      ...Object.entries(properties as object).map(([name, value]) => [`  ${name}`, (longProperties as string[]).includes(name) ? value : JSON.stringify(value)]),
+      ...Object.entries(properties as object).map(([name, value]) => [
+        `  ${name}`,
+        (longProperties as string[]).includes(name) ? value : JSON.stringify(value),
+      ]),
       ["body", shown],
     ];
     return lines

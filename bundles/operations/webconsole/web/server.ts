@@ -48,11 +48,23 @@ async function post(name: string, fields: object, signal?: AbortSignal): Promise
   if (response.status === 401 && name !== "sign-in" && token === localStorage.getItem(TOKEN))
     setToken(undefined, token !== null && name !== "sign-out");
   const isJson = response.headers.get("Content-Type") === "application/json";
-  throw failure(
-    isJson
-      ? ((await response.json()) as { problem: Problem }).problem
-      : { code: response.status === 413 ? "LIMIT_EXCEEDED" : "", message: await response.text() },
-  );
+  throw failure(isJson ? ((await response.json()) as { problem: Problem }).problem : await refusalOf(response));
+}
+
+/** The console refuses a request in plain text. A proxy before it sends a page of its own, which is not worth showing. */
+async function refusalOf(response: Response): Promise<Problem> {
+  const { status, headers } = response;
+  if (status === 504)
+    return {
+      code: "UNREACHABLE",
+      message: "The proxy gave up waiting for the container.",
+      hint: "A command that was under way may still have taken effect.",
+    };
+  if (status === 502 || status === 503) return { code: "UNREACHABLE", message: "The container does not answer." };
+  const code = status === 413 ? "LIMIT_EXCEEDED" : "";
+  if (headers.get("Content-Type")?.startsWith("text/plain")) return { code, message: await response.text() };
+  const hint = status === 413 ? "Raise the proxy's limit, which is client_max_body_size in nginx." : undefined;
+  return { code, message: `A proxy refused the request with status ${status}.`, hint };
 }
 
 export async function call<T>(name: string, fields: object = {}, signal?: AbortSignal): Promise<T> {

@@ -94,7 +94,11 @@ function MessageView({ queue, message }: { queue: Queue; message: MessageRow }):
             <Facts
               of={Object.entries(properties).map(([name, value]) => [
                 name,
-                <Alike queue={queue} name={name} value={longProperties.includes(name) ? BigInt(value as string) : value} />,
+                <Alike
+                  queue={queue}
+                  name={name}
+                  value={longProperties.includes(name) ? BigInt(value as string) : value}
+                />,
               ])}
             />
           </div>

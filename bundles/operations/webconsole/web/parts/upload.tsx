@@ -38,7 +38,7 @@ async function deploy(file: File): Promise<void> {
     const problem = problemOf(error);
     const tooLarge = {
       message: `${file.name} is too large to upload, at ${bytes(file.size)}.`,
-      hint: "Copy it into deploy/, or raise maxUploadSize in etc/webconsole.cfg.",
+      hint: problem.hint ?? "Copy it into deploy/, or raise maxUploadSize in etc/webconsole.cfg.",
     };
     // The server's own words count the request's bytes, in base64.
     notify(problem.code === "LIMIT_EXCEEDED" && !problem.file ? { ...problem, ...tooLarge } : problem);
