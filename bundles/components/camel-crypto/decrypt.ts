@@ -5,6 +5,7 @@ import { messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { bodyName, charsetOfBody, keepStream, malformed, withCharset } from "caravanserai/values";
 import type { DecryptMessageResult, Key, KeyID, Message, MaybeStream, PartialConfig, PrivateKey } from "openpgp";
+import { oneArmoredMessage, SEVERAL_MESSAGES } from "./armor.ts";
 import { inflatingPacket } from "./compression.ts";
 import type { PgpSetup } from "./encrypt.ts";
 import { refuseKeyHeaders, userIds } from "./headers.ts";
@@ -33,6 +34,9 @@ function blame(error: unknown, x: Exchange, content: Readable): unknown {
   const cause = lastCause(messageOf(error));
   if (/Maximum decompressed/.test(cause))
     return refusal(x, "it expands past the limit", 'Raise "maxDecompressedSize" if that is meant.');
+  // In binary form the second message's first packet shows as an unexpected one.
+  if (cause.includes(SEVERAL_MESSAGES) || cause.includes("Unexpected packet 1 in state 1"))
+    return refusal(x, SEVERAL_MESSAGES, "Have each sent as a file of its own, or split the file first.");
   if (/not authenticated/.test(cause))
     return refusal(
       x,
@@ -56,11 +60,7 @@ async function readMessage(
   }
   if (first[0]! & PACKET_BIT && first[0] !== BYTE_ORDER_MARK)
     return pgp.readMessage({ binaryMessage: webStream(bytes()), config });
-  async function* text(): AsyncIterable<string> {
-    const decoder = new TextDecoder();
-    for await (const piece of bytes()) yield decoder.decode(piece, { stream: true });
-  }
-  return pgp.readMessage({ armoredMessage: webStream(text()), config });
+  return pgp.readMessage({ armoredMessage: webStream(oneArmoredMessage(bytes())), config });
 }
 
 function checkRecipients(x: Exchange, recipients: readonly KeyID[], ours: readonly PrivateKey[]): void {

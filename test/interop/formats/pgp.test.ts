@@ -99,6 +99,7 @@ describe("pgp, with GnuPG", () => {
     changed[large.length - 4096] ^= 1;
     const signed = gpg([...signedBy("bob"), "-z0"], "pay 100");
     const forged = Buffer.from(signed.toString("latin1").replace("pay 100", "pay 900"), "latin1");
+    const [armored, binary] = [["--armor"], []].map((form) => sealed(TEXT, ...signedBy("bob"), ...form));
     const cases = [
       [sealed(TEXT), "it is not signed"],
       [sealed(TEXT, ...signedBy("stranger")), "which the route does not trust"],
@@ -108,8 +109,10 @@ describe("pgp, with GnuPG", () => {
       [gpg(["--recipient", "<bob@example.org>", "--encrypt"], TEXT), "which we lack"],
       [signed, "it is not encrypted"],
       [changed, "Modification detected"],
+      [Buffer.concat([armored, armored]), "it holds several messages"],
+      [Buffer.concat([armored, Buffer.alloc(600_000, "\n"), armored]), "it holds several messages"],
+      [Buffer.concat([binary, binary]), "it holds several messages"],
       [large.subarray(0, -10), "cut short"],
-      [Buffer.concat([sealed(TEXT, ...signedBy("bob")), sealed("more", ...signedBy("bob"))]), "damaged"],
       [TEXT, "no PGP at all"],
       ["", "it is empty"],
     ];
