@@ -74,9 +74,13 @@ async function onlyEntry(files: readonly ZipEntry[], x: Exchange): Promise<unkno
 
 async function everyEntry(entries: readonly ZipEntry[], x: Exchange): Promise<MessagePart[]> {
   const contents = await contentsOf(entries, x);
-  return entries.map(
-    ({ name }, index) => new MessagePart(contents[index], { zipFileName: name, CamelFileName: posix.basename(name) }),
-  );
+  const files = entries.filter(({ isFolder }) => !isFolder);
+  // Without their folders, north/sales.csv and south/sales.csv would be written over each other.
+  const needsFolders = new Set(files.map(({ name }) => posix.basename(name).toLowerCase())).size < files.length;
+  return entries.map(({ name }, index) => {
+    const CamelFileName = needsFolders ? name : posix.basename(name);
+    return new MessagePart(contents[index], { zipFileName: name, CamelFileName });
+  });
 }
 
 async function unmarshal(x: Exchange, maxSize: number, several: boolean, withFolders = false): Promise<unknown> {

@@ -51,6 +51,12 @@ describe("zipFile", () => {
     ]);
   });
 
+  it("writes files of one name in two folders apart", async () => {
+    const send = await flows.through(EVERY_ENTRY.replace(to("mock:entry"), to("file:unpacked")));
+    await send(await zipOf({ "north/sales.csv": "1", "south/sales.csv": "2" }));
+    expect(["north", "south"].map((shop) => flows.read(`unpacked/${shop}/sales.csv`))).to.eql(["1", "2"]);
+  });
+
   it("routes no entry of an archive that is damaged, hostile or too large", async () => {
     const send = await flows.through(EVERY_ENTRY.replace("<zipFile", '<zipFile maxDecompressedSize="1kb"'));
     const good = await zipOf({ first: "one", "aa/second": "two words" }, { compress: false });
