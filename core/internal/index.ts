@@ -19,6 +19,7 @@ export * from "./files.ts";
 export * from "./idle-timer.ts";
 export * from "./mutex.ts";
 export * from "./open-files.ts";
+export * from "./processes.ts";
 export * from "./properties.ts";
 export * from "./read-options.ts";
 export * from "./rolling-file.ts";

@@ -1,12 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { createReadStream, openSync, readFileSync, statSync } from "node:fs";
 import { open, rm, type FileHandle } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { isAnyArrayBuffer } from "node:util/types";
 import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
+import { removeOrphanedBodies, temporaryBodyPath } from "./temporary-bodies.ts";
 
 const MAX_STREAM_IN_MEMORY = 4 * 1024 * 1024;
 
@@ -70,7 +68,7 @@ export async function keepStream(
   source: AsyncIterable<Uint8Array | string>,
   x: { readonly unit: Pick<Exchange["unit"], "afterwards"> },
 ): Promise<Buffer | LazyBody> {
-  const path = join(tmpdir(), `serai-body-${randomUUID()}`);
+  const path = temporaryBodyPath();
   const remove = (): Promise<void> => rm(path, { force: true });
   let chunks: Uint8Array[] = [];
   let size = 0;
@@ -82,6 +80,7 @@ export async function keepStream(
       chunks.push(bytes);
       size += bytes.length;
       if (size - written <= MAX_STREAM_IN_MEMORY) continue;
+      await removeOrphanedBodies();
       file ??= await open(path, "wx", 0o600);
       await file.appendFile(Buffer.concat(chunks));
       chunks = [];
