@@ -65,6 +65,8 @@ export interface PoolStatistics {
 /** Work that may be given up: an `AbortSignal`, or an exchange's unit of work. */
 export interface Abortable {
   readonly aborted: boolean;
+  /** Told when its insert waits to be sent together with others. */
+  joinedInsert?(answer: Promise<unknown>): void;
 }
 
 export interface DataSource extends Queryable {

@@ -7,6 +7,9 @@ import type { Pool } from "./pool.ts";
 import { abortError, type PooledConnection } from "./pooled-connection.ts";
 import type { PlainInsert } from "./sql-text.ts";
 
+/** A larger group that fails is first tried in parts of this size, so that one bad row does not slow hundreds. */
+const MOST_SINGLY = 64;
+
 interface Member {
   readonly row: string;
   readonly parameters: readonly unknown[];
@@ -15,9 +18,13 @@ interface Member {
 }
 
 class Group implements Abortable {
-  readonly members: Member[] = [];
+  readonly members: Member[];
   parameters = 0;
   weight = 0;
+
+  constructor(members: Member[] = []) {
+    this.members = members;
+  }
 
   /** Cancelling the statement stores none of its rows, and then those that are still wanted are tried alone. */
   get aborted(): boolean {
@@ -46,7 +53,9 @@ export class JoinedInserts {
     const group = known && !known.full ? known : this.#start(head);
     group.weight += row.length + weightOf(parameters);
     group.parameters += parameters.length;
-    return new Promise((resolve) => group.members.push({ row, parameters, work, resolve }));
+    const answer = new Promise<Result>((resolve) => group.members.push({ row, parameters, work, resolve }));
+    work?.joinedInsert?.(answer);
+    return answer;
   }
 
   #start(head: string): Group {
@@ -87,7 +96,9 @@ export class JoinedInserts {
     } catch (error) {
       if (isOutage(error)) throw error;
       // Nothing was stored, so each is tried alone and only those at fault fail.
-      await this.#sendSingly(pooled, head, members);
+      if (members.length <= MOST_SINGLY) return this.#sendSingly(pooled, head, members);
+      for (let first = 0; first < members.length; first += MOST_SINGLY)
+        await this.#send(pooled, head, new Group(members.slice(first, first + MOST_SINGLY)));
     }
   }
 

@@ -14,9 +14,9 @@ const LOGIN = { user: "shop", password: "kafka-secret-7" };
  * One Apache Kafka broker on free loopback ports. `brokers` is its plain listener. `saslBrokers` takes TLS and a login
  * by PLAIN or SCRAM, and `mutualBrokers` a client certificate; `certificate` serves both sides. Topics are made on first
  * use, with one partition. `stop` and `start` make an outage on the same ports and data. With `fullSpeed` the JVM
- * compiles as it would in production.
+ * compiles as it would in production. With `joining`, it is a second broker in that one's cluster.
  */
-export async function startKafka({ settings = {}, fullSpeed = false } = {}) {
+export async function startKafka({ settings = {}, fullSpeed = false, joining = undefined } = {}) {
   const classPath = await classPathOf(KAFKA);
   const certificate = makeCertificate();
   const ports = {};
@@ -24,13 +24,18 @@ export async function startKafka({ settings = {}, fullSpeed = false } = {}) {
   const address = (name) => `127.0.0.1:${ports[name]}`;
   const folder = temporaryFolder();
   const module = (name, options = "") => `org.apache.kafka.common.security.${name}LoginModule required ${options};`;
+  const { id, voters } = joining?.cluster ?? {
+    id: `A${randomBytes(16).toString("base64url").slice(1)}`,
+    voters: `1@${address("CONTROLLER")}`,
+  };
+  if (joining) delete ports.CONTROLLER;
   const properties = {
-    "process.roles": "broker,controller",
-    "node.id": 1,
+    "process.roles": joining ? "broker" : "broker,controller",
+    "node.id": joining ? 2 : 1,
     "log.dirs": join(folder, "data"),
     listeners: Object.keys(ports).map((name) => `${name}://${address(name)}`),
     "controller.listener.names": "CONTROLLER",
-    "controller.quorum.voters": `1@${address("CONTROLLER")}`,
+    "controller.quorum.voters": voters,
     "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT",
     "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
     "listener.name.sasl_ssl.plain.sasl.jaas.config": module("plain.Plain", `user_${LOGIN.user}="${LOGIN.password}"`),
@@ -58,7 +63,7 @@ export async function startKafka({ settings = {}, fullSpeed = false } = {}) {
     "--add-scram",
     `SCRAM-SHA-${bits}=[name=${LOGIN.user},password=${LOGIN.password}]`,
   ]);
-  const format = ["format", "--cluster-id", `A${randomBytes(16).toString("base64url").slice(1)}`, "-c", file, ...scram];
+  const format = ["format", "--cluster-id", id, "-c", file, ...(joining ? [] : scram)];
   await promisify(execFile)("java", [...QUICK_START, "-cp", classPath, "kafka.tools.StorageTool", ...format]);
 
   let server;
@@ -76,6 +81,7 @@ export async function startKafka({ settings = {}, fullSpeed = false } = {}) {
     mutualBrokers: address("SSL"),
     ...LOGIN,
     certificate,
+    cluster: { id, voters },
     start,
     stop: (signal = "SIGTERM") => server.stop(signal),
   };

@@ -1,7 +1,9 @@
-// How many records may be under way. The limit protects a route's targets, but Kafka as a target is best served by large
-// batches, so records that only wait for one are not counted.
+// How many records may be under way. The limit protects a route's targets, but Kafka and a joined insert are best served by
+// large batches, so records that only wait for one are not counted.
 
 const MOST_IN_BATCHES = 2000;
+/** More would cost more in garbage collection than they save in round trips. */
+const MOST_IN_INSERTS = 500;
 
 /** What a consumer leaves in `unit.source`. */
 export abstract class BatchWaiter {
@@ -11,12 +13,20 @@ export abstract class BatchWaiter {
   ended = false;
 
   abstract readonly window: Window;
+
+  /** Its unit of work calls this. */
+  joinedInsert(answer: Promise<unknown>): void {
+    const answered = (): void => this.window.answered(this);
+    this.window.sending(this, MOST_IN_INSERTS);
+    answer.then(answered, answered);
+  }
 }
 
 export class Window {
   readonly #usual: number;
   readonly #resize: (size: number) => void;
   #inBatches = 0;
+  #mostInBatches = MOST_IN_BATCHES;
   #answered: BatchWaiter[] = [];
   /**
    * Whether each record has ended with its send. A step after the send would get a whole batch at once, so one such
@@ -31,7 +41,9 @@ export class Window {
     this.#sendsAreLast = fixed ? false : undefined;
   }
 
-  sending(waiter: BatchWaiter): void {
+  /** Of a route's targets, the one with the smallest `most` sets the limit. */
+  sending(waiter: BatchWaiter, most = MOST_IN_BATCHES): void {
+    this.#mostInBatches = Math.min(this.#mostInBatches, most);
     if (waiter.sends++ === 0 && !waiter.ended) this.#count(1);
   }
 
@@ -54,6 +66,6 @@ export class Window {
 
   #count(change: number): void {
     this.#inBatches += change;
-    this.#resize(this.#usual + (this.#sendsAreLast ? Math.min(this.#inBatches, MOST_IN_BATCHES) : 0));
+    this.#resize(this.#usual + (this.#sendsAreLast ? Math.min(this.#inBatches, this.#mostInBatches) : 0));
   }
 }

@@ -141,6 +141,11 @@ export class Unit implements UnitOfWork {
     return child;
   }
 
+  /** A source that limits its messages under way may then let more come, which makes the statement larger. */
+  joinedInsert(answer: Promise<unknown>): void {
+    (this.source as Partial<Pick<Unit, "joinedInsert">> | undefined)?.joinedInsert?.(answer);
+  }
+
   wrote(): void {
     this.writes++;
     this.acted = true;
