@@ -1,12 +1,10 @@
 // A file is claimed by making NAME.camelLock beside it, which only one process can do. The marker names its owner and
 // is renewed while the work lasts, so that the claim of a process that died can be told from a live one.
 import { createHash, randomUUID } from "node:crypto";
-import { readlinkSync } from "node:fs";
-import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path/posix";
 import type { BundleContext } from "caravanserai";
 import { claimStored, type RunningSite } from "caravanserai/camel-core";
-import { clock } from "caravanserai/internal";
+import { clock, hasEnded, thisMachine } from "caravanserai/internal";
 import { LONGEST_STEM } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { codeOf, ifMissing, type Store } from "./store.ts";
@@ -28,8 +26,7 @@ interface Owner {
   readonly move?: Move;
 }
 
-/** Process ids mean something only among those who share a host and a namespace. */
-const machine = process.platform === "linux" ? `${hostname()} ${readlinkSync("/proc/self/ns/pid")}` : hostname();
+const machine = thisMachine();
 const heldInContainer = new Set<string>();
 
 function markerFor(path: string): string {
@@ -50,13 +47,7 @@ function parseOwner(note: string): Partial<Owner> {
 }
 
 function hasDied({ machine: where, pid, started }: Partial<Owner>): boolean {
-  if (where !== machine || !Number.isInteger(pid) || pid! <= 0) return false;
-  if (pid === process.pid) return started !== performance.timeOrigin;
-  try {
-    return !process.kill(pid!, 0);
-  } catch (error) {
-    return codeOf(error) === "ESRCH";
-  }
+  return where === machine && hasEnded(pid, started);
 }
 
 export class Claims {
