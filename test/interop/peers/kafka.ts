@@ -16,7 +16,7 @@ const LOGIN = { user: "shop", password: "kafka-secret-7" };
  * use, with one partition. `stop` and `start` make an outage on the same ports and data. With `fullSpeed` the JVM
  * compiles as it would in production. With `joining`, it is a second broker in that one's cluster.
  */
-export async function startKafka({ settings = {}, fullSpeed = false, joining = undefined } = {}) {
+export async function startKafka({ settings = {}, fullSpeed = false, joining } = {}) {
   const classPath = await classPathOf(KAFKA);
   const certificate = makeCertificate();
   const ports = {};
