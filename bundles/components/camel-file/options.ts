@@ -48,7 +48,9 @@ const choosing = {
     doc: "With `recursive`, the least depth of a file; 1 is the folder itself.",
   }),
   maxDepth: integer({ min: 1, doc: "With `recursive`, the greatest depth of a file." }),
-  include: text({ doc: "A regular expression that a file's whole name must match, in any letter case." }),
+  include: text({
+    doc: "A regular expression that a file's whole name must match, in any letter case unless it starts with `(?-i)`.",
+  }),
   exclude: text({ doc: "A regular expression for names to leave." }),
   includeExt: list({ doc: "The extensions to take, such as `csv,txt`." }),
   excludeExt: list({ doc: "The extensions to leave." }),

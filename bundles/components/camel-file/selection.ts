@@ -20,7 +20,8 @@ type Callable<Method extends string, Args extends unknown[], Result> =
 
 function wholeName(option: string, pattern: string | undefined): RegExp | undefined {
   try {
-    return pattern === undefined ? undefined : new RegExp(`^(?:${pattern.replace(/^\(\?i\)/, "")})$`, "is");
+    if (pattern === undefined) return undefined;
+    return new RegExp(`^(?:${pattern.replace(/^\(\?-?i\)/, "")})$`, pattern.startsWith("(?-i)") ? "s" : "is");
   } catch (error) {
     const hint = `For a pattern such as *.csv, use ${option === "include" ? "antInclude" : "antExclude"}.`;
     throw new Problem("OPTION_INVALID", {

@@ -57,7 +57,7 @@ describe("Synapse's files, mail and inbound endpoints", () => {
     const folder = temporaryFolder({
       "in/a.xml": Buffer.from("<n>thé</n>", "latin1"),
       "in/bad.xml": "<n>",
-      "in/other.txt": "x",
+      "in/other.XML": "<n/>",
     });
     synapse.backEnd.answer = (request) => ({
       body: `got ${request.text}`,
@@ -79,7 +79,7 @@ describe("Synapse's files, mail and inbound endpoints", () => {
         Locking: "enable",
       }),
     );
-    await until(() => list(folder, "in").join() === "other.txt");
+    await until(() => list(folder, "in").join() === "other.XML");
     expect(list(folder, "done").join()).to.match(/^\d{4}_a\.xml$/);
     expect(list(folder, "failed").join()).to.match(/^\d{4}_bad\.xml$/);
     expect(readFileSync(join(folder, "replies/a.xml.txt"), "utf8")).to.equal("got thé|10");
@@ -191,6 +191,7 @@ describe("Synapse's files, mail and inbound endpoints", () => {
     const lacking = [
       [proxy("P", inSequence("<drop/>"), "fix"), "no FIX engine"],
       [inbound("hl7", {}), "netty:"],
+      [inbound("https", { "inbound.http.port": 1, SSLVerifyClient: "require" }), 'set "trust"'],
       [inbound("http", { "inbound.http.port": 1, "dispatch.filter.pattern": ".*" }), "ports of etc/synapse.cfg"],
       [fileProxy(inSequence("<drop/>"), { FileURI: "smb://host/share" }), "Mount a Windows share"],
       [proxy("P", address("http://127.0.0.1:9", "", "<enableSec/>")), "no WS-Security"],

@@ -18,6 +18,7 @@ import { contentTypeStep, parametersOf } from "./proxy.ts";
 
 const KAFKA_CLASS = "org.wso2.carbon.inbound.kafka.KafkaMessageConsumer";
 const NO_DISPATCH = "Proxies and APIs are served on the ports of etc/synapse.cfg.";
+const ONE_TRUST = 'Remove it, and set "trust" in etc/synapse.cfg, which demands a certificate on every HTTPS port.';
 /** Java's names for the options of kafka:. */
 const KAFKA_OPTIONS = {
   "group.id": "groupId",
@@ -62,6 +63,8 @@ function overHttp(transport: "http" | "https"): (inbound: Inbound) => Source {
     const { element, name, parameters } = inbound;
     if (parameters.get("dispatch.filter.pattern") !== undefined || parameters.isSet("api.dispatching.enabled"))
       throw unsupported(element, NO_DISPATCH, "Dispatching from an inbound endpoint to proxies and APIs");
+    if (parameters.get("SSLVerifyClient")?.toLowerCase() === "require")
+      throw unsupported(element, ONE_TRUST, "SSLVerifyClient of an inbound endpoint");
     const written = needed(inbound, "inbound.http.port");
     const port = Number(written);
     if (!/^\d+$/.test(written) || port > 65_535)

@@ -14,7 +14,9 @@ const JAVASCRIPT = /^(?:js|javascript|(?:nashorn|rhino|graal\.?)js)$/i;
 const METHODS = Object.getOwnPropertyNames(MessageContext.prototype).filter((name) => name !== "constructor");
 const COMMENT = /\/\*[^]*?\*\/|(?<=^|[\s;])\/\/.*/gm;
 /** On Java's engines a property is a Java string, which has these. */
-const OF_JAVA_STRINGS = /\.(equals|equalsIgnoreCase|isEmpty|length)\(/;
+const OF_JAVA_STRINGS = /\.(equals|equalsIgnoreCase|isEmpty|length|contains|matches|compareTo|replaceFirst)\(/;
+/** Java reads such a text as a regular expression, and JavaScript letter by letter. */
+const PATTERN_AS_TEXT = /\.replaceAll\(\s*(["'])(?:(?!\1).)*?(?:\\\\|[[^$|*+?(.])(?:(?!\1).)*\1/;
 
 function compile(text: string, at: Place, element: XmlElement): InlineScript {
   const code = text.replaceAll(COMMENT, "");
@@ -33,8 +35,15 @@ function compile(text: string, at: Place, element: XmlElement): InlineScript {
   if (ofJava !== undefined && !new RegExp(`\\b${ofJava}\\s*[:=]\\s*(?:function|\\()`).test(code))
     throw unsupported(
       element,
-      "Texts are JavaScript's: compare with ===, and read length with no parentheses.",
+      "Texts are JavaScript's: compare with ===, search with includes, and read length with no parentheses.",
       `Java's ${ofJava}()`,
+    );
+  const ambiguous = PATTERN_AS_TEXT.exec(code)?.[0];
+  if (ambiguous !== undefined)
+    throw unsupported(
+      element,
+      "Java reads that text as a regular expression, and JavaScript does not. Write it as /…/g.",
+      `${ambiguous.slice(1)}, …)`,
     );
   return compileScript(text, { at, names: ["mc", "print", "JSON"] });
 }

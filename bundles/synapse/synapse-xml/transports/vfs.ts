@@ -99,8 +99,10 @@ function selection(parameters: Parameters, element: XmlElement): UriOptions {
     throw invalid(element, "transport.vfs.FileSortAttribute must be Name, Size or Lastmodifiedtimestamp.");
   const order = parameters.get("transport.vfs.FileSortAscending")?.toLowerCase() === "false" ? "reverse:" : "";
   const limit = Number(parameters.get("transport.vfs.FileSizeLimit") ?? -1);
+  const pattern = parameters.get("transport.vfs.FileNamePattern");
   return {
-    include: parameters.get("transport.vfs.FileNamePattern"),
+    // Letter case counts in Synapse's pattern, and not in Camel's.
+    include: pattern === undefined || /^\(\?-?i\)/.test(pattern) ? pattern : `(?-i)${pattern}`,
     sortBy: sortKey && order + sortKey,
     maxMessagesPerPoll: parameters.get("transport.vfs.FileProcessCount"),
     filterFile: limit >= 0 ? `\${file:length} <= ${limit}` : undefined,
