@@ -116,6 +116,8 @@ const WITHOUT_EFFECT: readonly (readonly [pids: RegExp, instead: string])[] = [
   [/^org\.apache\.karaf\.kar$/, "A KAR's features are installed as its descriptors say."],
   [/^org\.apache\.felix\.fileinstall-/, "Only deploy/ and etc/ are watched. bundle:watch follows a bundle elsewhere."],
   [/^org\.apache\.(?:felix\.eventadmin\.|aries\.transaction$)/, "It tunes a Java service."],
+  [/^org\.apache\.cxf\.http\.conduits-/, "Write its time-outs, logins and TLS as an http:conduit in the bundle."],
+  [/^org\.apache\.cxf\.http\.jetty-/, "Write its TLS as an httpj:engine-factory in the bundle."],
   [/^org\.ops4j\.pax\.url\./, "Packages come from npm, by its own .npmrc."],
 ];
 

@@ -9,6 +9,8 @@ import { descendantsOf, readXml, type Estate } from "./estate.ts";
 const FEATURES_PID = "org.apache.karaf.features";
 const PLATFORM_PID =
   /^(?:org\.apache\.(?:karaf|felix|aries|activemq|cxf|servicemix\.(?!examples))|org\.ops4j\.pax|jmx\.acl|io\.(?:fabric8|hawt)|org\.jolokia|profile$)/;
+/** These shape the user's own services. The first acts here, and the check says what takes the place of the others. */
+const OF_CXF_ENDPOINTS = /^org\.apache\.cxf\.(?:osgi$|http\.(?:conduits|jetty)-)/;
 
 interface Surroundings {
   /** Where the user finds the descriptor. */
@@ -26,6 +28,7 @@ export function isDescriptor(path: string): boolean {
 /** Whether it only sets up Karaf itself, and nothing of it acts here. */
 export function isPlatformConfig(name: string): boolean {
   const pid = basename(name, ".cfg");
+  if (OF_CXF_ENDPOINTS.test(pid)) return false;
   return pid === FEATURES_PID || (!KARAF_FILES.has(pid) && (isKarafPid(pid) || PLATFORM_PID.test(pid)));
 }
 

@@ -23,7 +23,7 @@ describe("Karaf's files in etc/", () => {
           featuresBoot = (wrap/2.7.0), ssh/4.4.10, camel-csv\nautoRefresh = true`,
         [LOGGING]: `log4j.rootLogger = WARN, out, osgi:*\nlog4j.logger.old.style = ALL\nlog4j2.logger.a.name = com.acme
           log4j2.logger.a.level = debug\nlog4j2.appender.rolling.fileName = \${sys:unknown}/karaf.log`,
-        "org.apache.karaf.shell.cfg": `sshPort = ${ssh}\nsshHost = 0.0.0.0`,
+        "org.apache.karaf.shell.cfg": `sshPort = ${ssh}\nsshHost = 127.0.0.2`,
         "ssh.cfg": "sshHost = 127.0.0.1",
         "org.ops4j.pax.web.cfg": `org.osgi.service.http.port = ${web}`,
         "org.apache.karaf.command.acl.bundle.cfg": "install = manager",

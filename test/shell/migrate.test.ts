@@ -120,6 +120,8 @@ describe("serai migrate", () => {
       "etc/users.properties": "karaf = karaf",
       "etc/org.apache.karaf.management.cfg": "rmiRegistryPort = 1099",
       "etc/com.acme.cfg": "a = b",
+      "etc/org.apache.cxf.osgi.cfg": "org.apache.cxf.servlet.context = /services",
+      "etc/org.apache.cxf.http.conduits-crm.cfg": "client.ReceiveTimeout = 1000",
       "etc/order.xsl": "<xsl/>",
       "deploy/plain.xml": blueprint(context(route("direct:plain", '<to uri="log:x"/>'))),
       "deploy/lone.xml": blueprint('<bean id="a" class="com.acme.Lone"/>'),
@@ -135,12 +137,20 @@ describe("serai migrate", () => {
       "data/cache/bundle80/version1.0/bundle.jar": await jarOf("installed", "2", definitions("direct:new")),
     });
     expect(list("deploy")).to.deep.equal(["installed", "lone", "packed", "plain.xml"]);
-    expect(list("etc")).to.deep.equal(["com.acme.cfg", "features.cfg", "k.cfg", "order.xsl"]);
+    expect(list("etc")).to.deep.equal([
+      "com.acme.cfg",
+      "features.cfg",
+      "k.cfg",
+      "order.xsl",
+      "org.apache.cxf.http.conduits-crm.cfg",
+      "org.apache.cxf.osgi.cfg",
+    ]);
     expect(list("")).to.deep.equal(["MIGRATION.md", "deploy", "etc"]);
     expect(statSync(join(home, "etc/k.cfg")).mode & 0o077).to.equal(0);
     for (const text of [
       "lone/com/acme/Lone.ts | deploy/lone/routes/lone.xml:3",
       "jaas:user-add",
+      "as an http:conduit",
       "half.jar | It is no zip",
       "driver 0.0.0 has no",
     ])

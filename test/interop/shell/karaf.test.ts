@@ -6,6 +6,7 @@ import { expect } from "chai";
 import { freePort, until } from "../../support/index.ts";
 import { startKaraf, unpackKaraf } from "../peers/karaf.ts";
 
+const SHELL = "org.apache.karaf.shell.cfg";
 const SAME = [
   "echo a   'b  c' \"d\"",
   "x = 5; echo $x ${x}th",
@@ -67,8 +68,12 @@ describe("real Karaf", () => {
     const home = await unpackKaraf();
     const names = readdirSync(join(home, "etc")).filter((name) => /^(?:org|jmx)\..*\.cfg$|\.script$/.test(name));
     stock = Object.fromEntries(names.map((name) => [name, readFileSync(join(home, "etc", name), "utf8")]));
-    const own = { "features.cfg": "featuresBoot =", "ssh.cfg": `host = 127.0.0.1\nport = ${await freePort()}` };
-    box = await startContainer({ etc: { ...stock, ...own } });
+    // As shipped, it opens port 8101 on every interface.
+    stock[SHELL] = stock[SHELL]
+      .replace(/^sshHost *=.*/m, "sshHost = 127.0.0.1")
+      .replace(/^sshPort *=.*/m, `sshPort = ${await freePort()}`);
+    expect(stock[SHELL]).to.not.match(/^ssh.*(0\.0\.0\.0|= *8101$)/m);
+    box = await startContainer({ etc: { ...stock, "features.cfg": "featuresBoot =" } });
     karaf = await startKaraf(home);
     // Karaf applies an update in the background.
     for (const peer of [karaf, box]) {
