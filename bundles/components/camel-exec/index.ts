@@ -16,7 +16,7 @@ import {
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { isList, isNothing, isRow, keepStream, sizeOf, type LazyBody } from "caravanserai/values";
-import { invocationOf, options, steered, type Invocation } from "./options.ts";
+import { invocationOf, options, steered, unobeyedHeaders, type Invocation } from "./options.ts";
 import { execFailure, limited, run, type Command } from "./run.ts";
 
 const STDERR_IN_FAILURE = 500;
@@ -78,6 +78,7 @@ const exec = component({
   pathParameters: "executable",
   options,
   omitted: [refused(JAVA_CLASSES, "binding commandExecutor")],
+  omittedHeadersOf: unobeyedHeaders,
   prepare: ({ path, options: values }) => invocationOf(path, values),
   produce(endpoint, site) {
     const { path, options: values } = endpoint;

@@ -1,5 +1,5 @@
 import { choice, duration, flag, integer, Problem, size, text } from "caravanserai";
-import type { Endpoint } from "caravanserai/camel-core";
+import { noEffect, type Endpoint, type Omitted } from "caravanserai/camel-core";
 import { readOptions, splitList } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { isNothing, toText } from "caravanserai/values";
@@ -36,6 +36,11 @@ const OPTION_HEADERS = [
   ["CamelExecCommandLogLevel", "commandLogLevel"],
 ] as const;
 const CONTROL_HEADERS = [PROGRAM_HEADER, ARGUMENTS_HEADER, ...OPTION_HEADERS.map(([header]) => header)];
+
+export function unobeyedHeaders({ options: { allowControlHeaders } }: ExecEndpoint): Omitted[] {
+  const remedy = "A message that has it fails. To have it obeyed, add allowControlHeaders=true.";
+  return allowControlHeaders ? [] : [noEffect(remedy, CONTROL_HEADERS.join(" "))];
+}
 
 export type Invocation = Omit<ExecEndpoint["options"], "args" | "exitValues"> & {
   readonly program: string;

@@ -149,7 +149,10 @@ export async function resolveEndpoint(
   const resolved = describe(site, component, uri, { dynamic: how.dynamic === true, data: how.data });
   const reason = component.staysInMain?.(resolved.endpoint, role);
   if (reason !== undefined) site.requireMainProcess(resolved.endpoint.label, reason);
-  if (!site.running && component.omittedHeaders) reportOmittedHeaders(site, component.omittedHeaders, scheme);
+  if (!site.running) {
+    const omitted = [...(component.omittedHeaders ?? []), ...(component.omittedHeadersOf?.(resolved.endpoint) ?? [])];
+    if (omitted.length > 0) reportOmittedHeaders(site, omitted, scheme);
+  }
   // The engine's own components also use this hook, at start, to make themselves known before any route runs.
   const isBuiltIn = site.build.builtIns.has(`scheme:${scheme}`);
   // The bundle's own component was not there yet when the routes were checked.

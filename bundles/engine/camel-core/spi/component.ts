@@ -110,6 +110,8 @@ export interface Component<O extends Options = Options> {
   readonly staysInside?: boolean;
   /** Camel's headers that it neither sets nor obeys. A context that names one gets the warning, or is refused if it sets it. */
   readonly omittedHeaders?: readonly Omitted[];
+  /** Further ones, which depend on an endpoint's options. */
+  omittedHeadersOf?(endpoint: Endpoint<O>): readonly Omitted[];
   /** Passes unknown options on in `extra` instead of refusing them. */
   readonly lenient?: boolean;
   /** Where the options start, when the path may hold a `?` of its own; -1 for none. */

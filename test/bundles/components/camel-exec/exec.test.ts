@@ -37,6 +37,15 @@ describe("exec:", () => {
     );
   });
 
+  it("warns at deployment of a route that sets such a header in vain", async () => {
+    const setting = '<setHeader name="CamelExecCommandArgs"><constant>-n</constant></setHeader>';
+    const warning = "neither sets nor obeys the header CamelExecCommandArgs";
+    await flows.through(setting + to("exec:cat?allowControlHeaders=true"));
+    expect(flows.box.logged().join()).to.not.contain(warning);
+    await flows.through(setting + to("exec:cat"));
+    expect(flows.box.logged().join()).to.contain(warning);
+  });
+
   it("fails with the cause: an exit value, too much output, an old outFile, a missing program", async () => {
     flows.write({ "old.txt": "of an earlier run" });
     expect(await failureOf('exec:sh?args=RAW(-c "echo no good >&2; exit 3")')).to.contain(
