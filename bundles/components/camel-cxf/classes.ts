@@ -63,7 +63,7 @@ function logging(sides: Abilities): Effect {
   };
 }
 
-function wssSettings({ properties, arguments: [given] }: DeclaredBean): Record<string, unknown> {
+export function wssSettings({ properties, arguments: [given] }: DeclaredBean): Record<string, unknown> {
   return { ...(given as object | undefined), ...(properties.properties as object | undefined) };
 }
 
@@ -192,8 +192,12 @@ const WITHOUT_EFFECT: readonly (readonly [reason: string, names: string])[] = [
 
 const namesIn = (names: string): string[] => names.trim().split(/\s+/);
 
+export function isWithoutEffect(className: string): boolean {
+  return WITHOUT_EFFECT.some(([, names]) => namesIn(names).includes(className));
+}
+
 export function effectOf(className: string): Effect | undefined {
-  if (WITHOUT_EFFECT.some(([, names]) => namesIn(names).includes(className))) return NOTHING;
+  if (isWithoutEffect(className)) return NOTHING;
   return EFFECTS.find(([, names]) => namesIn(names).includes(className))?.[2];
 }
 

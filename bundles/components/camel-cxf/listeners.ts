@@ -95,14 +95,15 @@ export class Listeners {
     guarded = abilities.usesAccounts,
   ): Promise<HttpService> {
     const place = this.#place(address, site);
+    const { host = place.host, tls } = engineFor(place.port, site);
     const options = {
       ...readOptions(serverOptions, [], { subject: "The endpoint", at: site.at }),
-      ...given(engineFor(place.port, site)),
+      ...given(tls),
       ...given(Object.fromEntries(Object.keys(LISTENING_OPTIONS).map((name) => [name, values[name]]))),
       ...(abilities.cors && { enableCORS: true, corsOrigins: abilities.cors }),
       ...own,
     };
-    return { ...place, options, defaults: this.#defaults, guard: guarded ? await accountGuard(site) : undefined };
+    return { ...place, host, options, defaults: this.#defaults, guard: guarded ? await accountGuard(site) : undefined };
   }
 
   async serve(name: string, service: HttpService, inlet: Inlet, binding: ReplyingBinding): Promise<Consumer> {

@@ -11,10 +11,11 @@ import {
 } from "caravanserai/camel-core";
 import { qualifiedNameOf } from "caravanserai/camel-jaxb";
 import { isPlainObject } from "caravanserai/values";
-import { CLASS, effectOf, type Abilities } from "./classes.ts";
+import { CLASS, effectOf, isWithoutEffect, type Abilities } from "./classes.ts";
 import { headerFiltersOf, type HeaderFilters } from "./header-filters.ts";
 import type { SHARED_OPTIONS, SharedValues } from "./options.ts";
 import { ownOf, type Own } from "./own.ts";
+import { reportUnread } from "./unread.ts";
 
 type Table = Readonly<Record<string, unknown>>;
 
@@ -102,8 +103,13 @@ async function extensionsOf(
     own[list] = [];
     for (const bean of tables.flatMap((table) => beansIn(table[list], site))) {
       const effect = isDeclaredBean(bean) && bean.declaredBean === "library" ? effectOf(bean.className) : undefined;
-      if (effect) Object.assign(abilities, effect(bean as DeclaredBean));
-      else own[list].push(await ownOf(bean, site));
+      if (!effect) {
+        own[list].push(await ownOf(bean, site));
+        continue;
+      }
+      const declared = bean as DeclaredBean;
+      Object.assign(abilities, effect(declared));
+      if (!isWithoutEffect(declared.className)) reportUnread(declared, site);
     }
   }
   const [binding] = [...own.binding, ...own.bindingConfig, ...own.dataBinding];

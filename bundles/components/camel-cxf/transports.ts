@@ -2,7 +2,7 @@
 import { Problem, type Place } from "caravanserai";
 import { escapeRegExp } from "caravanserai/internal";
 import { isDeclaredBean, type DeclaredBean, type Site } from "caravanserai/camel-core";
-import { javaRegExp } from "caravanserai/values";
+import { isPlainObject, javaRegExp } from "caravanserai/values";
 import { CLASS } from "./classes.ts";
 import { declaredBeans, nested } from "./settings.ts";
 
@@ -26,6 +26,7 @@ const CLIENT_HEADERS = new Map([
 ]);
 /** A body's length is always stated, and connections are kept as the server allows. */
 const CLIENT_TUNING = /Chunk|^(Connection|ConnectionRequestTimeout|MaxRetransmits|AcceptEncoding|Version|Async.*)$/;
+const TLS_SETTINGS = /^((key|trust)Managers|clientAuthentication|disableCNCheck)$/;
 
 function unsupported(at: Place | undefined, subject: string, hint: string): Problem {
   return new Problem("OPTION_UNSUPPORTED", { at, message: `${subject} is not supported.`, hint });
@@ -40,6 +41,13 @@ function storeFile(store: unknown, site: Site): string | undefined {
 function tlsIn(parameters: unknown, trusts: boolean, at: Place | undefined, site: Site): Written {
   if (String(nested(parameters, "disableCNCheck")) === "true") {
     const message = '"disableCNCheck" has no effect here: a certificate must always name the host that is called.';
+    site.report(new Problem("NO_EFFECT", { at, severity: "warning", message }));
+  }
+  if (nested(parameters, "certConstraints") !== undefined)
+    throw unsupported(at, '"certConstraints"', "Trust only the certificates that are to be admitted.");
+  for (const name of isPlainObject(parameters) ? Object.keys(parameters) : []) {
+    if (TLS_SETTINGS.test(name)) continue;
+    const message = `"${name}" has no effect here: TLS is 1.2 or 1.3, with Node's ciphers and the store's first key.`;
     site.report(new Problem("NO_EFFECT", { at, severity: "warning", message }));
   }
   const keys = nested(parameters, "keyManagers", "keyStore");
@@ -109,8 +117,8 @@ export function conduitFor(address: string, port: string | undefined, site: Site
   return { options: Object.fromEntries(kept), headers };
 }
 
-/** The TLS options that an engine gives this port. */
-export function engineFor(port: number, site: Site): Written {
+/** The interface and the TLS options that an engine gives this port. */
+export function engineFor(port: number, site: Site): { host?: string; tls: Written } {
   for (const { at, properties } of declaredBeans(site, [CLASS.engines])) {
     const engine = [properties.engine].flat().find((one) => Number(site.fill(String(nested(one, "port")))) === port);
     if (!engine) continue;
@@ -120,7 +128,11 @@ export function engineFor(port: number, site: Site): Written {
     const shared = identified.find((one) => nested(one, "id") === nested(engine, "tlsServerParametersRef", "id"));
     const parameters = nested(engine, "tlsServerParameters") ?? nested(shared, "tlsServerParameters");
     const demands = String(nested(parameters, "clientAuthentication", "required")) === "true";
-    return tlsIn(parameters, demands, at, site);
+    const tls = tlsIn(parameters, demands, at, site);
+    if (demands && tls.trust === undefined)
+      throw unsupported(at, '"clientAuthentication" without "trustManagers"', "Name the certificates to trust.");
+    const host = nested(engine, "host") as string | undefined;
+    return { host: host && site.fill(host), tls };
   }
-  return {};
+  return { tls: {} };
 }

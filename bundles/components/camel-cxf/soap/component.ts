@@ -60,6 +60,23 @@ function targetOf(settings: SoapSettings, contract: Contract | undefined): Targe
   };
 }
 
+/** Only a warning, since a proxy in front may see to it. */
+function reportUnmetTls(
+  { settings, contract }: Described,
+  { secure, options, defaults }: HttpService,
+  site: Site,
+): void {
+  const assertions = [...(contract?.assertions ?? []), ...(settings.abilities.assertions ?? [])];
+  const warn = (demand: string, hint: string): void => {
+    const message = `The policy demands ${demand}, and this endpoint does not.`;
+    site.report(new Problem("NO_EFFECT", { at: settings.at, severity: "warning", message, hint }));
+  };
+  if (assertions.includes("HttpsToken") && !secure)
+    warn("HTTPS", "Give it an https address, or name a certificate in etc/http.cfg.");
+  else if (assertions.includes("RequireClientCertificate") && !(options.trust ?? defaults.trust))
+    warn("a client's certificate", 'Name the authorities that sign those in "trust".');
+}
+
 export function soapComponent(listeners: Listeners): Component {
   const serviceOf = ({ settings, contract, demandsToken }: Described, site: Site): Promise<HttpService> => {
     const hasToken = demandsToken || contract?.assertions.includes("UsernameToken");
@@ -88,8 +105,11 @@ export function soapComponent(listeners: Listeners): Component {
       const isKnown = source.kind === "local" || source.kind === "none";
       if (isKnown) await termsOf(contract, settings, role === "consume", site);
       if (source.kind === "later" && settings.address === undefined) return;
-      if (role === "consume") await prepareService(await serviceOf(described, site), site);
-      else if (isKnown || settings.address !== undefined)
+      if (role === "consume") {
+        const service = await serviceOf(described, site);
+        reportUnmetTls(described, service, site);
+        await prepareService(service, site);
+      } else if (isKnown || settings.address !== undefined)
         await checkCall(endpoint, settings, targetOf(settings, contract), site);
     },
     async consume(endpoint, inlet) {

@@ -52,7 +52,7 @@ interface Rules {
 
 const REMEDY = "Of WS-Security there are UsernameToken and Timestamp. Protect the rest with TLS.";
 const UNSUPPORTED_ASSERTION =
-  /^(A?[sS]ymmetricBinding|(Issued|Saml|X509|Kerberos|SecureConversation|SpnegoContext)Token|NoPassword|RMAssertion|PolicyReference)$/;
+  /^(A?[sS]ymmetricBinding|(Issued|Saml|X509|Kerberos|SecureConversation|SpnegoContext|SecurityContext|KeyValue|Rel)Token|NoPassword|RMAssertion)$/;
 
 function unsupported(subject: string): Problem {
   return new Problem("OPTION_UNSUPPORTED", { message: `${subject} is not supported.`, hint: REMEDY });
@@ -64,6 +64,11 @@ function rulesOf(written: Wss4j | undefined, implied: Omit<Rules, "written">, si
     .fill(String(written?.action ?? ""))
     .split(/\s+/)
     .filter(Boolean);
+  if (written && actions.length === 0)
+    throw new Problem("OPTION_MISSING", {
+      message: 'The WSS4J interceptor has no "action", so it would do nothing.',
+      hint: "Set it to UsernameToken, Timestamp or both.",
+    });
   const other = actions.find((action) => !/^(UsernameToken|Timestamp|NoSecurity)$/.test(action));
   if (other) throw unsupported(`The WSS4J action ${other}`);
   const type = written?.passwordType === undefined ? implied.type : site.fill(String(written.passwordType));
@@ -219,6 +224,11 @@ export async function securityOf(
   isServer: boolean,
   site: Site,
 ): Promise<Security> {
+  if (assertions.includes("PolicyReference"))
+    throw new Problem("OPTION_UNSUPPORTED", {
+      message: "The endpoint refers to a policy that stands elsewhere, so what that demands would not be enforced.",
+      hint: "Copy the Policy element in place of its PolicyReference.",
+    });
   const refused = assertions.find((name) => UNSUPPORTED_ASSERTION.test(name));
   if (refused) throw unsupported(`The policy's ${refused}`);
   const { values, abilities } = settings;

@@ -75,6 +75,12 @@ function childrenOfWrapper(parts: readonly Field[]): Field[] | undefined {
   return isPlain && type.children.every(({ kind }) => kind === "field") ? (type.children as Field[]) : undefined;
 }
 
+/** A reference is a policy's name, or its id behind `#` and perhaps the document that has it. */
+function isPolicyAt(reference: string, policy: XmlNode): boolean {
+  const id = attributeNamed(policy, "Id") ?? attributeNamed(policy, "id");
+  return reference === attributeNamed(policy, "Name") || (id !== undefined && reference.endsWith(`#${id}`));
+}
+
 class WsdlReader {
   readonly #documents: Documents;
   readonly #location: string;
@@ -218,19 +224,26 @@ class WsdlReader {
     return { name, namespace, soapAction, input: shaped(input), output: shaped(output), faults, isRpc };
   }
 
-  /** An optional assertion binds nobody. */
+  /** An optional assertion binds nobody. A reference to a policy that is not there stays, to be refused. */
   #assertions({ binding, node }: Port): string[] {
     const policies = [...this.#documents.values()].flatMap(descendants).filter(({ name }) => name === "Policy");
-    const found = new Set([binding, ...(node ? [node] : [])]);
+    const ofService = node?.parent?.elements.filter(({ name }) => name.startsWith("Policy")) ?? [];
+    const portType = this.#referredTo("portType", binding, "type");
+    const found = new Set([binding, portType, ...(node ? [node] : []), ...ofService]);
+    const assertions: string[] = [];
     for (const element of found) {
-      if (attributeNamed(element, "Optional") === "true") found.delete(element);
-      else for (const child of element.elements) found.add(child);
-      const references =
-        element.name === "PolicyReference" ? element.attribute("URI") : attributeNamed(element, "PolicyURIs");
-      for (const policy of policies)
-        if (references?.split(/\s+/).includes(`#${attributeNamed(policy, "Id")}`)) found.add(policy);
+      if (attributeNamed(element, "Optional") === "true") continue;
+      for (const child of element.elements) found.add(child);
+      const isReference = element.name === "PolicyReference";
+      if (!isReference) assertions.push(element.name);
+      const references = isReference ? element.attribute("URI") : attributeNamed(element, "PolicyURIs");
+      for (const reference of references?.match(/\S+/g) ?? []) {
+        const policy = policies.find((candidate) => isPolicyAt(reference, candidate));
+        if (policy) found.add(policy);
+        else assertions.push("PolicyReference");
+      }
     }
-    return Array.from(found, ({ name }) => name).filter((name) => name !== "PolicyReference");
+    return assertions;
   }
 
   contract(choice: PortChoice): Contract {

@@ -318,6 +318,24 @@ describe("cxf:", () => {
       expect(await refusalOf(...withPolicy("UsernameToken"))).to.contain("nothing to check it against");
     });
 
+    it("follows a policy on the port type or by name, and refuses one that it cannot find", async () => {
+      const named = '<Policy xmlns="urn:policy" Name="urn:guard"><UsernameToken/></Policy>';
+      const referring = (uri, place) => [
+        "",
+        routeXml(`cxf:${url}?${WSDL}`, bodyXml("")),
+        {
+          "wsdl/orders.wsdl": ORDERS_WSDL.replace(place, `<PolicyReference URI="${uri}"/>$&`).replace(
+            "<types>",
+            `${named}$&`,
+          ),
+        },
+      ];
+      for (const place of ["<soap:binding", '<operation name="place">', '<port name="Port11"'])
+        expect(await refusalOf(...referring("urn:guard", place))).to.contain("nothing to check it against");
+      expect(await refusalOf(...referring("classpath:policy.xml", "<soap:binding"))).to.contain("stands elsewhere");
+      expect(await refusalOf(guarded('<entry key="Action" value="UsernameToken"/>'), route)).to.contain('no "action"');
+    });
+
     it("holds RAW to the policy's token where accounts are to check it", async () => {
       const wsdl = ORDERS_WSDL.replace("<soap:binding", '<Policy xmlns="urn:policy"><UsernameToken/></Policy>$&');
       const bean = guarded(ACTION, '<entry key="dataFormat" value="RAW"/>').replace(
@@ -481,6 +499,34 @@ describe("cxf:", () => {
       const uri = `cxf:https://localhost:${secure}/a?dataFormat=PAYLOAD`;
       await deploy(beans, routeXml(uri, constant("<b/>")) + routeXml("direct:in", toXml(uri)));
       expect(canonical((await box.request("direct:in", { body: "<a/>" })).body)).to.equal("<b></>");
+    });
+  });
+
+  describe("with settings of CXF's that do not act", () => {
+    const route = routeXml("cxf:bean:a", bodyXml(""));
+    const endpoint = (features = "", address = url) =>
+      `<cxf:cxfEndpoint id="a" address="${address}" wsdlURL="wsdl/orders.wsdl"><cxf:features>${features}</cxf:features></cxf:cxfEndpoint>`;
+    const logging = (name) =>
+      `<bean class="org.apache.cxf.ext.logging.LoggingFeature"><property name="${name}" value="true"/></bean>`;
+    const engine = (tls, attributes = "") =>
+      `<httpj:engine-factory><httpj:engine port="${port}" ${attributes}><httpj:tlsServerParameters>${tls}</httpj:tlsServerParameters></httpj:engine></httpj:engine-factory>`;
+
+    it("refuses those that would keep someone out, or something secret", async () => {
+      expect(await refusalOf(endpoint(logging("sensitiveElementNames")), route)).to.contain("sensitiveElementNames");
+      expect(await refusalOf(endpoint() + engine("<sec:certConstraints/>"), route)).to.contain("certConstraints");
+      const demand = '<sec:clientAuthentication required="true"/>';
+      expect(await refusalOf(endpoint() + engine(demand), route)).to.contain('without "trustManagers"');
+    });
+
+    it("warns of the others, and listens where the engine says", async () => {
+      const wsdl = ORDERS_WSDL.replace("<soap:binding", '<Policy xmlns="urn:policy"><HttpsToken/></Policy>$&');
+      const beans =
+        endpoint(logging("prettyLogging"), url.replace("127.0.0.1", "127.0.0.2")) +
+        engine("<sec:cipherSuites/>", 'host="127.0.0.1"');
+      await deploy(beans, route, { "wsdl/orders.wsdl": wsdl });
+      for (const text of ['"prettyLogging" of LoggingFeature has no', '"cipherSuites" has no', "demands HTTPS"])
+        expect(box.logged().join()).to.contain(text);
+      expect((await call(`${url}?wsdl`)).status).to.equal(200);
     });
   });
 
