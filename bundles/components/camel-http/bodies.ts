@@ -11,10 +11,12 @@ import {
   fieldText,
   forUtf8,
   isBatch,
+  hasXml,
   isLazyBody,
   isNothing,
   isList,
   isRow,
+  loneParameter,
   toBytes,
   toContent,
   typeStating,
@@ -101,7 +103,7 @@ function wireText(text: string, contentType: string | undefined, headers: Outgoi
   return text;
 }
 
-/** Makes a body ready to send, and adds its type and length to `headers`. Lists and objects go as JSON, or as a form if that is the type. */
+/** Makes a body ready to send, and adds its type and length to `headers`. Lists and objects go as JSON, or as a form if that is the type. One that was read from XML goes as XML. */
 export function wireBody(
   body: unknown,
   contentType: string | undefined,
@@ -121,5 +123,8 @@ export function wireBody(
   }
   if (!isData(body)) return wireText(forUtf8(toContent(body)), contentType, headers);
   if (contentType && FORM.test(contentType) && isRow(body)) return wireText(formOf(body), contentType, headers);
-  return wireText(stringifyJson(body), contentType?.includes("json") ? contentType : "application/json", headers);
+  const wantsJson = contentType?.includes("json");
+  if (!wantsJson && hasXml(loneParameter(body)))
+    return wireText(forUtf8(toContent(body)), contentType?.includes("xml") ? contentType : "application/xml", headers);
+  return wireText(stringifyJson(body), wantsJson ? contentType : "application/json", headers);
 }

@@ -71,17 +71,24 @@ function schemasOfPackage(packageName: string, site: Site): string[] {
     });
 }
 
-async function find(name: string, site: Site, schemas: Documents | undefined): Promise<Found> {
-  const packageName = name.replace(/^#.*|(^|\.)[A-Z][\w$]*$/, "");
+const packageIn = (name: string): string => name.replace(/^#.*|(^|\.)[A-Z][\w$]*$/, "");
+
+async function search(name: string, site: Site, schemas?: Documents): Promise<Found | undefined> {
+  const packageName = packageIn(name);
   const classes = name.startsWith("#") ? [site.exportOf(name)] : [...(await site.surroundings.classes(name)).values()];
   const declared = fromLayouts(classes, packageName);
   if (declared) return declared;
   if (schemas) return fromSchemas(schemas);
   const locations = schemasOfPackage(packageName, site);
-  if (locations.length > 0) return fromSchemas(await loadDocuments(locations));
+  return locations.length > 0 ? fromSchemas(await loadDocuments(locations)) : undefined;
+}
+
+async function find(name: string, site: Site, schemas: Documents | undefined): Promise<Found> {
+  const found = await search(name, site, schemas);
+  if (found) return found;
   throw new Unmet("CLASS_MISSING", {
     message: `No class of ${name} has a layout, and no schema in the bundle has that package's namespace.`,
-    hint: `Name the XSD in "schema", or export classes with "static xml" from the folder ${packageName.replaceAll(".", "/")}/.`,
+    hint: `Name the XSD in "schema", or export classes with "static xml" from the folder ${packageIn(name).replaceAll(".", "/")}/.`,
   });
 }
 
@@ -105,6 +112,18 @@ export async function contextOf(
   for (const name of names) found.push(await find(name, site, schemas));
   const roots = new Map(found.flatMap((one) => one.roots).map((root) => [`{${root.namespace}}${root.name}`, root]));
   return { roots: [...roots.values()], types: reachable(found.flatMap(({ types }) => types)), schemas };
+}
+
+/** The type of a class that the bundle has a layout or a schema for, and the outer elements of that type. */
+export async function shapeOf(
+  className: string,
+  site: Site,
+): Promise<{ type: ComplexType; roots: Field[] } | undefined> {
+  const { roots = [], types = [] } = (await search(className, site)) ?? {};
+  const type = reachable(types).find((candidate) => simpleName(candidate.className) === simpleName(className));
+  if (!type) return undefined;
+  const family: readonly Type[] = familyOf(type);
+  return { type, roots: roots.filter((root) => family.includes(root.type)) };
 }
 
 export function typeOfClass({ types }: BindingContext, className: string): ComplexType {

@@ -1,8 +1,9 @@
 import { flag, integer, Problem, text, type Values } from "caravanserai";
 import { dataFormat, JAVA_CLASSES, noEffect, refused, type Codec, type Site } from "caravanserai/camel-core";
-import { documentOf, xmlText } from "caravanserai/camel-xpath";
-import { firstParameter, isBytes } from "caravanserai/values";
-import { isXmlNode } from "caravanserai/xml";
+import { documentOf, parseText, xmlText } from "caravanserai/camel-xpath";
+import type { Exchange } from "caravanserai/routes";
+import { firstParameter, isBytes, toText } from "caravanserai/values";
+import { isXmlNode, type XmlNode } from "caravanserai/xml";
 import {
   parseExpandedName,
   readContent,
@@ -12,10 +13,19 @@ import {
   writeElement,
   type Field,
 } from "caravanserai/xml-binding";
-import { CONTEXT_OPTIONS, contextOf, finisher, prefixesOf, typeOfClass, type BindingContext } from "./context.ts";
+import {
+  CONTEXT_OPTIONS,
+  contextOf,
+  finisher,
+  prefixesOf,
+  shapeOf,
+  typeOfClass,
+  type BindingContext,
+} from "./context.ts";
 import { validatorOf } from "./validation.ts";
 
 const LENIENT = { strict: false };
+const STRICT = { strict: true };
 
 const options = {
   ...CONTEXT_OPTIONS,
@@ -31,6 +41,9 @@ const options = {
   noNamespaceSchemaLocation: text({ doc: "Written as `xsi:noNamespaceSchemaLocation`." }),
   contentTypeHeader: flag({ doc: "Sets `Content-Type` on writing.", default: true }),
 };
+
+const isContent = (value: unknown): boolean => typeof value === "string" || isBytes(value) || isXmlNode(value);
+const outerElementOf = (node: XmlNode): XmlNode => (node.kind === "element" ? node : node.elements[0]!);
 
 function namedRoot(context: BindingContext, { partClass, partNamespace }: Values<typeof options>): Field | undefined {
   if (partNamespace === undefined) return undefined;
@@ -62,18 +75,32 @@ async function codecOf(settings: Values<typeof options>, site: Site): Promise<Co
     marshal(x) {
       const body = firstParameter(x.body);
       if (settings.contentTypeHeader) x.headers.set("Content-Type", "application/xml");
-      if (!settings.mustBeJAXBElement && (typeof body === "string" || isBytes(body) || isXmlNode(body))) return body;
+      if (!settings.mustBeJAXBElement && isContent(body)) return body;
       const xml = writeElement(named ?? rootFor(body, context.roots), body, style);
       validate?.(xml, "What was written");
       return finish(xml, x);
     },
     unmarshal(x) {
-      const document = documentOf(x);
-      const root = document.kind === "element" ? document : document.elements[0]!;
+      const root = outerElementOf(documentOf(x));
       validate?.(xmlText(x), "The body");
       const value = partType ? readContent(root, partType, LENIENT) : readRoot(root, context.roots, LENIENT);
       return settings.ignoreJAXBElement ? value : { name: root.name, value };
     },
+  };
+}
+
+async function converterTo(
+  className: string,
+  site: Site,
+): Promise<((value: unknown, x: Exchange) => unknown) | undefined> {
+  const shape = await shapeOf(className, site);
+  if (!shape) return undefined;
+  const parsed = (value: unknown): XmlNode => (isXmlNode(value) ? value : parseText(toText(value), "The value"));
+  return (value, x) => {
+    if (!isContent(value)) return value;
+    const root = outerElementOf(value === x.body ? documentOf(x) : parsed(value));
+    // With no name to go by, only its children show that an element is of another type.
+    return shape.roots.length > 0 ? readRoot(root, shape.roots, LENIENT) : readContent(root, shape.type, STRICT);
   };
 }
 
@@ -90,4 +117,5 @@ export const jaxbFormat = dataFormat({
   ],
   prepare: codecOf,
   create: codecOf,
+  converterTo,
 });

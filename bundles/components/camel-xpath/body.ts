@@ -4,6 +4,8 @@ import type { Exchange } from "caravanserai/routes";
 import {
   bodyName,
   bodyText,
+  hasXml,
+  loneParameter,
   malformed,
   parseWithinBudget,
   sizeOf,
@@ -47,7 +49,9 @@ function parseBody(x: Exchange): XmlNode {
 
 /** The body as a document, parsed once. Steps share it, so clone it before changing it. */
 export function documentOf(x: Exchange): XmlNode {
-  return isXmlNode(x.body) ? x.body : x.parsed("xml", parseBody);
+  if (isXmlNode(x.body)) return x.body;
+  // An object may have been changed in place since it was last written.
+  return hasXml(loneParameter(x.body)) ? parseBody(x) : x.parsed("xml", parseBody);
 }
 
 /** Reads what a `source` option names as a document; by default the body. */

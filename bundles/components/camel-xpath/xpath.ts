@@ -131,7 +131,9 @@ function converter({
   if (use === "parts" && type !== "string") return (value) => (typeof value === "object" ? value.map(String) : value);
   if (type === "list" || type === "arraylist")
     return (value) => (typeof value === "object" ? value.map(String) : [value]);
-  if (["node", "element", "document"].includes(type))
+  // The engine makes one of the user's classes from the element.
+  const isOwnClass = /^(?!javax?\.).*\./.test(resultType ?? "") && !converterFor(type);
+  if (isOwnClass || ["node", "element", "document"].includes(type))
     return (value) => (typeof value === "object" ? (value[0]?.toString() ?? null) : value);
   // A whole number is converted from its text, so a long one keeps its digits.
   if (type !== "nodeset" && type !== "nodelist")

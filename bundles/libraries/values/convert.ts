@@ -1,5 +1,6 @@
 import { ExactNumber } from "caravanserai/json";
 import { isLazyBody } from "./body.ts";
+import { declaredClass } from "./declared-class.ts";
 import { charsetOfBody, withCharset } from "./decoding.ts";
 import { javaError, simpleName } from "./exceptions.ts";
 import { doubleText, toBytes, toText } from "./text.ts";
@@ -166,17 +167,6 @@ export function converterFor(type: string): Converter | undefined {
 }
 
 const SCALAR = ["Comparable", "Serializable"];
-
-const declaredClasses = new WeakMap<object, string>();
-
-/** Notes the Java class that a route says a plain object stands for, such as an `unmarshalType`. */
-export function declareClass(value: object, className: string): void {
-  declaredClasses.set(value, className);
-}
-
-export function declaredClass(value: object): string | undefined {
-  return declaredClasses.get(value);
-}
 
 /** The Java class that would hold a value, then its supertypes. */
 export function typesOf(value: unknown): string[] {

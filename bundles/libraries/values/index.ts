@@ -2,6 +2,7 @@
 export * from "./body.ts";
 export * from "./compare.ts";
 export * from "./convert.ts";
+export * from "./declared-class.ts";
 export * from "./date-reading.ts";
 export * from "./dates.ts";
 export * from "./decoding.ts";

@@ -1,6 +1,7 @@
 import { entriesInOrder } from "caravanserai/json";
 import { readable } from "./compare.ts";
-import { declaredClass, isNothing, isPlainObject } from "./convert.ts";
+import { isNothing, isPlainObject } from "./convert.ts";
+import { declaredClass } from "./declared-class.ts";
 import { toText } from "./text.ts";
 
 class Entry {

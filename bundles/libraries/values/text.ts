@@ -38,6 +38,17 @@ export function isRow(value: unknown): value is object {
   return !(Symbol.toStringTag in value) && Object.keys(value).length > 0;
 }
 
+const contents = new WeakMap<object, () => string>();
+
+/** Gives an object that was read from XML the way back, for wherever text or bytes are needed. */
+export function declareXml(value: object, write: () => string): void {
+  contents.set(value, write);
+}
+
+export function hasXml(value: unknown): value is object {
+  return typeof value === "object" && value !== null && contents.has(value);
+}
+
 export function isList(value: unknown): value is readonly unknown[] | Set<unknown> {
   return Array.isArray(value) || value instanceof Set;
 }
@@ -50,6 +61,7 @@ function objectText(value: object, charset: string | undefined): string {
   if (isList(value)) return `[${Array.from(value, inner).join(", ")}]`;
   if (value instanceof Date) return dateText(value);
   if (value instanceof Error) return `${(value as { javaClass?: string }).javaClass ?? value.name}: ${value.message}`;
+  if (contents.has(value)) return contents.get(value)!();
   if (isRow(value)) {
     const entries = entriesInOrder(value).map(([key, item]) => `${inner(key)}=${inner(item)}`);
     return `{${entries.join(", ")}}`;
@@ -76,7 +88,7 @@ export function toText(value: unknown, charset?: string): string {
 function kindWithoutText(value: unknown): string | undefined {
   if (typeof value === "function" || typeof value === "symbol") return `a ${typeof value}`;
   if (isList(value)) return "a list";
-  return isRow(value) ? "an object" : undefined;
+  return isRow(value) && !hasXml(value) ? "an object" : undefined;
 }
 
 /** The text that a target is sent. What Java prints for a list or a map cannot be read back, so those are refused. */

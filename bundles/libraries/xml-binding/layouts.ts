@@ -100,6 +100,7 @@ export class Layouts {
     if (typeof fields !== "object") throw declarationInvalid(subject, 'needs "fields"');
     const type = complexType(checkName(name, subject), namespace, [this.#packageName, own].filter(Boolean).join("."));
     this.#types.set(owner, type);
+    type.root = this.root(owner);
     const parent: unknown = Object.getPrototypeOf(owner);
     if (hasLayout(parent)) this.#inherit(type, this.type(parent));
     for (const [key, written] of Object.entries(Object.hasOwn(owner, "xml") ? fields : {})) {

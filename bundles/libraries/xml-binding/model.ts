@@ -37,6 +37,8 @@ export interface ComplexType {
   /** The types that extend it directly. */
   readonly derived: ComplexType[];
   base?: ComplexType;
+  /** The element that its class declares for a whole document. */
+  root?: Field;
   /** It has a choice, or its children come in any order. */
   isUnordered?: boolean;
 }

@@ -1,12 +1,22 @@
 // A plain object does not say which element it is as a whole document. This finds out.
-import { declaredClass, isPlainObject, isRow, simpleName, unsuitable } from "caravanserai/values";
+import { declaredClass, declareXml, isPlainObject, isRow, simpleName, unsuitable } from "caravanserai/values";
 import type { XmlNode } from "caravanserai/xml";
 import { hasLayout, Layouts, type LaidOut } from "./layouts.ts";
 import { expandedName, familyOf, keysOf, sameName, TYPE_KEY, type Field } from "./model.ts";
 import { readElement, unmarshalError, type ReadSettings } from "./read.ts";
+import { writeElement } from "./write.ts";
+
+const DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>';
 
 const rootsOfValues = new WeakMap<object, Field>();
 const rootsOfClasses = new WeakMap<LaidOut, Field | undefined>();
+
+/** As in Camel, the object then becomes that document wherever text is needed. */
+export function rememberRoot(value: unknown, root: Field | undefined): void {
+  if (!root || !isPlainObject(value)) return;
+  rootsOfValues.set(value, root);
+  declareXml(value, () => `${DECLARATION}\n${writeElement(root, value, { indented: true })}\n`);
+}
 
 /** Reads the element of a whole document or message, and remembers it for writing the result. */
 export function readRoot(node: XmlNode, roots: readonly Field[], settings: ReadSettings): unknown {
@@ -16,7 +26,7 @@ export function readRoot(node: XmlNode, roots: readonly Field[], settings: ReadS
     throw unmarshalError(node, `is the unexpected element ${expandedName(node)}. Expected: ${names}`);
   }
   const value = readElement(node, root, settings);
-  if (isPlainObject(value)) rootsOfValues.set(value, root);
+  rememberRoot(value, root);
   return value;
 }
 

@@ -2,7 +2,7 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import fc from "fast-check";
 import { canonical, cxfBundle, envelope, ORDER, SHOP, SHOP_CLASSES, SOAP12 } from "../../support/cxf.ts";
-import { bodyXml, routeXml } from "../../support/http.ts";
+import { bodyXml, routeXml, startBackEnd, toXml } from "../../support/http.ts";
 import { rejection } from "../../support/index.ts";
 
 const XSI = 'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"';
@@ -158,6 +158,44 @@ describe("jaxb and soap", () => {
       name: "SoapFault",
       message: "Sold out",
       faultCode: `{${SOAP12}}Receiver`,
+    });
+  });
+
+  describe("without a format", () => {
+    const convert = (type) => `<convertBodyTo type="${type}"/>`;
+    const through = async (steps, body) => {
+      await box.deploy("shop", cxfBundle("", routeXml("direct:in", steps), SHOP_CLASSES));
+      return (await box.request("direct:in", { body })).body;
+    };
+
+    it("converts XML to a class that has a layout or a schema, and no other element", async () => {
+      const item = '<item id="7"><name>Tea</name></item>';
+      expect(await through(convert("shop.Item"), Buffer.from(item))).to.eql({ name: "Tea", parts: [], id: 7 });
+      expect((await rejection(box.request("direct:in", { body: ORDER }))).message).to.contain("Expected: item");
+      expect((await through(convert("com.acme.shop.Order"), ORDER)).customerName).to.equal("Zoë & Co");
+      const part = '<setBody><xpath resultType="com.acme.shop.Line">/*/*[2]</xpath></setBody>';
+      expect(await through(part, ORDER)).to.include({ sku: "tea", count: 2 });
+    });
+
+    it("gives such an object to text, XPath and HTTP as the XML that it is by then", async () => {
+      const name = '<setHeader name="name"><xpath resultType="String">/item/name</xpath></setHeader>';
+      const backEnd = await startBackEnd();
+      try {
+        const item = await through(convert("shop.Item") + name, "<item><name>Tea</name></item>");
+        item.name = "Rice";
+        expect((await box.request("direct:in", { body: item })).headers.name).to.equal("Rice");
+        expect(await through(convert("String"), item)).to.match(/^<\?xml.*\n<item>\n +<name>Rice<\/name>\n<\/item>\n$/);
+        await through(toXml(backEnd.url), item);
+        expect(canonical(backEnd.requests[0].text)).to.equal("<item><name>Rice</></>");
+        expect(backEnd.requests[0].headers["content-type"]).to.contain("application/xml");
+      } finally {
+        await backEnd.stop();
+      }
+    });
+
+    it("warns of a class that nothing is converted to", async () => {
+      expect(await through(convert("com.acme.Gone"), "<a/>")).to.equal("<a/>");
+      expect(box.logged().join()).to.contain("Nothing is converted to com.acme.Gone");
     });
   });
 

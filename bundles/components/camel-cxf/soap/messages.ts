@@ -28,6 +28,7 @@ import {
   expandedName,
   readElement,
   readRoot,
+  rememberRoot,
   sameName,
   writeElement,
   type Field,
@@ -118,6 +119,7 @@ export function readParameters(
   const [first] = elements;
   if (wrapped && first && elements.length === 1 && unwraps && sameName(first, parts[0]!)) {
     const wrapper = readElement(first, parts[0]!, settings) as Record<string, unknown> | null;
+    for (const { key, type } of wrapped) if (type.kind === "complex") rememberRoot(wrapper?.[key], type.root);
     return asParameters(wrapped.map(({ key }) => wrapper?.[key] ?? null));
   }
   if (elements.length > parts.length)

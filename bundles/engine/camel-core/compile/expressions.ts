@@ -4,7 +4,7 @@ import type { Exchange, Expression } from "caravanserai/routes";
 import { isTrue } from "caravanserai/values";
 import { typeScriptFor } from "../languages/java-languages.ts";
 import { andThen, awaitable } from "../runtime/flow.ts";
-import { converterOrSame } from "../spi/conversion.ts";
+import { conversionTo } from "../spi/conversion.ts";
 import { Language, type LanguageSource } from "../spi/extensions.ts";
 import type { Evaluator, Predicate } from "../spi/site.ts";
 import { withinTrace } from "../runtime/step-node.ts";
@@ -74,8 +74,8 @@ export async function compileExpression(
     const [language, source] = await sourceOf(site, definition, use);
     const evaluate = await language.expression(source, site);
     if (source.resultType === undefined || use === "parts") return evaluate;
-    const convert = converterOrSame(source.resultType);
-    return (x) => andThen(evaluate(x), (value) => convert(value));
+    const convert = await conversionTo(source.resultType, site);
+    return (x) => andThen(evaluate(x), (value) => convert(value, x));
   });
   return compiled ?? (() => null);
 }

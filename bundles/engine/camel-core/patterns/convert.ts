@@ -1,4 +1,4 @@
-import { flag, text } from "caravanserai";
+import { flag, text, type Values } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import { encodeLast, encodersFor } from "caravanserai/charsets";
 import {
@@ -12,7 +12,8 @@ import {
   withCharset,
 } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import { converterOrSame } from "../spi/conversion.ts";
+import { conversionTo } from "../spi/conversion.ts";
+import type { Site } from "../spi/site.ts";
 import { stepKind } from "../spi/step.ts";
 
 export const CONVERSION = {
@@ -21,16 +22,11 @@ export const CONVERSION = {
   mandatory: flag({ doc: "Fails when the value cannot be converted.", default: true }),
 };
 
-export function conversion({
-  type,
-  charset,
-  mandatory,
-}: {
-  type: string;
-  charset: string | undefined;
-  mandatory: boolean;
-}): (value: unknown, x: RouteExchange) => unknown {
-  const convert = converterOrSame(type);
+export async function conversion(
+  { type, charset, mandatory }: Values<typeof CONVERSION>,
+  site: Site,
+): Promise<(value: unknown, x: RouteExchange) => unknown> {
+  const convert = await conversionTo(type, site);
   const makeEncoder = charset ? encodersFor(charset) : undefined;
   const wantsBytes = /^(byte\[\]|\[b|.*(buffer|inputstream))$/i.test(type) && !/stringbuffer$/i.test(type);
   const wantsText = /string$/i.test(type);
@@ -42,7 +38,7 @@ export function conversion({
       // A charset that is written here stands before the one that the source has stated.
       const stated = charset || (charsetOfBody(value) ?? (x.property("CamelCharsetName") as string | undefined));
       if (wantsText && isBytes(value)) return decodeText(toBytes(value), stated, bodyName(x));
-      return convert(value, stated);
+      return convert(value, x, stated);
     } catch (error) {
       if (mandatory) throw error;
       return value;
@@ -55,8 +51,8 @@ export const convertBodyTo = stepKind({
   summary: "Converts the body to another type.",
   shape: { shorthand: "type" },
   options: CONVERSION,
-  compile(_step, options) {
-    const convert = conversion(options);
+  async compile(_step, options, site) {
+    const convert = await conversion(options, site);
     return (x) => {
       try {
         x.body = convert(x.body, x);

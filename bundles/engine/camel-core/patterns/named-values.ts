@@ -116,8 +116,8 @@ function converter(values: NamedValues): StepKind {
       ...CONVERSION,
       toName: text({ doc: "Where to put the result, if not in its place." }),
     },
-    compile(_step, options) {
-      const convert = conversion(options);
+    async compile(_step, options, site) {
+      const convert = await conversion(options, site);
       return (x) => values.write(x, options.toName ?? options.name, convert(values.read(x, options.name), x));
     },
   });

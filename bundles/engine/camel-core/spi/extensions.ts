@@ -47,6 +47,8 @@ export interface DataFormat<O extends Options = Options> extends Described<O> {
   /** `direction` is the one that the step will use, for a format whose two need different things. */
   prepare?(options: Values<O>, site: PreparingSite, direction: keyof Codec): unknown;
   create(options: Values<O>, site: RunningSite, direction: keyof Codec): Awaitable<Codec>;
+  /** What makes an object of this class from a value, if the format knows its shape. It runs at `prepare` too. */
+  converterTo?(className: string, site: Site): Promise<((value: unknown, x: Exchange) => unknown) | undefined>;
 }
 
 /** The property that holds the failure, as masked text, while an exchange is sent to a dead letter channel. */
