@@ -103,6 +103,8 @@ describe("Synapse's mediators that compute", () => {
         ['<script language="groovy">1</script>', 'the language "groovy"'],
         [script("mc.getEnvelope().getBody()"), "mc.getEnvelope() is not supported"],
         [script('mc.getProperty("a").equals("b")'), "Java's equals()"],
+        [script('mc.getProperty("a").contains("b")'), "Java's contains()"],
+        [script('mc.getProperty("a").replaceAll("[0-9]", "")'), "as a regular expression"],
         [script("mc.setPayloadXML(<a/>)"), "E4X"],
       ];
       for (const [mediator, cause] of refusals) expect((await rejection(mediate(mediator))).message).to.contain(cause);
