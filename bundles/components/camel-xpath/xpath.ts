@@ -9,6 +9,7 @@ import {
   type Site,
 } from "caravanserai/camel-core";
 import type { Exchange, Expression } from "caravanserai/routes";
+import { converterFor } from "caravanserai/values";
 import {
   asBoolean,
   asNumber,

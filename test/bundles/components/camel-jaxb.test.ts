@@ -195,7 +195,7 @@ describe("jaxb and soap", () => {
 
     it("warns of a class that nothing is converted to", async () => {
       expect(await through(convert("com.acme.Gone"), "<a/>")).to.equal("<a/>");
-      expect(box.logged().join()).to.contain("Nothing is converted to com.acme.Gone");
+      expect(await box.exec("log:display -l WARN")).to.contain("Nothing is converted to com.acme.Gone");
     });
   });
 

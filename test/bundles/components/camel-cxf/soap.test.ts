@@ -525,7 +525,7 @@ describe("cxf:", () => {
         engine("<sec:cipherSuites/>", 'host="127.0.0.1"');
       await deploy(beans, route, { "wsdl/orders.wsdl": wsdl });
       for (const text of ['"prettyLogging" of LoggingFeature has no', '"cipherSuites" has no', "demands HTTPS"])
-        expect(box.logged().join()).to.contain(text);
+        expect(await box.exec("log:display -l WARN")).to.contain(text);
       expect((await call(`${url}?wsdl`)).status).to.equal(200);
     });
   });

@@ -41,9 +41,9 @@ describe("exec:", () => {
     const setting = '<setHeader name="CamelExecCommandArgs"><constant>-n</constant></setHeader>';
     const warning = "neither sets nor obeys the header CamelExecCommandArgs";
     await flows.through(setting + to("exec:cat?allowControlHeaders=true"));
-    expect(flows.box.logged().join()).to.not.contain(warning);
+    expect(await flows.box.exec("log:display -l WARN")).to.not.contain(warning);
     await flows.through(setting + to("exec:cat"));
-    expect(flows.box.logged().join()).to.contain(warning);
+    expect(await flows.box.exec("log:display -l WARN")).to.contain(warning);
   });
 
   it("fails with the cause: an exit value, too much output, an old outFile, a missing program", async () => {
