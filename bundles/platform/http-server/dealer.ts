@@ -109,8 +109,9 @@ export class Dealer implements Dealing {
   }
 
   #standInFor(group: string, bundle: BundleIdentity, description: MountDescription): StandIn {
-    const { host, port, path, prefix, methods, label } = description;
-    const key = JSON.stringify([bundle.id, host, port, path, prefix, methods, label]);
+    const { host, port, path, prefix, methods } = description;
+    // Not by its label: a route without an id may have another number in each worker.
+    const key = JSON.stringify([bundle.id, host, port, path, prefix, methods]);
     const known = this.#standIns.get(key);
     if (known) return known;
     const { log, afterChange } = this.#ctx;

@@ -46,6 +46,18 @@ describe("what the workers of a group share", function () {
     expect([await rig.received("near", 1), await rig.received("far", 1)]).to.deep.equal([["one"], ["one"]]);
   });
 
+  it("lets a replacement serve a path whose route it numbers differently", async () => {
+    const url = `http://127.0.0.1:${await freePort()}/pid`;
+    await rig.box.deploy("pair-earlier.ts", routesTs('from("direct:earlier").log("")'));
+    await rig.box.deploy("pair-http.ts", routesTs(`from("jetty:${url}").setBody(() => String(process.pid))`));
+    await rig.box.undeploy("pair-earlier.ts");
+    const [first, second] = rig.workers("pair").map(({ pid }) => String(pid));
+    rig.kill("pair", 1);
+    await until(async () => ![first, second].includes((await call(url)).text), "the replacement's answer");
+    expect((await call(url)).status).to.equal(200);
+    expect(await rig.box.exec("bundle:diag pair-http")).not.to.include("HTTP_CONFLICT");
+  });
+
   it("refuses an MQTT client id that both would send with", async () => {
     const sender = routesXml(route("jms:in", to(`paho:a?brokerUrl=tcp://127.0.0.1:${await freePort()}&clientId=one`)));
     const error = await rejection(rig.box.deploy("pair-mqtt.xml", sender));
