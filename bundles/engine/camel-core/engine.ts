@@ -1,4 +1,5 @@
 import { serviceKey, type ServiceKey } from "caravanserai";
+import { thisWorker } from "caravanserai/internal";
 import type { Journal } from "caravanserai/journal";
 import { DirectEndpoints } from "./components/direct-endpoints.ts";
 import { Mocks } from "./components/mocks.ts";
@@ -57,6 +58,8 @@ export class Engine implements DeploymentHost {
 
   /** A route with no id is numbered across the container, and keeps its number through a redeploy. */
   numberedRouteId(identity: string): string {
+    const { line } = this.store.neighbours;
+    if (thisWorker && line) return line.callSync("numberedRouteId", identity);
     if (!this.#routeNumbers.has(identity)) this.#routeNumbers.set(identity, this.#routeNumbers.size + 1);
     return `route${this.#routeNumbers.get(identity)}`;
   }

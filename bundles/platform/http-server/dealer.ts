@@ -110,7 +110,7 @@ export class Dealer implements Dealing {
 
   #standInFor(group: string, bundle: BundleIdentity, description: MountDescription): StandIn {
     const { host, port, path, prefix, methods } = description;
-    // Not by its label: a route without an id may have another number in each worker.
+    // Not by its label, which need not be the same in each worker.
     const key = JSON.stringify([bundle.id, host, port, path, prefix, methods]);
     const known = this.#standIns.get(key);
     if (known) return known;

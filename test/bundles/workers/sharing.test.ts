@@ -46,7 +46,7 @@ describe("what the workers of a group share", function () {
     expect([await rig.received("near", 1), await rig.received("far", 1)]).to.deep.equal([["one"], ["one"]]);
   });
 
-  it("lets a replacement serve a path whose route it numbers differently", async () => {
+  it("gives a route without an id one name, also in a replacement that has seen fewer routes", async () => {
     const url = `http://127.0.0.1:${await freePort()}/pid`;
     await rig.box.deploy("pair-earlier.ts", routesTs('from("direct:earlier").log("")'));
     await rig.box.deploy("pair-http.ts", routesTs(`from("jetty:${url}").setBody(() => String(process.pid))`));
@@ -55,7 +55,8 @@ describe("what the workers of a group share", function () {
     rig.kill("pair", 1);
     await until(async () => ![first, second].includes((await call(url)).text), "the replacement's answer");
     expect((await call(url)).status).to.equal(200);
-    expect(await rig.box.exec("bundle:diag pair-http")).not.to.include("HTTP_CONFLICT");
+    await rig.running("pair");
+    expect((await rig.box.exec("camel:route-list")).split("\n").filter((row) => row.includes(url))).to.have.length(1);
   });
 
   it("refuses an MQTT client id that both would send with", async () => {

@@ -37,7 +37,7 @@ export class Hub {
     this.bonds = new BondTable(groupOf);
   }
 
-  join(member: Member): Omit<HubCalls, "lane"> & HubWrites {
+  join(member: Member): Omit<HubCalls, "lane" | "numberedRouteId"> & HubWrites {
     const claims = this.#claims;
     this.#members.add(member);
     this.#tellOffers();

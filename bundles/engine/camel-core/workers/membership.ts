@@ -117,7 +117,7 @@ function openHub(ctx: BundleContext, engine: Engine): Hub {
       lane.close();
       hub.leave(member, ending === "died");
     });
-    return { ...methods, lane: () => lane.id };
+    return { ...methods, lane: () => lane.id, numberedRouteId: (identity) => engine.numberedRouteId(identity) };
   };
   const stop = crossing?.serve(TOPIC, accept);
   if (stop) ctx.scope.own("hub", stop);

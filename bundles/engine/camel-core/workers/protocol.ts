@@ -67,6 +67,8 @@ export type Answer = Result | { readonly status: "changing" | "closed" | "died" 
 
 export interface HubCalls {
   lane(): number;
+  /** The main process numbers the routes that have no id, so that each has one name in all workers. */
+  numberedRouteId(identity: string): string;
   /** False if another process has it. A process may have it several times. */
   claim(key: string): boolean;
   whenFree(key: string): Promise<void>;
