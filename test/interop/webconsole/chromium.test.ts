@@ -94,7 +94,7 @@ describe("the console in Chromium", () => {
     await shows('Did you mean "setBody"?');
     await page.getByRole("link", { name: "greet.xml" }).click();
     await shows("An update is refused");
-    await shows("camel-core", page.getByRole("region", { name: "Wiring" }));
+    await page.getByRole("region", { name: "Wiring" }).locator(`a[aria-label^="camel-core"]`).waitFor();
     await confirm("Roll back");
     expect(await greeting()).to.equal("Héllo Ada");
   });
@@ -229,7 +229,7 @@ describe("the console in Chromium", () => {
       [`bundles/${await box.exec("bundle:id greet.xml")}`]: ["Remove…", "Restart", "Stop…"],
       bundles: ["Upload to deploy…"],
       features: ["Install…", "Uninstall…"],
-      "configuration/webconsole": ["Delete…", "Save"],
+      "configuration/webconsole": ["Delete…", "Save…"],
       log: ["Set a level…"],
       queues: ["Create…", "Send…"],
       "queues/queue/stock": ["Delete queue…", "Pause", "Send…"],
