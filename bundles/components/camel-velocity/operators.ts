@@ -1,4 +1,5 @@
 // Velocity's truth, comparisons and arithmetic. What cannot be worked out is null, and prints as it was written.
+import { ExactNumber } from "caravanserai/json";
 import {
   ANY_NUMBER,
   double,
@@ -10,6 +11,7 @@ import {
   toText,
   wholeNumber,
 } from "caravanserai/values";
+import { aligned, calculateExactly, decimalOf, type Decimal } from "./decimals.ts";
 
 const ARITHMETIC: Readonly<Record<string, <T extends number | bigint>(a: T, b: T) => number>> = {
   "+": (a, b) => (a as number) + (b as number),
@@ -41,21 +43,35 @@ function numberOf(value: unknown): number | bigint | undefined {
   return isNumeric(value) || (typeof value === "string" && ANY_NUMBER.test(value)) ? Number(value) : undefined;
 }
 
+/** One BigDecimal makes the other number one too. */
+function asDecimals(left: unknown, right: unknown): [Decimal, Decimal] | undefined {
+  if (!(left instanceof ExactNumber || right instanceof ExactNumber)) return undefined;
+  const a = decimalOf(toText(left));
+  const b = decimalOf(toText(right));
+  return a && b && [a, b];
+}
+
+function isInOrder(operator: string, left: unknown, right: unknown): boolean {
+  const decimals = asDecimals(left, right);
+  const [a, b] = decimals ? aligned(...decimals) : [numberOf(left), numberOf(right)];
+  return a !== undefined && b !== undefined && ORDERS[operator]!(a, b);
+}
+
 /** Values of different kinds are compared as text. */
 export function areEqual(left: unknown, right: unknown): boolean {
   if (isNothing(left) || isNothing(right)) return isNothing(left) && isNothing(right);
-  if (isNumeric(left) && isNumeric(right))
-    return numberOf(left)! <= numberOf(right)! && numberOf(left)! >= numberOf(right)!;
+  if (isNumeric(left) && isNumeric(right)) return isInOrder("<=", left, right) && isInOrder(">=", left, right);
   return left === right || toText(left) === toText(right);
 }
 
 export function operate(operator: string, left: unknown, right: unknown): unknown {
   if (operator === "==" || operator === "!=") return areEqual(left, right) === (operator === "==");
+  if (operator in ORDERS) return isInOrder(operator, left, right);
   const a = numberOf(left);
   const b = numberOf(right);
-  const isInOrder = ORDERS[operator];
-  if (isInOrder) return a !== undefined && b !== undefined && isInOrder(a, b);
   if (a === undefined || b === undefined || (Number(b) === 0 && "/%".includes(operator))) return null;
+  const decimals = asDecimals(left, right);
+  if (decimals) return calculateExactly(operator, ...decimals);
   const calculate = ARITHMETIC[operator]!;
   if (isWhole(left) && isWhole(right)) return wholeNumber(String(calculate(BigInt(left), BigInt(right))));
   return double(calculate(Number(a), Number(b)));

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { ExactNumber } from "caravanserai/json";
 import { escapeXml, route, routesXml, to, useFlows } from "../../../support/flows.ts";
 import { rejection } from "../../../support/index.ts";
 
@@ -57,6 +58,15 @@ $in.setHeader("fruit", "Apple")$!headers.absent $headers.size`;
       const dynamic = await flows.through('<toD uri="velocity:${header.file}"/>');
       expect((await dynamic("", { file: "templates/part.vm" })).body).to.equal("part");
       expect((await rejection(dynamic("", { file: "etc/features.cfg" }))).message).to.contain("cannot choose it");
+    });
+
+    it("works with a BigDecimal's digits", async () => {
+      const sums = ["$p * 3", "$p + $q", "$q - $p", "$p / 4", "$q / -4", "$p * 0.5", "$id + 1", "$id == $id2", "$id < $id2"];
+      const names = ["p", "q", "id", "id2"].map((name, index) => `#set($${name} = $body[${index}])`).join("");
+      const send = await through("velocity", names + sums.map((sum) => `#set($r = ${sum})$r`).join(" "));
+      const amounts = ["19.99", "0.10", "12345678901234567.1", "12345678901234567.2"];
+      const { body } = await send(amounts.map((digits) => new ExactNumber(digits)));
+      expect(body).to.equal("59.97 20.09 -19.89 5.00 -0.02 9.995 12345678901234568.1 false true");
     });
 
     it("reads a file in another charset", async () => {
