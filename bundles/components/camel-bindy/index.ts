@@ -1,17 +1,19 @@
 import { choice, flag, Problem, text, type BundleContext, type Values } from "caravanserai";
-import { DataFormat, dataFormat, refused, registerNamed } from "caravanserai/camel-core";
+import { DataFormat, dataFormat, registerNamed, type Site } from "caravanserai/camel-core";
 import { csvOptions, rowGiver, unreadable, type Rows, type RowSource } from "caravanserai/camel-csv";
 import { csvFormat } from "./csv.ts";
 import { fixedFormat } from "./fixed.ts";
 import { flatpack } from "./flatpack.ts";
 import { csvLayout, fixedLayout } from "./layout.ts";
+import { keyedBy, layoutOfPackage, type NamedLayout } from "./packages.ts";
 import type { RecordFormat } from "./records.ts";
 
 export type { CsvRecord, DataField, FixedLengthRecord, RecordOf } from "./layout.ts";
 
 const options = {
   type: choice(["Csv", "Fixed"], { required: true, doc: "Separated fields, or fields of fixed width." }),
-  classType: text({ required: true, doc: "The name of the exported layout; in TypeScript, the layout itself." }),
+  classType: text({ doc: "The name of the exported layout; in TypeScript, the layout itself." }),
+  packages: text({ doc: "Camel 2's way: the package that holds the layout. Each record stands under its class name." }),
   locale: text({ doc: "Gives the separators of numbers that have a pattern, such as `de`." }),
   unwrapSingleInstance: flag({ default: true, doc: "A body of one record gives that record, and not a list." }),
   allowEmptyStream: flag({ doc: "A body with no record gives an empty list, instead of being refused." }),
@@ -34,14 +36,25 @@ function localeOf(written: string | undefined): string | undefined {
   throw new Problem("OPTION_INVALID", { message: `"${written}" is no locale.`, hint: "Write it as de or de-CH." });
 }
 
+/** The layout is undefined while it is a bean that has yet to be made. */
+async function layoutOf({ classType, packages }: BindyOptions, site: Site): Promise<NamedLayout> {
+  if (classType !== undefined && packages !== undefined)
+    throw new Problem("OPTION_INVALID", { message: 'The format takes "classType" or "packages", not both.' });
+  if (packages !== undefined) return layoutOfPackage(packages, site);
+  if (classType === undefined) throw new Problem("OPTION_MISSING", { message: 'The format needs "classType".' });
+  const reference = referenceTo(classType);
+  const bean = await site.bean(reference);
+  return { className: classType, layout: site.running ? bean() : site.exportOf(reference) };
+}
+
 function formatOf(
-  exported: unknown,
-  { type, classType, locale, defaultValueStringAsNull }: BindyOptions,
+  { className, layout }: NamedLayout,
+  { type, locale, defaultValueStringAsNull }: BindyOptions,
 ): RecordFormat {
-  const name = classType.startsWith("#") ? "Record" : classType;
+  const name = className.startsWith("#") ? "Record" : className;
   const settings = { locale: localeOf(locale), emptyText: defaultValueStringAsNull ? null : ("" as const) };
-  if (type === "Csv") return csvFormat(csvLayout(exported, name), name, settings);
-  return fixedFormat(fixedLayout(exported, name), name, settings);
+  if (type === "Csv") return csvFormat(csvLayout(layout, name), name, settings);
+  return fixedFormat(fixedLayout(layout, name), name, settings);
 }
 
 function nonEmpty(source: RowSource<object>): RowSource<object> {
@@ -61,24 +74,22 @@ const bindy = dataFormat({
   names: ["bindy"],
   summary: "Records with typed fields, in CSV or in fixed width, by a layout that is declared in TypeScript.",
   options,
-  omitted: [refused('Name the one layout in "classType".', "packages")],
   async prepare(settings, site) {
-    const reference = referenceTo(settings.classType);
-    await site.bean(reference);
-    const exported = site.exportOf(reference);
-    if (exported !== undefined) formatOf(exported, settings);
+    const found = await layoutOf(settings, site);
+    if (found.layout !== undefined) formatOf(found, settings);
     if (settings.rejectUri !== undefined) await site.checkEndpoint(settings.rejectUri);
   },
   async create(settings, site) {
-    const layout = await site.bean(referenceTo(settings.classType));
-    const format = formatOf(layout(), settings);
+    const found = await layoutOf(settings, site);
+    const format = formatOf(found, settings);
     const give = await rowGiver(settings, site);
     const mayBeEmpty = settings.allowEmptyStream || format.mayBeEmpty;
     return {
       marshal: (x) => format.write(x),
       async unmarshal(x) {
-        const source = format.source(x);
-        const records = await give(x, mayBeEmpty ? source : nonEmpty(source));
+        const source = mayBeEmpty ? format.source(x) : nonEmpty(format.source(x));
+        if (settings.packages !== undefined) return give(x, keyedBy(found.className, source));
+        const records = await give(x, source);
         return settings.unwrapSingleInstance && Array.isArray(records) && records.length === 1 ? records[0] : records;
       },
     };

@@ -148,6 +148,10 @@ function declaration(exported: unknown): Record<string, unknown> {
   return { ...(holder.bindy ?? holder.constructor?.bindy ?? holder) };
 }
 
+export function isLayout(exported: unknown): boolean {
+  return "fields" in declaration(exported);
+}
+
 export function csvLayout(exported: unknown, name: string): CsvLayout {
   const { fields, ...record } = declaration(exported);
   return { fields: fieldsOf(fields, name), ...settingsOf(CSV_RECORD, record, `The layout ${name}`) };

@@ -50,11 +50,19 @@ export function readEach<L extends Line>(
   return { rows, bad };
 }
 
+/** Bindy also takes a record inside a map, under the name of its class. */
+function fieldsIn(row: object): Record<string, unknown> {
+  const values = (row instanceof Map ? Object.fromEntries(row) : row) as Record<string, unknown>;
+  const keys = Object.keys(values);
+  const inner = keys.length === 1 && keys[0]!.includes(".") ? values[keys[0]!] : undefined;
+  return isRow(inner) ? fieldsIn(inner) : values;
+}
+
 /** Keys are found in any letter case, since a database spells them its own way. */
 export function textsOf(record: unknown, bindings: readonly Binding[]): string[] {
   if (!isRow(record))
     throw unsuitable("A record is written from an object, and the body holds something else.", "Unmarshal it first.");
-  const values = (record instanceof Map ? Object.fromEntries(record) : record) as Record<string, unknown>;
+  const values = fieldsIn(record);
   const keys = bindings.map(({ field }) => spelling(values, field.name));
   if (!keys.some((key) => key in values)) {
     const has = keysInOrder(values).join(", ") || "nothing";

@@ -7,8 +7,8 @@ import { Declarations } from "./declarations.ts";
 
 const MODULE = /(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/;
 
-/** In a `package` element, or in the `contextPath` of a JAXB format: an attribute, a bean's property or YAML's key. */
-const NAMED_PACKAGES = /(?:<(?:\w+:)?package>|contextPath["']?(?:\s+value)?\s*[=:]\s*["']?)\s*([\w.:]+)/g;
+/** In a `package` element, or in JAXB's `contextPath` or Bindy's `packages`: an attribute, a property or YAML's key. */
+const NAMED_PACKAGES = /(?:<(?:\w+:)?package>|(?:contextPath|packages)["']?(?:\s+value)?\s*[=:]\s*["']?)\s*([\w.:]+)/g;
 
 function stem(path: string): string {
   return path.replace(/\.[cm]?[jt]s$/, "");

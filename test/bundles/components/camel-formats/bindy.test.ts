@@ -46,6 +46,25 @@ describe("records by a layout", () => {
     });
   }
 
+  it("finds the layout of a package, and gives each record under its class name", async () => {
+    const format = '<bindy type="Csv" packages="com.acme.model"/>';
+    const layout = '{ separator: ",", fields: { sku: { pos: 1 }, count: { pos: 2, type: "Integer" } } }';
+    const bundle = (source) => ({
+      "package.json": '{ "name": "rows", "version": "1.0.0" }',
+      "com/acme/model/Stock.ts": source,
+      "routes/rows.xml": routesXml(
+        route("direct:read", `<unmarshal>${format}</unmarshal>`),
+        route("direct:write", `<marshal>${format}</marshal>`),
+      ),
+    });
+    const two = bundle(`export const Stock = ${layout}; export const Other = ${layout};`);
+    expect((await rejection(flows.box.deploy("rows", two))).message).to.include("several layouts");
+    await flows.box.deploy("rows", bundle(`export class Stock { static bindy = ${layout}; } export const UNIT = "kg";`));
+    const { body } = await read("tea,2\n");
+    expect(plain(body)).to.eql([{ "com.acme.model.Stock": { sku: "tea", count: 2 } }]);
+    expect((await write([...body, { sku: "salt", count: 1 }])).body).to.equal("tea,2\r\nsalt,1\r\n");
+  });
+
   it("reads and writes fixed width, with a header, a footer and a gap", async () => {
     await deploy("Fixed", PAYMENT);
     const { body, headers } = await read(PAYMENTS);
