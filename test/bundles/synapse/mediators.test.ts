@@ -118,6 +118,16 @@ describe("Synapse mediators", () => {
     ).to.contain("$1, but there are 0 arguments");
   });
 
+  it("warns of a format that only starts as JSON, and sends it as it is written", async () => {
+    const factory = (format) =>
+      `<payloadFactory media-type="json"><format>${format}</format><args><arg expression="json-eval($.a)"/></args></payloadFactory>`;
+    await deploy(factory('{\u200B"a":"$1"}'));
+    expect(box.logged().join("\n")).to.include("is not JSON").and.include("U+200B");
+    expect(await answer('{"a":"say \\"hi\\""}', JSON_TYPE)).to.equal('{\u200B"a":"say \\"hi\\""}');
+    const refusal = await rejection(deploy(factory('"a": {"b":"$1"}')));
+    expect(refusal.message).to.include("The format is not valid");
+  });
+
   it("filters and switches on whole matches", async () => {
     await deploy(`<switch source="$url:v"><case regex="a|b">${textOf("'first'")}</case><case regex="(?i)A.">${textOf("'second'")}</case><default>
       <filter source="$url:v" regex="x"><then>${textOf("'then'")}</then><else><filter xpath="$url:v = 'drop'"><drop/></filter>${textOf("'else'")}</else></filter></default></switch>`);

@@ -17,6 +17,7 @@ import type { Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, valueAttributes, valueSource } from "../read/values.ts";
 
 type MediaType = "xml" | "json" | "text";
+type Warn = (message: string, hint: string | undefined) => void;
 
 interface Argument {
   readonly value: (x: Exchange) => Value;
@@ -71,12 +72,35 @@ function oneElement(xml: string): string {
   throw new Error('The payload is not one XML element. To read text as XML, set it as a property of type "OM".');
 }
 
+/** WSO2 sends what starts as an object or a list without reading it, so flows there depend on formats with slips. */
+function checkFormat(sample: string, type: MediaType, element: XmlElement, warn: Warn): void {
+  try {
+    if (type === "json") parseJson(sample);
+    if (type === "xml" && sample !== "1") parseDocument(sample);
+  } catch (error) {
+    if (type === "json" && /^\s*[[{]/.test(sample)) {
+      warn(`The format is sent as it is written, and is not JSON. ${messageOf(error)}`, invisibleIn(sample));
+      return;
+    }
+    const hint = type === "xml" ? 'For JSON or text, set "media-type".' : invisibleIn(sample);
+    throw invalid(element, `The format is not valid. ${messageOf(error)}`, hint);
+  }
+}
+
+/** Such characters come along when a format is pasted from a web page. */
+function invisibleIn(json: string): string | undefined {
+  const [found] = /[^\S \t\r\n]|\p{Cf}/u.exec(json.replaceAll(/"(?:[^"\\]|\\.)*"/g, "")) ?? [];
+  const code = found?.codePointAt(0)!.toString(16).toUpperCase().padStart(4, "0");
+  return code && `Remove the invisible character U+${code}.`;
+}
+
 /** Fills `$1`, `$2` and so on, `$ctx:NAME` and `${…}`. */
 function compileFormat(
   format: string,
   type: MediaType,
   listed: readonly Argument[],
   element: XmlElement,
+  warn: Warn,
 ): (x: Exchange) => string {
   const pieces = format.split(PLACEHOLDER);
   const properties = [...new Set(pieces.filter((piece, position) => position % 2 === 1 && !/^\$\d/.test(piece)))];
@@ -102,17 +126,7 @@ function compileFormat(
     return (values) => write(argument.literal ? String(values[index]) : values[index]!, argument);
   });
   const fill = (values: readonly Value[]): string => writers.map((write) => write(values)).join("");
-  try {
-    const sample = fill(args.map(() => "1"));
-    if (type === "json") parseJson(sample);
-    if (type === "xml" && sample !== "1") parseDocument(sample);
-  } catch (error) {
-    throw invalid(
-      element,
-      `The format is not valid. ${messageOf(error)}`,
-      type === "xml" ? 'For JSON or text, set "media-type".' : undefined,
-    );
-  }
+  checkFormat(fill(args.map(() => "1")), type, element, warn);
   const filled = (x: Exchange): string => fill(args.map(({ value }) => value(x)));
   return type === "xml" && !format.startsWith("<") ? (x) => oneElement(filled(x)) : filled;
 }
@@ -157,10 +171,12 @@ export function payloadFactory(element: XmlElement, reading: Reading): Step {
   const args = holder ? childrenOf(holder, "arg").arg.map(readArgument) : [];
   const { key } = attributesOf(format, { key: optionalText });
   const stored = key === undefined ? undefined : reading.resource(key, format);
-  const inline = stored ? undefined : compileFormat(String(inlineValue(format)), type, args, format);
+  const report: Warn = (message, hint) => reading.warn(format, message, "SYNAPSE_INVALID", hint);
+  const inline = stored ? undefined : compileFormat(String(inlineValue(format)), type, args, format, report);
   return step(element, type, {
-    create() {
-      const fill = inline ?? compileFormat(stored!().text.trim(), type, args, format);
+    create(site) {
+      const log: Warn = (message, hint = "") => site.log.warn("%s: %s %s", key, message, hint);
+      const fill = inline ?? compileFormat(stored!().text.trim(), type, args, format, log);
       return (x) => {
         const body = fill(x);
         if (type === "xml") setXml(x, body);
