@@ -43,11 +43,13 @@ function numberOf(value: unknown): number | bigint | undefined {
   return isNumeric(value) || (typeof value === "string" && ANY_NUMBER.test(value)) ? Number(value) : undefined;
 }
 
-/** One BigDecimal makes the other number one too. */
+const digitsOf = (value: unknown): string => toText(typeof value === "number" ? double(value) : value);
+
+/** One BigDecimal makes the other number one too. Velocity goes by way of a double, so that 3 is 3.0. */
 function asDecimals(left: unknown, right: unknown): [Decimal, Decimal] | undefined {
   if (!(left instanceof ExactNumber || right instanceof ExactNumber)) return undefined;
-  const a = decimalOf(toText(left));
-  const b = decimalOf(toText(right));
+  const a = decimalOf(digitsOf(left));
+  const b = decimalOf(digitsOf(right));
   return a && b && [a, b];
 }
 

@@ -1,5 +1,4 @@
 import { expect } from "chai";
-import { ExactNumber } from "caravanserai/json";
 import { escapeXml, route, routesXml, to, useFlows } from "../../../support/flows.ts";
 import { rejection } from "../../../support/index.ts";
 
@@ -61,12 +60,34 @@ $in.setHeader("fruit", "Apple")$!headers.absent $headers.size`;
     });
 
     it("works with a BigDecimal's digits", async () => {
-      const sums = ["$p * 3", "$p + $q", "$q - $p", "$p / 4", "$q / -4", "$p * 0.5", "$id + 1", "$id == $id2", "$id < $id2"];
-      const names = ["p", "q", "id", "id2"].map((name, index) => `#set($${name} = $body[${index}])`).join("");
-      const send = await through("velocity", names + sums.map((sum) => `#set($r = ${sum})$r`).join(" "));
-      const amounts = ["19.99", "0.10", "12345678901234567.1", "12345678901234567.2"];
-      const { body } = await send(amounts.map((digits) => new ExactNumber(digits)));
-      expect(body).to.equal("59.97 20.09 -19.89 5.00 -0.02 9.995 12345678901234568.1 false true");
+      const sums = [
+        "$p * 3",
+        "$p + $q",
+        "$q - $p",
+        "$p / 4",
+        "$q / -4",
+        "$p * 0.5",
+        "$id + 1",
+        "$id == $id2",
+        "$id < $id2",
+      ];
+      const names = ["p", "q", "id", "id2"];
+      const fields = names.map(
+        (name, index) => `${name}: { pos: ${index + 1}, type: "BigDecimal", precision: ${index < 2 ? 2 : 1} }`,
+      );
+      const read = '<unmarshal><bindy type="Csv" classType="Amounts"/></unmarshal>';
+      await flows.box.deploy("sums", {
+        "package.json": '{ "name": "sums", "version": "1.0.0" }',
+        "Amounts.ts": `export const Amounts = { separator: ",", fields: { ${fields.join(", ")} } };`,
+        "sums.vm":
+          names.map((name) => `#set($${name} = $body.${name})`).join("") +
+          sums.map((sum) => `#set($r = ${sum})$r`).join(" "),
+        "routes/sums.xml": routesXml(route("direct:sums", read + to("velocity:sums.vm"))),
+      });
+      const { body } = await flows.box.request("direct:sums", {
+        body: "19.99,0.10,12345678901234567.1,12345678901234567.2",
+      });
+      expect(body).to.equal("59.970 20.09 -19.89 5.00 -0.02 9.995 12345678901234568.1 false true");
     });
 
     it("reads a file in another charset", async () => {
