@@ -43,7 +43,7 @@ const common = {
   encoding: optionalText,
 };
 
-interface Manner {
+export interface Manner {
   readonly format?: "soap11" | "soap12" | "pox" | "get" | "rest";
   /** The namespace of WS-Addressing, if its headers are to be added. */
   readonly addressing?: string;
@@ -81,7 +81,7 @@ function shaperOf({ format, addressing }: Manner, addressOf: (x: Exchange) => st
   };
 }
 
-function isHttpAddress(address: string): boolean {
+export function isHttpAddress(address: string): boolean {
   return /^https?:\/\//i.test(address) && URL.canParse(address);
 }
 
@@ -119,7 +119,7 @@ function suspendable(element: XmlElement, label: string, { rules }: Manner, work
   return step(element, label, { ...work, create });
 }
 
-function readAuthorization(element: XmlElement | undefined): string | undefined {
+export function readAuthorization(element: XmlElement | undefined): string | undefined {
   if (!element || significantChildren(element).length === 0) return undefined;
   const login = required(element, "basicAuth", childrenOf(element, "basicAuth").basicAuth);
   const children = childrenOf(login, "username", "password");
@@ -243,6 +243,19 @@ export function toAddressStep(element: XmlElement, manner: Manner = { rules: rea
     "to the address in To",
     httpWork(addressInMessage, manner, { appendsPostfix: false, computed: true }),
   );
+}
+
+/** For a connector, whose addresses all start with `baseUrl`. */
+export function connectionStep(
+  element: XmlElement,
+  baseUrl: string,
+  address: (x: Exchange) => string,
+  method: string,
+  manner: Manner,
+): Step {
+  const authorization = authorizationIn(new URL(baseUrl)) ?? manner.authorization;
+  const work = httpWork(address, manner, { method, authorization, appendsPostfix: false });
+  return suspendable(element, labelOf(baseUrl), manner, work);
 }
 
 export function readAddress(element: XmlElement, reading: Reading): Step {

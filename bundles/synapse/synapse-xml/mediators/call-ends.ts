@@ -45,7 +45,7 @@ export function readCallSource(element: XmlElement | undefined): ((x: Exchange) 
   };
 }
 
-function payloadOf(reply: Exchange): unknown {
+export function payloadOf(reply: Exchange): unknown {
   const format = formatOf(reply);
   if (format === "json") return new Fragment("json", textOf(reply));
   if (!isXml(format)) return format === "none" ? "" : textOf(reply);

@@ -1,3 +1,4 @@
+import { httpConnector } from "../connectors/http.ts";
 import { store } from "../definitions/stores.ts";
 import type { MediatorReader } from "../read/reading.ts";
 import { aggregate } from "./aggregate.ts";
@@ -29,6 +30,7 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     ...checkingMediators,
     ...splittingMediators,
     ...databaseMediators,
+    ...httpConnector,
     log,
     payloadFactory,
     enrich,

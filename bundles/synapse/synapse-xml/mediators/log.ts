@@ -7,7 +7,7 @@ import { step } from "../flow/steps.ts";
 import { envelopeOf, formatOf, isXml, textOf } from "../message/envelope.ts";
 import { compileExpression } from "../message/expressions.ts";
 import { SCOPES } from "../message/properties.ts";
-import { INLINE_SHORTHAND } from "../message/shorthand.ts";
+import { INLINE_EXPRESSION } from "../message/shorthand.ts";
 import { isResponse } from "../message/state.ts";
 import { attributesOf, childrenOf, single, textIn } from "../read/elements.ts";
 import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
@@ -37,7 +37,7 @@ function messageIdOf(x: Exchange): string {
 }
 
 function compileMessage(element: XmlElement): (x: Exchange) => string {
-  const pieces = textIn(element).split(new RegExp(`(${INLINE_SHORTHAND.source})`));
+  const pieces = textIn(element).split(INLINE_EXPRESSION);
   const parts = pieces.map((piece, position) =>
     position % 2 === 0 ? (): string => piece : compileExpression(piece, element).value,
   );

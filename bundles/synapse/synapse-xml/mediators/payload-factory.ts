@@ -10,7 +10,7 @@ import { compileExpression, jsonExpression, type SynapseExpression } from "../me
 import { Fragment, readJson, type Value } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";
 import { JSON_NUMBER, jsonToXml, xmlToJson } from "../message/json-xml.ts";
-import { INLINE_SHORTHAND } from "../message/shorthand.ts";
+import { INLINE_EXPRESSION, INLINE_SHORTHAND } from "../message/shorthand.ts";
 import { axis2 } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, required, single } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
@@ -101,8 +101,9 @@ function compileFormat(
   listed: readonly Argument[],
   element: XmlElement,
   warn: Warn,
+  placeholder = PLACEHOLDER,
 ): (x: Exchange) => string {
-  const pieces = format.split(PLACEHOLDER);
+  const pieces = format.split(placeholder);
   const properties = [...new Set(pieces.filter((piece, position) => position % 2 === 1 && !/^\$\d/.test(piece)))];
   const args = [...listed, ...properties.map((name) => argumentOf(compileExpression(name, element)))];
   const writers = pieces.map((piece, position): ((values: readonly Value[]) => string) => {
@@ -147,6 +148,27 @@ function forgetOldType(x: Exchange, type: MediaType): void {
     if (axis2.get(x, name) !== undefined) axis2.set(x, name, undefined);
 }
 
+function replacePayload(x: Exchange, body: string, type: MediaType): void {
+  if (type === "xml") setXml(x, body);
+  else setBody(x, body, type);
+  forgetOldType(x, type);
+}
+
+function warnerAt(element: XmlElement, reading: Reading): Warn {
+  return (message, hint) => reading.warn(element, message, "SYNAPSE_INVALID", hint);
+}
+
+/** For a connector's body, in which only `${…}` is filled. */
+export function inlinePayload(
+  format: string,
+  type: MediaType,
+  element: XmlElement,
+  reading: Reading,
+): (x: Exchange) => void {
+  const fill = compileFormat(format, type, [], element, warnerAt(element, reading), INLINE_EXPRESSION);
+  return (x) => replacePayload(x, fill(x), type);
+}
+
 function readArgument(element: XmlElement): Argument {
   const written = attributesOf(element, {
     ...valueAttributes,
@@ -171,18 +193,13 @@ export function payloadFactory(element: XmlElement, reading: Reading): Step {
   const args = holder ? childrenOf(holder, "arg").arg.map(readArgument) : [];
   const { key } = attributesOf(format, { key: optionalText });
   const stored = key === undefined ? undefined : reading.resource(key, format);
-  const report: Warn = (message, hint) => reading.warn(format, message, "SYNAPSE_INVALID", hint);
+  const report = warnerAt(format, reading);
   const inline = stored ? undefined : compileFormat(String(inlineValue(format)), type, args, format, report);
   return step(element, type, {
     create(site) {
       const log: Warn = (message, hint = "") => site.log.warn("%s: %s %s", key, message, hint);
       const fill = inline ?? compileFormat(stored!().text.trim(), type, args, format, log);
-      return (x) => {
-        const body = fill(x);
-        if (type === "xml") setXml(x, body);
-        else setBody(x, body, type);
-        forgetOldType(x, type);
-      };
+      return (x) => replacePayload(x, fill(x), type);
     },
   });
 }

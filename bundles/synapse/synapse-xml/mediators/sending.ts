@@ -31,7 +31,7 @@ import { readCallSource, readCallTarget } from "./call-ends.ts";
 
 const LOOPED = new InternalProperty<true>("Looped");
 
-function isOneWay(x: Exchange): boolean {
+export function isOneWay(x: Exchange): boolean {
   return isSet(x.properties.get("OUT_ONLY"));
 }
 
@@ -151,6 +151,20 @@ function call(element: XmlElement, reading: Reading, following: () => Step[]): S
   if (isRecipientList(children.endpoint[0], reading)) return callSeveral(element, endpoint, following());
   const takeSource = readCallSource(single(children.source));
   const placeInTarget = readCallTarget(single(children.target));
+  return callStep(element, endpoint, { blocking, takeSource, placeInTarget });
+}
+
+interface CallOptions {
+  readonly blocking?: boolean;
+  readonly takeSource?: ReturnType<typeof readCallSource>;
+  readonly placeInTarget?: ReturnType<typeof readCallTarget>;
+}
+
+export function callStep(
+  element: XmlElement,
+  endpoint: Step,
+  { blocking, takeSource, placeInTarget }: CallOptions = {},
+): Step {
   return step(element, undefined, {
     steps: [endpoint],
     async create(site) {

@@ -17,6 +17,9 @@ const FORMS: readonly (readonly [RegExp, (part: string) => string])[] = [
 export const INLINE_SHORTHAND =
   /\$\{\s*(?:(?:payload|vars|params|headers|properties|props|configs)\b|[$('"]|[\w-]+\()[^{}]*\}/;
 
+/** Splits a text, and leaves its expressions at the odd positions. */
+export const INLINE_EXPRESSION = new RegExp(`(${INLINE_SHORTHAND.source})`);
+
 /** What stands inside `${…}`, if the expression has that form. */
 export function insideBraces(written: string): string | undefined {
   return /^\$\{(.*)\}$/s.exec(written.trim())?.[1]?.trim();

@@ -52,7 +52,7 @@ const TRANSPORTS = table([
 ]);
 
 const CONNECTORS = table([
-  ["http", "Use <call> with an <http> endpoint."],
+  ["http", 'Put <http.init> in a local entry, and name that in "configKey".'],
   ["file fileconnector", "Read files with a vfs proxy, and write them to a vfs: address."],
   ["email gmail", "Send mail to a mailto: address."],
   ["db dbconnector", "Use <dblookup>, <dbreport> and <transaction>."],

@@ -131,12 +131,12 @@ export class Reading {
 
   #readerOf(element: XmlElement): MediatorReader {
     const { mediators, operation } = this.#readers;
+    const isOperation = element.name.includes(".");
+    if (isOperation && this.defines.has(keyOf("template", element.name))) return operation;
     const read = mediators.get(element.name);
     if (read) return read;
-    if (element.name.includes(".")) {
-      if (this.defines.has(keyOf("template", element.name))) return operation;
+    if (isOperation)
       throw unsupported(element, connectorHint(element.name), `The connector operation <${element.name}>`);
-    }
     const hint =
       leftOut(element.name) ??
       didYouMean(element.name, mediators.keys()) ??

@@ -59,7 +59,10 @@ describe("records by a layout", () => {
     });
     const two = bundle(`export const Stock = ${layout}; export const Other = ${layout};`);
     expect((await rejection(flows.box.deploy("rows", two))).message).to.include("several layouts");
-    await flows.box.deploy("rows", bundle(`export class Stock { static bindy = ${layout}; } export const UNIT = "kg";`));
+    await flows.box.deploy(
+      "rows",
+      bundle(`export class Stock { static bindy = ${layout}; } export const UNIT = "kg";`),
+    );
     const { body } = await read("tea,2\n");
     expect(plain(body)).to.eql([{ "com.acme.model.Stock": { sku: "tea", count: 2 } }]);
     expect((await write([...body, { sku: "salt", count: 1 }])).body).to.equal("tea,2\r\nsalt,1\r\n");
