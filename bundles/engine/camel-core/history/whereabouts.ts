@@ -1,4 +1,5 @@
 // Where a message is now: in a route, in a queue, or parked.
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Services } from "caravanserai";
 import { BUSINESS_KEYS, everyParked, MessageStore } from "caravanserai/delivery";
 import type { CamelAdmin } from "../spi/admin.ts";
@@ -31,6 +32,7 @@ export interface Search {
 type ReadHeader = (name: string) => unknown;
 
 const MOST_PARKED = 100;
+const PARKED_A_TURN = 100;
 
 function hasKey({ query, correlationHeaders }: Search, header: ReadHeader): boolean {
   const keys = header(BUSINESS_KEYS);
@@ -52,7 +54,10 @@ function inFlight(admin: CamelAdmin, { query }: Search): Whereabout[] {
 async function parked(services: Services, search: Search): Promise<Whereabouts> {
   const names = new Set(search.legs.filter(({ outcome }) => outcome !== "done").map(({ name }) => name));
   const now: Whereabout[] = [];
+  let seen = 0;
   for await (const { source, kind, item } of everyParked(services)) {
+    // Without a break, neither the time limit nor any route would get a turn.
+    if (++seen % PARKED_A_TURN === 0) await nextTurn();
     if (search.signal.aborted || now.length >= MOST_PARKED) return { now, unfinished: ["the parked list"] };
     const isNamed = names.has(item.name) || item.name === search.query.value;
     // A parked file has no headers, and reading it would cost the time of the rest.
