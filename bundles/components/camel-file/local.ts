@@ -30,6 +30,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Home } from "caravanserai";
 import { writersOf } from "caravanserai/internal";
+import { isTemporaryBody } from "caravanserai/values";
 import {
   codeOf,
   ifMissing,
@@ -69,6 +70,24 @@ async function grant(file: FileHandle, { mode, owner }: Access): Promise<void> {
   // Only root may give a file away. Others can still keep its group, if they are in it.
   const uid = process.getuid?.() === 0 ? owner.uid : -1;
   await file.chown(uid, owner.gid).catch(() => undefined);
+}
+
+/**
+ * A copy has its source's permissions from its first byte on. But a body's temporary file is private only for where it
+ * lies, so its copy gets those of any new file, as a smaller body's would.
+ */
+async function copyToNew(from: string, to: string): Promise<void> {
+  if (!isTemporaryBody(from)) return copyFile(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  await withFile(to, "wx", async (file) => {
+    try {
+      const { mode } = await file.stat();
+      await copyFile(from, to, constants.COPYFILE_FICLONE);
+      await file.chmod(mode);
+    } catch (error) {
+      await unlink(to).catch(() => undefined);
+      throw error;
+    }
+  });
 }
 
 async function renameWithin(from: string, to: string, replace: boolean): Promise<void> {
@@ -161,9 +180,8 @@ export const local: Store = {
     await mkdir(path, { recursive: true, mode });
   },
   async create(path, content, { flush: flushes, access, overwrite } = {}) {
-    // A copy has its source's permissions from its first byte on.
     if (!Buffer.isBuffer(content) && content.path !== undefined && !access && !overwrite) {
-      await copyFile(content.path, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+      await copyToNew(content.path, path);
       if (flushes) await local.flush(path);
       return;
     }

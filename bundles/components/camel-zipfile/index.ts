@@ -75,7 +75,7 @@ async function onlyEntry(files: readonly ZipEntry[], x: Exchange): Promise<unkno
 async function everyEntry(entries: readonly ZipEntry[], x: Exchange): Promise<MessagePart[]> {
   const contents = await contentsOf(entries, x);
   const files = entries.filter(({ isFolder }) => !isFolder);
-  // Without their folders, north/sales.csv and south/sales.csv would be written over each other.
+  // Without their folders, north/sales.csv and south/sales.csv would have one name.
   const needsFolders = new Set(files.map(({ name }) => posix.basename(name).toLowerCase())).size < files.length;
   return entries.map(({ name }, index) => {
     const CamelFileName = needsFolders ? name : posix.basename(name);

@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { hasEnded, thisMachine } from "caravanserai/internal";
 
 const PREFIX = `serai-body-${createHash("sha256").update(thisMachine()).digest("hex").slice(0, 8)}-`;
@@ -12,6 +12,10 @@ let removal: Promise<unknown> | undefined;
 
 export function temporaryBodyPath(): string {
   return join(tmpdir(), `${PREFIX}${process.pid}-${performance.timeOrigin}-${randomUUID()}`);
+}
+
+export function isTemporaryBody(path: string): boolean {
+  return basename(path).startsWith(PREFIX);
 }
 
 function isOrphan(name: string): boolean {

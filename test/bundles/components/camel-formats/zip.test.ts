@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { expect } from "chai";
 import { QUICK, route, routesXml, to, useFlows } from "../../../support/flows.ts";
 import { rejection, until } from "../../../support/index.ts";
@@ -55,6 +56,14 @@ describe("zipFile", () => {
     const send = await flows.through(EVERY_ENTRY.replace(to("mock:entry"), to("file:unpacked")));
     await send(await zipOf({ "north/sales.csv": "1", "south/sales.csv": "2" }));
     expect(["north", "south"].map((shop) => flows.read(`unpacked/${shop}/sales.csv`))).to.eql(["1", "2"]);
+  });
+
+  it("gives a file that was too large for memory the permissions of a small one", async () => {
+    const send = await flows.through(`<unmarshal><zipFile/></unmarshal>${to("file:sized")}`);
+    const sizes = { small: 1, large: 5 * 1024 * 1024 };
+    for (const [name, size] of Object.entries(sizes)) await send(await zipOf({ [name]: "x".repeat(size) }));
+    const [small, large] = Object.keys(sizes).map((name) => statSync(flows.path("sized", name)));
+    expect([large.size, large.mode]).to.eql([sizes.large, small.mode]);
   });
 
   it("routes no entry of an archive that is damaged, hostile or too large", async () => {
