@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, flag, integer, list, Problem, text, type Command, type Services } from "caravanserai";
 import { LONGEST_BODY, readMending, shownValue, whyFixed } from "./parked-mending.ts";
-import { actOnParked, everyParked, type Parked, type ParkedContent, type ParkedItem } from "./parked.ts";
+import { actOnParked, everyParked, idOf, withParked, type Parked, type ParkedContent, type ParkedItem } from "./parked.ts";
 
 const LONGEST_CAUSE_IN_A_LIST = 120;
 const READ_PER_TURN = 1000;
@@ -10,7 +10,7 @@ const FILTERS = {
   kind: text({ short: "k", doc: "Only this kind, such as `message`, `file`, `row` or `group`." }),
   except: list({ short: "x", doc: "Not these kinds." }),
   route: text({ short: "r", doc: "Only those of this route." }),
-  origin: text({ short: "o", doc: "Only those whose origin holds this text." }),
+  origin: text({ short: "o", doc: "Only those from this origin, named whole or by its last part." }),
   match: text({
     short: "m",
     doc: "Only those whose name, origin, route or cause holds this text, in any letter case.",
@@ -30,18 +30,25 @@ interface Filter {
   readonly match?: string | undefined;
 }
 
-function idOf({ kind, item }: Parked): string {
-  return `${kind}:${item.id}`;
-}
-
 function describe(parked: Parked): { id: string; parkedAt: string } & Omit<ParkedItem, "id" | "parkedAt"> {
   const { name, origin, route, tries, parkedAt, cause, location } = parked.item;
   return { id: idOf(parked), name, origin, route, tries, parkedAt: new Date(parkedAt).toISOString(), cause, location };
 }
 
+/** `queue://invoices` must not take in `queue://invoices.eu`. A topic takes in its subscriptions. */
+function isFrom(origin: string, wanted: string): boolean {
+  const names = [origin, origin.split(" for ", 1)[0]!];
+  return names.some((name) => name === wanted || name.endsWith(`/${wanted}`) || name.endsWith(`:${wanted}`));
+}
+
+function nothing({ kind, except = [], route, origin, match }: Filter): string {
+  const isFiltered = except.length > 0 || [kind, route, origin, match].some((given) => given !== undefined);
+  return isFiltered ? "Nothing parked matches." : "Nothing is parked.";
+}
+
 function passes({ name, origin, route, cause }: ParkedItem, filter: Filter): boolean {
   if (filter.route !== undefined && route !== filter.route) return false;
-  if (!origin.includes(filter.origin ?? "")) return false;
+  if (filter.origin !== undefined && !isFrom(origin, filter.origin)) return false;
   const wanted = filter.match?.toLowerCase();
   return wanted === undefined || [name, origin, route, cause].some((field) => field?.toLowerCase().includes(wanted));
 }
@@ -78,6 +85,16 @@ async function chosen(services: Services, ids: readonly string[], all: boolean, 
   return found.sort((a, b) => a.item.parkedAt - b.item.parkedAt);
 }
 
+/** The others are acted on although one fails, which the error of that one does not say. */
+async function withAccount(error: unknown, services: Services, things: readonly Parked[]): Promise<unknown> {
+  if (things.length < 2 || !(error instanceof Problem) || error.code === "PARKED_BUSY") return error;
+  const ids = new Set(things.map(idOf));
+  let left = 0;
+  for await (const parked of matching(services, {})) if (ids.has(idOf(parked))) left++;
+  const message = `Done for ${ids.size - left} of ${ids.size}; ${left} still parked. ${error.message}`;
+  return new Problem(error.code, { message, hint: error.hint });
+}
+
 async function contentOf({ source, item }: Parked): Promise<ParkedContent> {
   return (await source.content?.(item.id)) ?? {};
 }
@@ -100,14 +117,14 @@ function listCommand(services: Services): Command {
       }
       return rows.sort((a, b) => a.parkedAt.localeCompare(b.parkedAt));
     },
-    render(rows, { limit }) {
+    render(rows, { limit, ...filter }) {
       const lines = rows.map(({ id, name, origin, route, parkedAt, cause }) => {
         const from = route === undefined ? origin : `${origin}, route ${route}`;
         const firstLine = shortened(cause.split("\n", 1)[0]!, LONGEST_CAUSE_IN_A_LIST);
         return `${id}  ${name}  (from ${from}, ${parkedAt})\n  ${firstLine}`;
       });
       if (rows.length === limit) lines.push(`There may be more than these ${limit}: raise --limit, or filter.`);
-      return lines.join("\n") || "Nothing is parked.";
+      return lines.join("\n") || nothing(filter);
     },
   });
 }
@@ -156,7 +173,7 @@ function editCommand(services: Services): Command {
       if (steering !== undefined) call.requireRole("admin", `Setting the header ${steering.split("=", 1)[0]}`);
       const [parked] = await named(services, [id], {});
       const mending = readMending(parked!, await contentOf(parked!), written);
-      await parked!.source.replayMended!(parked!.item.id, mending);
+      await withParked([parked!], () => parked!.source.replayMended!(parked!.item.id, mending));
       return { id, name: parked!.item.name };
     },
     render: ({ id, name }) => `Replaying ${id} (${name}) as edited`,
@@ -173,10 +190,12 @@ export function parkedCommands(services: Services): Command[] {
       options: { all: flag({ short: "a", doc: "Everything that the filters leave." }), ...FILTERS },
       async run({ ids, all, ...filter }) {
         const things = await chosen(services, ids, all, filter);
-        await actOnParked(action, things);
+        await actOnParked(action, things).catch(async (error: unknown) => {
+          throw await withAccount(error, services, things);
+        });
         return things.map((parked) => ({ id: idOf(parked), name: parked.item.name }));
       },
-      render: (things) => things.map(({ id, name }) => `${done} ${id} (${name})`).join("\n") || "Nothing is parked.",
+      render: (things, filter) => things.map(({ id, name }) => `${done} ${id} (${name})`).join("\n") || nothing(filter),
     }),
   );
   return [listCommand(services), showCommand(services), editCommand(services), ...changes];

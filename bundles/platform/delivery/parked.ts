@@ -1,5 +1,5 @@
 // The one parked list. Each kind of parked thing stays where its owner stores it, and joins the list as a service.
-import { serviceKey, type ServiceKey, type Services } from "caravanserai";
+import { Problem, serviceKey, type ServiceKey, type Services } from "caravanserai";
 
 type Awaitable<T> = T | Promise<T>;
 
@@ -79,8 +79,34 @@ export async function* everyParked(
   }
 }
 
+export function idOf({ kind, item }: Parked): string {
+  return `${kind}:${item.id}`;
+}
+
+const inHand = new Set<string>();
+
+/** A thing stays listed while a route works on its replay, so a second operator could replay it too. */
+export async function withParked(chosen: readonly Parked[], work: () => Awaitable<unknown>): Promise<void> {
+  const ids = chosen.map(idOf);
+  const taken = ids.find((id) => inHand.has(id));
+  if (taken !== undefined) {
+    const message = `${taken} is being replayed or discarded already, so nothing was changed.`;
+    throw new Problem("PARKED_BUSY", { message, hint: "Wait until that has ended." });
+  }
+  for (const id of ids) inHand.add(id);
+  try {
+    await work();
+  } finally {
+    for (const id of ids) inHand.delete(id);
+  }
+}
+
 /** Replays or discards them, with one call to each of their sources. */
-export async function actOnParked(action: "replay" | "discard", chosen: readonly Parked[]): Promise<void> {
+export function actOnParked(action: "replay" | "discard", chosen: readonly Parked[]): Promise<void> {
+  return withParked(chosen, () => callSources(action, chosen));
+}
+
+async function callSources(action: "replay" | "discard", chosen: readonly Parked[]): Promise<void> {
   const idsBySource = new Map<ParkedSource, string[]>();
   for (const { source, item } of chosen) {
     const ids = idsBySource.get(source) ?? [];

@@ -143,7 +143,7 @@ describe("the console in Chromium", () => {
     await page.getByText("No such customer").click();
     await button("Replay").click();
     await shows("order-7 is tried again.");
-    expect(await box.exec("parked:list --kind row")).to.contain("Nothing is parked.");
+    expect(await box.exec("parked:list --kind row")).to.contain("Nothing parked matches.");
   });
 
   it("shows a dead letter with its cause, and retries it", async () => {

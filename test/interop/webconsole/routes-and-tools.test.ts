@@ -42,6 +42,15 @@ describe("the console's Overview, routes, log and shell", () => {
     await box.exec("camel:route-start *; camel:route-reset-stats");
   });
 
+  it("does not say that all is well when one of its checks gets no answer", async () => {
+    await open("routes");
+    await page.route("**/api/invoke", (route) =>
+      route.request().postData().includes("camel:troubles") ? route.abort() : route.continue(),
+    );
+    await page.goto(`${box.url}#/`);
+    await shows("A check of this page", page.getByRole("region", { name: "Needs attention" }));
+  });
+
   it("brings failing and stopped routes to the Overview, and leads to the cause in the route that was called", async () => {
     await rejection(box.request("direct:orders", { body: "tea" }));
     await box.exec("camel:route-stop careful");

@@ -10,6 +10,9 @@ const OUTCOMES: Readonly<Record<string, string>> = {
   aborted: "was cut off",
 };
 
+const NOT_HERE =
+  "Now: in no route or queue of this container, and not parked. Open aggregations, topics' subscriptions and outside brokers are not searched.";
+
 function timeOf(ms: number): string {
   return new Date(ms).toISOString();
 }
@@ -31,7 +34,7 @@ function nowLine({ state, place, since, id, cause }: Whereabout): string {
 function render({ legs, cut, since, now, unfinished }: Legs & Whereabouts, value: string): string {
   const kept = since === undefined ? "The history is empty." : `The history begins at ${timeOf(since)}.`;
   const nothing = `Nothing is known of "${value}". ${kept} A message is followed if it has a correlation id, or a businessKey step gives it a key.`;
-  const notHere = legs.length > 0 ? "Now: in no route or queue of this container, and not parked." : nothing;
+  const notHere = legs.length > 0 ? NOT_HERE : nothing;
   return [
     ...(cut ? ["(Older ones are left out; --limit shows more.)"] : []),
     ...legs.flatMap(legLines),

@@ -87,6 +87,26 @@ describe("message:find", () => {
     for (const value of [id, "march.csv"]) expect((await find(box, value)).legs[0].outcome).to.equal("failed");
   });
 
+  it("does not take another parked file of the same name for the one that held the key", async () => {
+    const box = await start();
+    const { root } = box.container.home;
+    const reading = (id) => `from("file:${id}?delay=10&readLock=none").routeId("${id}").split((x) => x.text().split(","))
+      .businessKey("orderId", (x) => x.text()).process((x) => { if (x.text() === "bad") throw permanent(new Error("no")); }).end()`;
+    await box.deploy("rows.ts", routes(reading("north"), reading("south")));
+    const parked = async () => JSON.parse(await box.exec("parked:list --json"));
+    writeFiles(root, { "north/daily.csv": "7,bad", "south/daily.csv": "8,bad" });
+    await until(async () => (await parked()).length === 2);
+    const { now } = await find(box, "7");
+    expect(now).to.have.length(1);
+    expect(now[0].place).to.contain("north");
+
+    await box.exec(`parked:edit ${now[0].id} --body 7`);
+    await until(async () => (await find(box, "7")).legs.length === 4);
+    writeFiles(root, { "north/daily.csv": "9,bad" });
+    await until(async () => (await find(box, "9")).now.length === 1);
+    expect((await find(box, "7")).now).to.eql([]);
+  });
+
   it("finds a correlation id with no step, also among dead letters, and keeps to its size", async () => {
     const box = await start({ features, etc: { "history.cfg": "size = 1MB" } });
     await box.deploy(

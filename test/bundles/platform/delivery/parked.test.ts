@@ -17,6 +17,8 @@ const ROUTES = `import { deadLetterChannel, from } from "caravanserai/routes";
     from("file:drop?${QUICK}").routeId("drop").errorHandler(channel).process(check).convertBodyTo("String").to("mock:out"),
     from("file:in?${QUICK}&maxAttempts=1").routeId("in").process(check).convertBodyTo("String").to("mock:out"),
     from("file:kept?${QUICK}&maxAttempts=1&noop=true").routeId("kept").process(check).convertBodyTo("String").to("mock:out"),
+    from("jms:plain.eu?" + once).routeId("eu").process(check).to("mock:out"),
+    from("file:slow?${QUICK}").routeId("slow").errorHandler(channel).process(check).process(() => globalThis.parkedTestGate()).to("mock:slow"),
     from("direct:parts").split((x) => x.body.split(",")).to("direct:part"),
     from("direct:part").errorHandler(channel).process(check),
   ];`;
@@ -88,6 +90,43 @@ describe("the parked list", () => {
     await box.request("direct:parts", { body: "p" });
     await parked(1);
     expect((await rejection(box.exec("parked:replay --all"))).message).to.include("activemq:move");
+    await box.exec("parked:discard --all");
+  });
+
+  it("leaves an origin alone whose name only begins alike, and says when a filter matches nothing", async () => {
+    await box.exec("activemq:send plain a; activemq:send plain.eu b");
+    await parked(2);
+    await box.exec("parked:discard --all --origin queue://plain");
+    expect((await list()).map(({ origin }) => origin)).to.eql(["queue://plain.eu"]);
+    for (const words of ["list --origin plain", "discard --all --route typo"])
+      expect(await box.exec(`parked:${words}`)).to.equal("Nothing parked matches.");
+    await box.exec("parked:discard --all --origin plain.eu");
+    expect(await list()).to.eql([]);
+  });
+
+  it("replays a thing once although a second operator acts on it meanwhile", async () => {
+    writeFiles(home, { "slow/a.txt": "once" });
+    await parked(1);
+    const [{ id }] = await list();
+    const waiting = [];
+    globalThis.parkedTestMended = true;
+    globalThis.parkedTestGate = () => new Promise((resolve) => void waiting.push(resolve));
+    const first = box.exec(`parked:replay ${id}`);
+    await until(() => waiting.length === 1);
+    for (const words of [`replay ${id}`, `edit ${id} --body twice`, "discard --all"])
+      expect((await rejection(box.exec(`parked:${words}`))).code).to.equal("PARKED_BUSY");
+    waiting[0]();
+    await first;
+    expect([box.mock("slow").received.length, await list()]).to.eql([1, []]);
+  });
+
+  it("says how many were replayed when one cannot be", async () => {
+    await box.request("direct:parts", { body: "p" });
+    await box.exec("activemq:send plain whole");
+    await parked(2);
+    globalThis.parkedTestMended = true;
+    expect((await rejection(box.exec("parked:replay --all"))).message).to.include("Done for 1 of 2; 1 still parked.");
+    await until(() => bodies().includes("whole"));
     await box.exec("parked:discard --all");
   });
 

@@ -69,7 +69,7 @@ function Now({ found: { now, unfinished }, searching }: { found: Found; searchin
         ))}
       </ul>
       {now.length + unfinished.length === 0 && (
-        <p class="padded muted">It is in no route or queue of this container, and it is not parked.</p>
+        <p class="padded muted">It is in no route or queue of this container, and it is not parked. Open aggregations, topics’ subscriptions and outside brokers are not searched.</p>
       )}
       {unfinished.length > 0 && (
         <p class={`padded ${searching ? "muted" : "warn"}`} role="status">

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { href } from "../address.ts";
-import type { DeployedFile, Diagnosis, Parked, Queue, RouteRow } from "../data.ts";
+import type { DeployedFile, Diagnosis, Parked, Problem, Queue, RouteRow } from "../data.ts";
 import { brief, bytes, count, milliseconds, moment, plural } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Chart } from "../parts/chart.tsx";
@@ -89,9 +89,11 @@ interface Findings {
   files: DeployedFile[];
   queues: Queue[];
   parked: number;
+  /** Why some of these could not be read. */
+  unread: Problem[];
 }
 
-function Health({ diagnoses, routes, files, queues, parked }: Findings): VNode {
+function Health({ diagnoses, routes, files, queues, parked, unread }: Findings): VNode {
   const [shown, setShown] = useState(SHOWN_CONCERNS);
   const concerns: Concern[] = [
     ...diagnoses.map((one) => ({
@@ -122,6 +124,8 @@ function Health({ diagnoses, routes, files, queues, parked }: Findings): VNode {
     concerns.push({ state: "Failed", name: "Parked work", link: href("parked"), reason });
   }
   concerns.push(...routes.map(ofRoute), ...files.flatMap(ofFile));
+  for (const reason of new Set(unread.map(({ message }) => message)))
+    concerns.push({ state: "Failed", name: "A check of this page", reason });
   if (concerns.length === 0)
     return (
       <p class="alert good">
@@ -200,11 +204,15 @@ export function Overview(): VNode {
   const history = useCommand<Sample[]>(["metrics:history"]);
   const routes = useCommand<RouteRow[]>(["camel:route-list"]);
   const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
-  const parked = useCommand<Parked[]>(PARKED_LIST, { every: 10_000 }).data?.length ?? 0;
+  const parked = useCommand<Parked[]>(PARKED_LIST, { every: 10_000 });
   const troubles = useCommand<RouteTrouble[]>(["camel:troubles"]);
   const files = useCommand<DeployedFile[]>(["deploy:list"], { every: 5000 });
   // Parked files may be on a slow server, and their bundle's note tells of them meanwhile.
   const answered = [queues, troubles, files].every(({ data, problem }) => data ?? problem);
+  // A command is unknown where its feature is not installed.
+  const unread = [queues, troubles, files, parked].flatMap(({ data, problem }) =>
+    problem && !data && problem.code !== "COMMAND_UNKNOWN" ? [problem] : [],
+  );
   const about =
     system &&
     `Version ${system.version} on Node ${system.node.slice(1)} · up ${uptime(system.uptimeSeconds)} · ${plural(system.bundles, "bundle")}`;
@@ -217,7 +225,8 @@ export function Overview(): VNode {
             routes={troubles.data ?? []}
             files={files.data ?? []}
             queues={queues.data ?? []}
-            parked={parked}
+            parked={parked.data?.length ?? 0}
+            unread={unread}
           />
         )}
       </Loaded>
