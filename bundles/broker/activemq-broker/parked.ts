@@ -23,8 +23,11 @@ import {
 import type { BrokerAdmin, DeadLetter } from "./api/admin.ts";
 import { DEAD_LETTER_CAUSE, DEAD_LETTER_QUEUE, ORIGINAL_MESSAGE } from "./api/origins.ts";
 import type { Broker } from "./api/session.ts";
+import { originalIdOf } from "./core/dead-letters.ts";
 
 const LONGEST_CAUSE = 4000;
+/** An edit would make a property of that name, and leave the header as it is. */
+const FIXED_HEADER = /^JMS(?:Type|Priority|ReplyTo|XGroupID|MessageID|Timestamp|Expiration|DeliveryMode|Destination)$/;
 const ROUTE_ID = "route.id";
 const ROUTE_ADDRESS = "route.address";
 const ROUTE_ORIGIN = "route.origin";
@@ -124,7 +127,7 @@ function describe({ queue, key, origin, subscription, cause, time, message }: De
   const tries = /^(?:It|Delivery) failed (\d+) time/.exec(cause)?.[1];
   return {
     id: `${key}@${encodeURIComponent(queue)}`,
-    name: message.id,
+    name: originalIdOf(message),
     origin: subscription === undefined ? (from ?? "a dead letter channel") : `${from} for ${subscription}`,
     route,
     cause,
@@ -191,6 +194,11 @@ export function parkedMessages(admin: BrokerAdmin, services: Pick<Services, "get
       if (failures.length > 0) throw failures[0];
     },
     async replayMended(id, mending) {
+      const fixed = Object.keys(mending.headers ?? {}).find((name) => FIXED_HEADER.test(name));
+      if (fixed !== undefined) {
+        const message = `${fixed} cannot be edited: of the JMS headers, only JMSCorrelationID can.`;
+        throw new Problem("PARKED_NOT_REPLAYED", { message, hint: "It stays parked, as it was." });
+      }
       const { queue, key } = placeOf(id);
       await admin.retry(queue, { keys: [key] }, (message) => mendedMessage(message, mending));
       const left = admin.deadLetter(queue, key);

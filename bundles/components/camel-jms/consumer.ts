@@ -58,6 +58,7 @@ export async function consume(
     const finalSends = (): Outgoing[] => (replyTo && !isTemporary(replyTo) ? [replyOf(x, message, replyTo)] : []);
     const source: JmsSource = { jms: message, link, received, finalSends, committed: false };
     x.unit.source = source;
+    x.unit.foundBy = message.id;
     if (replyTo) x.pattern = "InOut";
     x.unit.transacted = settings.transacted;
     // A reply must not leave before the work is on disk.

@@ -57,6 +57,8 @@ export interface UnitOfWork extends CommitScope {
   readonly aborted: boolean;
   /** What the consumer that started it leaves for producers of its own kind. */
   source: unknown;
+  /** What its source and the parked list know the message by, for `message:find` after a failure. */
+  foundBy: string | undefined;
   /**
    * Set by a consumer whose acknowledgement is a write to the journal. It is then settled in the same write as the
    * work.

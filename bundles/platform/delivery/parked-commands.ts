@@ -1,7 +1,15 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, flag, integer, list, Problem, text, type Command, type Services } from "caravanserai";
 import { LONGEST_BODY, readMending, shownValue, whyFixed } from "./parked-mending.ts";
-import { actOnParked, everyParked, idOf, withParked, type Parked, type ParkedContent, type ParkedItem } from "./parked.ts";
+import {
+  actOnParked,
+  everyParked,
+  idOf,
+  withParked,
+  type Parked,
+  type ParkedContent,
+  type ParkedItem,
+} from "./parked.ts";
 
 const LONGEST_CAUSE_IN_A_LIST = 120;
 const READ_PER_TURN = 1000;
@@ -13,7 +21,7 @@ const FILTERS = {
   origin: text({ short: "o", doc: "Only those from this origin, named whole or by its last part." }),
   match: text({
     short: "m",
-    doc: "Only those whose name, origin, route or cause holds this text, in any letter case.",
+    doc: "Only those whose name, origin, route or cause holds this text, in any letter case; or the one with this id.",
   }),
 };
 
@@ -46,9 +54,11 @@ function nothing({ kind, except = [], route, origin, match }: Filter): string {
   return isFiltered ? "Nothing parked matches." : "Nothing is parked.";
 }
 
-function passes({ name, origin, route, cause }: ParkedItem, filter: Filter): boolean {
+function passes(parked: Parked, filter: Filter): boolean {
+  const { name, origin, route, cause } = parked.item;
   if (filter.route !== undefined && route !== filter.route) return false;
   if (filter.origin !== undefined && !isFrom(origin, filter.origin)) return false;
+  if (filter.match === idOf(parked)) return true;
   const wanted = filter.match?.toLowerCase();
   return wanted === undefined || [name, origin, route, cause].some((field) => field?.toLowerCase().includes(wanted));
 }
@@ -56,7 +66,7 @@ function passes({ name, origin, route, cause }: ParkedItem, filter: Filter): boo
 async function* matching(services: Services, filter: Filter): AsyncIterable<Parked> {
   let seen = 0;
   for await (const parked of everyParked(services, filter.kind, filter.except)) {
-    if (passes(parked.item, filter)) yield parked;
+    if (passes(parked, filter)) yield parked;
     if (++seen % READ_PER_TURN === 0) await nextTurn();
   }
 }

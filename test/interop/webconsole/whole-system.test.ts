@@ -56,6 +56,10 @@ describe("the console's pages on the whole system", () => {
     await shows("Parked", page.getByRole("region", { name: "Where it is now" }));
     await shows("queue://Consumer.shipping.VirtualTopic.Orders");
     await shows("Declined", page.getByRole("listitem").filter({ hasText: "in heavy-0" }));
+    await page.getByRole("link", { name: "queue://ActiveMQ.DLQ" }).click();
+    await button("Discard matching…").waitFor();
+    await shows("1 item");
+    await page.goBack();
     await page.getByLabel("Value").fill("-0");
     await button("Find").press("Enter");
     await shows("Nothing is known of “-0”");
@@ -103,6 +107,18 @@ describe("the console's pages on the whole system", () => {
     await shows("worker:restart --force ended it");
     await shows(String(box.container.workers.list()[0].pid));
     expect(box.container.workers.list()[0]).to.include({ restarts: 1 }).and.not.to.include({ pid });
+  });
+
+  it("warns before a rollback removes the console itself", async () => {
+    const items = [{ action: "install", name: "feature webconsole/0.1.0", outcome: "applied" }];
+    const result = [{ id: 2, time: 0, author: "local", outcome: "applied", undoable: true, items }];
+    await open("");
+    await page.route("**/api/invoke", (route) =>
+      route.request().postData().includes("deploy:history") ? route.fulfill({ json: { result } }) : route.continue(),
+    );
+    await page.goto(`${box.url}#/releases`);
+    await button("Roll back…").click();
+    await shows("This removes the console", page.getByRole("dialog"));
   });
 
   it("lists releases, and rolls back only the change that it offered", async () => {

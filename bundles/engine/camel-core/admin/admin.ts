@@ -2,6 +2,7 @@ import { Problem } from "caravanserai";
 import { clock } from "caravanserai/internal";
 import type { Engine } from "../engine.ts";
 import type { Deployment } from "../runtime/deployment.ts";
+import { keysIn } from "../runtime/journey.ts";
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
 import { concerns, selects } from "../runtime/recent-failures.ts";
@@ -126,7 +127,8 @@ function inflight({ deployments }: Engine, selector?: RouteSelector): InflightIn
       fromRouteId: (x.fromRoute ?? route).id,
       routeId: id,
       stepId: x.step?.id ?? "from",
-      keys: x.journey?.keys,
+      // A copy that waits in a seda: queue has not begun a journey of its own.
+      keys: x.journey?.keys ?? (keysIn(x.headers) || undefined),
       elapsed: Math.round(clock.monotonic() - since),
     });
   }

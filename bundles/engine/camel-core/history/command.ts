@@ -33,7 +33,7 @@ function nowLine({ state, place, since, id, cause }: Whereabout): string {
 
 function render({ legs, cut, since, now, unfinished }: Legs & Whereabouts, value: string): string {
   const kept = since === undefined ? "The history is empty." : `The history begins at ${timeOf(since)}.`;
-  const nothing = `Nothing is known of "${value}". ${kept} A message is followed if it has a correlation id, or a businessKey step gives it a key.`;
+  const nothing = `Nothing is known of "${value}". ${kept} A message is followed if it has a correlation id, or a businessKey step gives it a key. With --key, queued messages are also found by a property.`;
   const notHere = legs.length > 0 ? NOT_HERE : nothing;
   return [
     ...(cut ? ["(Older ones are left out; --limit shows more.)"] : []),
@@ -71,9 +71,11 @@ export function findCommand(services: Services, admin: CamelAdmin, keeper: Histo
       const history = await findLegs(keeper.file, query, limit);
       const signal = AbortSignal.any([call.signal, AbortSignal.timeout(patience)]);
       const { correlationHeaders } = keeper;
+      const failed = history.legs.filter(({ outcome, name }) => outcome !== "done" && name !== undefined);
+      const failedNames = new Set(failed.map(({ name }) => name));
       return {
         ...history,
-        ...(await locate(services, admin, { query, legs: history.legs, correlationHeaders, signal })),
+        ...(await locate(services, admin, { query, legs: history.legs, failedNames, correlationHeaders, signal })),
       };
     },
     render: (found, { value }) => render(found, value),

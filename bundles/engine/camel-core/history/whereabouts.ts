@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Services } from "caravanserai";
 import { BUSINESS_KEYS, everyParked, MessageStore } from "caravanserai/delivery";
 import type { CamelAdmin } from "../spi/admin.ts";
+import { endedAs } from "./same-thing.ts";
 import type { Leg, Query } from "./search.ts";
 
 export interface Whereabout {
@@ -25,6 +26,8 @@ export interface Whereabouts {
 export interface Search {
   readonly query: Query;
   readonly legs: readonly Leg[];
+  /** What their sources call the messages whose tries failed. */
+  readonly failedNames: ReadonlySet<unknown>;
   readonly correlationHeaders: readonly string[];
   readonly signal: AbortSignal;
 }
@@ -34,7 +37,9 @@ type ReadHeader = (name: string) => unknown;
 const MOST_PARKED = 100;
 const PARKED_A_TURN = 100;
 
-function hasKey({ query, correlationHeaders }: Search, header: ReadHeader): boolean {
+function hasKey({ query, correlationHeaders, failedNames }: Search, header: ReadHeader): boolean {
+  // A key that the failing route gave it is not in the stored message.
+  if (failedNames.has(header("JMSMessageID"))) return true;
   const keys = header(BUSINESS_KEYS);
   if (typeof keys === "string" && query.isAmong(keys)) return true;
   // A message that no route has taken yet has no business keys, but may have a header of the key's name.
@@ -52,14 +57,15 @@ function inFlight(admin: CamelAdmin, { query }: Search): Whereabout[] {
 }
 
 async function parked(services: Services, search: Search): Promise<Whereabouts> {
-  const names = new Set(search.legs.filter(({ outcome }) => outcome !== "done").map(({ name }) => name));
   const now: Whereabout[] = [];
   let seen = 0;
   for await (const { source, kind, item } of everyParked(services)) {
     // Without a break, neither the time limit nor any route would get a turn.
     if (++seen % PARKED_A_TURN === 0) await nextTurn();
     if (search.signal.aborted || now.length >= MOST_PARKED) return { now, unfinished: ["the parked list"] };
-    const isNamed = names.has(item.name) || item.name === search.query.value;
+    const isNamed =
+      (search.failedNames.has(item.name) && endedAs(search.legs, kind, item)) ||
+      (search.query.name === undefined && item.name === search.query.value);
     // A parked file has no headers, and reading it would cost the time of the rest.
     const { headers = {} } = (isNamed || kind === "file" ? undefined : await source.content?.(item.id)) ?? {};
     const header: ReadHeader = (name) =>

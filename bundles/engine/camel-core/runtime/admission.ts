@@ -31,9 +31,9 @@ export function reportFailure(x: RouteExchange, route: Route): void {
 
 /** A failure is remembered even without a key, since the log names it by its correlation id. */
 function remember(x: RouteExchange, route: Route, outcome: Outcome): void {
-  const { journey, identity } = x.unit;
+  const { journey, identity, foundBy } = x.unit;
   // A key can be costly to make, and serves only to find a message that was parked.
-  const name = identity?.name ?? (outcome.status === "done" ? undefined : identity?.key);
+  const name = identity?.name ?? (outcome.status === "done" ? undefined : (foundBy ?? identity?.key));
   route.deployment.engine.journeys.end(journey ?? new Journey(x, route, ""), outcome, name);
 }
 

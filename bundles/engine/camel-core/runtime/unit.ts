@@ -36,6 +36,8 @@ export class Unit implements UnitOfWork {
   source: unknown;
   /** Which message it is a try of, if its source can tell. */
   identity: { readonly key: string; readonly name?: string } | undefined;
+  /** What its source and the parked list know the message by, where that is not the key of its identity. */
+  foundBy: string | undefined;
   /** The exchange that it was admitted with, and what the history will say of that one. */
   exchange: Journey["traveller"] | undefined;
   journey: Journey | undefined;

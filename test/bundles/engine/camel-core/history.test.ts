@@ -87,10 +87,45 @@ describe("message:find", () => {
     for (const value of [id, "march.csv"]) expect((await find(box, value)).legs[0].outcome).to.equal("failed");
   });
 
+  it("finds a message that got its key only in the route that failed, and one that waits in seda:", async () => {
+    const box = await start({ features, etc: { "workers.cfg": "heavy.bundles = far" } });
+    const failing = (queue) =>
+      `from("jms:${queue}?redeliveryPolicy.maximumRedeliveries=0")
+        .businessKey("orderId", (x) => x.text()).process(() => { throw new Error("no"); })`;
+    await box.deploy("far.ts", routes(failing("Consumer.far.VirtualTopic.Pay")));
+    await box.deploy(
+      "near.ts",
+      routes(
+        failing("pay"),
+        `from("direct:in").businessKey("orderId", (x) => x.text()).to("seda:later?waitForTaskToComplete=Never")`,
+        `from("seda:later").process(() => globalThis.historyTestGate)`,
+      ),
+    );
+    const id = await box.exec("activemq:send pay near-1");
+    await box.exec("activemq:send topic://VirtualTopic.Pay far-1");
+    for (const value of ["near-1", "far-1", id])
+      await until(async () => (await find(box, value)).now[0]?.state === "parked", `${value} to be parked`);
+    expect((await find(box, id)).legs).to.have.length(1);
+
+    await box.exec("activemq:pause pay; parked:replay --all --origin pay");
+    expect((await find(box, "near-1")).now.map(({ place }) => place)).to.eql(["queue://pay"]);
+
+    let open;
+    globalThis.historyTestGate = new Promise((resolve) => {
+      open = resolve;
+    });
+    for (const body of ["first", "second"]) await box.request("direct:in", { body });
+    const { now } = await find(box, "second");
+    open();
+    expect(now).to.have.length(1);
+  });
+
   it("does not take another parked file of the same name for the one that held the key", async () => {
     const box = await start();
     const { root } = box.container.home;
-    const reading = (id) => `from("file:${id}?delay=10&readLock=none").routeId("${id}").split((x) => x.text().split(","))
+    const reading = (
+      id,
+    ) => `from("file:${id}?delay=10&readLock=none").routeId("${id}").split((x) => x.text().split(","))
       .businessKey("orderId", (x) => x.text()).process((x) => { if (x.text() === "bad") throw permanent(new Error("no")); }).end()`;
     await box.deploy("rows.ts", routes(reading("north"), reading("south")));
     const parked = async () => JSON.parse(await box.exec("parked:list --json"));

@@ -110,7 +110,10 @@ describe("the parked list", () => {
     const [{ id }] = await list();
     const waiting = [];
     globalThis.parkedTestMended = true;
-    globalThis.parkedTestGate = () => new Promise((resolve) => void waiting.push(resolve));
+    globalThis.parkedTestGate = () =>
+      new Promise((resolve) => {
+        waiting.push(resolve);
+      });
     const first = box.exec(`parked:replay ${id}`);
     await until(() => waiting.length === 1);
     for (const words of [`replay ${id}`, `edit ${id} --body twice`, "discard --all"])
@@ -150,6 +153,7 @@ describe("the parked list", () => {
       (await rejection(box.exec(`parked:edit ${await idOf(match)} ${words}`))).message;
     expect(await refusal("f.txt", "--body x")).to.include("not UTF-8 text");
     expect(await refusal("g.txt", "--body x")).to.include("cannot be edited here");
+    expect(await refusal("billing", "JMSPriority=9")).to.include("only JMSCorrelationID");
     expect(await refusal("billing", "amount=five")).to.include("must be written as JSON");
 
     globalThis.parkedTestMended = true;

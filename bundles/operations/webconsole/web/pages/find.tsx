@@ -48,8 +48,8 @@ const OUTCOMES: Readonly<Record<string, string>> = {
   aborted: "Cut off",
 };
 
-function linkOf({ state, place }: Whereabout): string | undefined {
-  if (state === "parked") return href("parked");
+function linkOf({ state, place, id = "" }: Whereabout): string | undefined {
+  if (state === "parked") return href("parked", id);
   return place.startsWith("queue://") ? href("queues", "queue", place.slice("queue://".length)) : undefined;
 }
 
@@ -69,7 +69,10 @@ function Now({ found: { now, unfinished }, searching }: { found: Found; searchin
         ))}
       </ul>
       {now.length + unfinished.length === 0 && (
-        <p class="padded muted">It is in no route or queue of this container, and it is not parked. Open aggregations, topics’ subscriptions and outside brokers are not searched.</p>
+        <p class="padded muted">
+          It is in no route or queue of this container, and it is not parked. Open aggregations, topics’ subscriptions
+          and outside brokers are not searched.
+        </p>
       )}
       {unfinished.length > 0 && (
         <p class={`padded ${searching ? "muted" : "warn"}`} role="status">

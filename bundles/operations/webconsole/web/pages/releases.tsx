@@ -46,6 +46,9 @@ function Items({ items }: { items: readonly Item[] }): VNode {
 }
 
 function RollBack({ change: { id, items } }: { change: Change }): VNode {
+  const removesConsole = items.some(
+    ({ action, name }) => action === "install" && name.startsWith("feature webconsole/"),
+  );
   return (
     <div class="actions">
       <Action
@@ -60,6 +63,9 @@ function RollBack({ change: { id, items } }: { change: Change }): VNode {
         <div>
           <Items items={items.filter(({ outcome }) => outcome === "applied" || outcome === "not running")} />
         </div>
+        {removesConsole && (
+          <p class="warn">This removes the console that you are using. Only serai client can bring it back.</p>
+        )}
         <p class="muted">
           Configuration files are written back. Files in deploy/ stay as they are, and are not in force until they
           change.

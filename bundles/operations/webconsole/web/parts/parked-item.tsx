@@ -123,6 +123,7 @@ export function ParkedItem({ item }: { item: Parked }): VNode {
         <time class="muted">{moment(item.parkedAt)}</time>
         <span class="muted">{kind}</span>
         <span class="origin">{kind === "message" ? item.origin.replace(QUEUE, "") : item.name}</span>
+        {kind !== "message" && item.route && <span class="muted">in {item.route}</span>}
         <span class="cut cause bad" title={item.cause}>
           {item.cause.replace(TRIES, "")}
         </span>
