@@ -43,6 +43,13 @@ export async function accounted(
   written: Written,
   operation: (choice: Choice) => Promise<number>,
 ): Promise<{ count: number; note: string | undefined }> {
+  // In a script, this is a variable that was not set.
+  if (written.selector?.trim() === "") {
+    throw new Problem("SELECTOR_INVALID", {
+      message: "The selector is empty, so nothing was changed.",
+      hint: "Leave --selector out to take all messages.",
+    });
+  }
   const left = { held: 0, refused: 0 };
   const count = await operation({ ...readChoice(written), onLeft: (why) => left[why]++ });
   const notes: string[] = [];

@@ -104,6 +104,7 @@ describe("the activemq: and jms: commands", () => {
     expect(await b.box.exec("activemq:move b b -n 1")).to.equal("Moved 1 message; 2499 left.");
     expect(b.holds("b")).to.eql([...range(2498, 2), "1"]);
     expect((await rejection(b.box.exec("activemq:move b topic://nobody"))).message).to.include("Nothing would receive");
+    expect((await rejection(b.box.exec("activemq:purge b -s ''"))).message).to.include("The selector is empty");
     expect(await b.box.exec("activemq:purge b")).to.equal("Purged 2499 messages; 0 left.");
   });
 

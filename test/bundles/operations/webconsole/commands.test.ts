@@ -63,9 +63,9 @@ describe("the commands behind the console", () => {
     expect(steps.map(({ routeId, stepId, body }) => `${routeId}/${stepId} ${body}`)).to.eql([
       "first/from hi",
       "first/setBody1 hi!",
+      "first/to1 hi!",
       "next/from hi!",
       "next/delay1 hi!",
-      "first/to1 hi!",
       "first/to2 hi!",
     ]);
     expect((await result("activemq:browse", "tested"))[0])
