@@ -9,7 +9,7 @@ export async function signedInPage(browser, link, options) {
     button,
     dialog: page.getByRole("dialog"),
     row: (text) => page.getByRole("row").filter({ hasText: text }),
-    shows: (text, within = page) => within.getByText(text).first().waitFor(),
+    shows: (text, within = page) => within.getByText(text).filter({ visible: true }).first().waitFor(),
     visit: (path) => page.goto(`${link.split("#")[0]}#/${path}`),
     /** By the keyboard, since two clicks on one spot count as a double click. */
     push: (name, within) => button(name, within).press("Enter"),
