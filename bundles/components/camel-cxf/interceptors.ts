@@ -80,8 +80,3 @@ export function attempting<T>(work: () => T | Promise<T>, recover: (error: unkno
     return recover(error);
   }
 }
-
-/** Goes on with a value, or with what a promise gives. */
-export function whenReady<T, R>(value: T | Promise<T>, next: (value: T) => R | Promise<R>): R | Promise<R> {
-  return value instanceof Promise ? value.then(next) : next(value);
-}

@@ -1,6 +1,6 @@
 // Serves a JAX-RS service around a route.
 import { messageOf } from "caravanserai/internal";
-import type { Awaitable, Inlet } from "caravanserai/camel-core";
+import { andThen, type Awaitable, type Inlet } from "caravanserai/camel-core";
 import { contentTypeOf, INTERNAL_NAME, isData, Source } from "caravanserai/camel-http";
 import type { Validator } from "caravanserai/camel-jaxb";
 import { firstFitting, sendFailure, sendMessage, type ReplyingBinding } from "caravanserai/camel-jetty";
@@ -17,7 +17,7 @@ import {
 } from "caravanserai/values";
 import { nameOperation } from "../calls.ts";
 import { CLASS, invocations } from "../classes.ts";
-import { attempting, interceptorsOf, whenReady, type Interceptors } from "../interceptors.ts";
+import { attempting, interceptorsOf, type Interceptors } from "../interceptors.ts";
 import { requiredMethod, type Method } from "../own.ts";
 import { isXml, readEntity, rootOf, writeEntity, type Entity } from "./entities.ts";
 import { matchOperation, valueOf, type Match } from "./matching.ts";
@@ -101,8 +101,8 @@ export class RestServer implements ReplyingBinding {
     if (match.operation.oneWay) x.pattern = "InOnly";
     return attempting(
       () =>
-        whenReady(
-          whenReady(this.#interceptors.inbound?.(x), () => this.#bind(x, call, match)),
+        andThen(
+          andThen(this.#interceptors.inbound?.(x), () => this.#bind(x, call, match)),
           () => true,
         ),
       (error) => {
@@ -118,7 +118,7 @@ export class RestServer implements ReplyingBinding {
   reply(x: Exchange, call: HttpCall, received: unknown): Awaitable<void> {
     if (x.exception) return this.#fail(x, call, x.body === received);
     return attempting(
-      () => whenReady(this.#interceptors.outbound?.(x), () => this.#answer(x, call)),
+      () => andThen(this.#interceptors.outbound?.(x), () => this.#answer(x, call)),
       (error) => {
         this.#inlet.log.error("The reply to exchange %s cannot be written: %s", x.id, messageOf(error));
         x.exception = statusOfFailure(error) ? error : new Error(messageOf(error), { cause: error });
@@ -138,7 +138,7 @@ export class RestServer implements ReplyingBinding {
   #bind(x: Exchange, call: HttpCall, match: Match): Awaitable<void> {
     const { operation, variables } = match;
     const body = operation.parameters.find((parameter) => parameter.place === "body");
-    return whenReady(body && this.#entity(x, body.entity), (entity) => {
+    return andThen(body && this.#entity(x, body.entity), (entity) => {
       const values = operation.parameters.map((parameter) =>
         parameter.place === "body" ? entity : valueOf(parameter, match, call, x),
       );
@@ -188,7 +188,7 @@ export class RestServer implements ReplyingBinding {
     const type = this.#typeOf(x, body, match);
     const { writers } = this.#providers;
     const written = writers.length > 0 && !isNothing(body) ? firstAnswer(writers, body, type) : undefined;
-    return whenReady(written, (own) => {
+    return andThen(written, (own) => {
       x.body =
         own ?? (type === undefined ? body : writeEntity(body, type, operation.returns, this.#settings.abilities));
       if (type !== undefined) x.headers.set("Content-Type", type);

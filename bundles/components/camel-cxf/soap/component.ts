@@ -1,9 +1,8 @@
 import { Problem } from "caravanserai";
-import { component, type Component, type Endpoint, type Site } from "caravanserai/camel-core";
+import { andThen, component, type Component, type Endpoint, type Site } from "caravanserai/camel-core";
 import { prepareService, type HttpService } from "caravanserai/camel-jetty";
 import { expandedName } from "caravanserai/xml-binding";
 import { callerOf, checkCall, type Target } from "../calls.ts";
-import { whenReady } from "../interceptors.ts";
 import type { Listeners } from "../listeners.ts";
 import { ownOf, type Own } from "../own.ts";
 import { heldBeans, readSettings, refuseExtra } from "../settings.ts";
@@ -130,7 +129,7 @@ export function soapComponent(listeners: Listeners): Component {
         const terms = await termsOf(contract, settings, false, site);
         return new SoapClient(settings, terms, target.address, await callerOf(endpoint, settings, target, site), site);
       });
-      return (x) => whenReady(client(), (ready) => ready.call(x));
+      return (x) => andThen(client(), (ready) => ready.call(x));
     },
   });
 }

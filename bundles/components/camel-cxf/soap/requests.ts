@@ -1,4 +1,5 @@
 // A server's reading of a request: its version, its headers, its operation and its body.
+import { andThen } from "caravanserai/camel-core";
 import { Source } from "caravanserai/camel-http";
 import type { HttpCall } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
@@ -6,7 +7,6 @@ import { SOAP, soapActionOf, SoapFault, type SoapVersion } from "caravanserai/so
 import type { XmlNode } from "caravanserai/xml";
 import { expandedName, sameName } from "caravanserai/xml-binding";
 import { nameOperation } from "../calls.ts";
-import { whenReady } from "../interceptors.ts";
 import { callerOf } from "../listeners.ts";
 import { addressingOf, isAddressing, type Addressing } from "./addressing.ts";
 import { isMultipart } from "./attachments.ts";
@@ -116,13 +116,13 @@ export function takeRequest(
   const isRaw = format === "RAW";
   if (isRaw && !security.check && !checkArriving) return undefined;
   const checked = isRaw && isMultipart(x) ? x.copy() : x;
-  return whenReady(readEnvelope(checked), (envelope) => {
+  return andThen(readEnvelope(checked), (envelope) => {
     if (envelope.version === "soap12" && version === "soap11")
       throw new SoapFault("A SOAP 1.2 message is not valid when sent to a SOAP 1.1 only endpoint.", {
         faultCode: "VersionMismatch",
       });
     request.version = envelope.version;
-    return whenReady(security.check?.(envelope.blocks, callerOf(call)), (user) => {
+    return andThen(security.check?.(envelope.blocks, callerOf(call)), (user) => {
       if (user !== undefined) x.headers.set("CamelAuthentication", user);
       if (isRaw) checkArriving?.(envelope.content, "The request");
       else bind(x, call, envelope, request, settings);

@@ -1,7 +1,7 @@
 // Serves SOAP around a route.
 import { isProblem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import type { Awaitable, Inlet } from "caravanserai/camel-core";
+import { andThen, type Awaitable, type Inlet } from "caravanserai/camel-core";
 import { sendMessage, type ReplyingBinding } from "caravanserai/camel-jetty";
 import { documentOf } from "caravanserai/camel-xpath";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
@@ -11,7 +11,7 @@ import { asParameters, isNothing, isValidationError } from "caravanserai/values"
 import { escapeAttribute } from "caravanserai/xml";
 import { keyOf } from "caravanserai/xml-binding";
 import { invocations } from "../classes.ts";
-import { attempting, interceptorsOf, whenReady, type Interceptors } from "../interceptors.ts";
+import { attempting, interceptorsOf, type Interceptors } from "../interceptors.ts";
 import { methodOf, requiredMethod, type Method, type Own } from "../own.ts";
 import { replyBlocks } from "./addressing.ts";
 import type { Message, Operation } from "./contract.ts";
@@ -77,11 +77,11 @@ export class SoapServer implements ReplyingBinding {
     const take = (terms: Terms): Awaitable<void> => {
       request.terms = terms;
       if (terms.version === "soap11") request.version = "soap11";
-      return whenReady(takeRequest(x, call, request, this.#settings), () => this.#admit(x, request));
+      return andThen(takeRequest(x, call, request, this.#settings), () => this.#admit(x, request));
     };
     return attempting(
-      () => whenReady(whenReady(this.#terms(), take), () => true),
-      (error) => whenReady(this.#refuse(x, call, error), () => false),
+      () => andThen(andThen(this.#terms(), take), () => true),
+      (error) => andThen(this.#refuse(x, call, error), () => false),
     );
   }
 
@@ -90,11 +90,11 @@ export class SoapServer implements ReplyingBinding {
     if (x.exception) return this.#fail(x, call, x.body === received);
     const request = this.#requests.get(call)!;
     const write = (): Awaitable<void> =>
-      whenReady(request.terms!.security.header?.(request.version), (security) =>
+      andThen(request.terms!.security.header?.(request.version), (security) =>
         this.#answer(x, call, request, security ?? ""),
       );
     return attempting(
-      () => whenReady(this.#interceptors.outbound?.(x), write),
+      () => andThen(this.#interceptors.outbound?.(x), write),
       (error) => {
         this.#inlet.log.error("The reply to exchange %s cannot be written: %s", x.id, describe(error));
         // Whatever is wrong with the reply is no fault of the caller's.

@@ -1,9 +1,9 @@
-import { CamelAdmin, builtInClass, javaError, simpleName } from "caravanserai/camel-core";
-import type { Binding, MadeOf } from "./model.ts";
+import { CamelAdmin, builtInClass, javaError, simpleName, type LibraryBean } from "caravanserai/camel-core";
+import type { Binding } from "./model.ts";
 
 type Create = Extract<Binding, { kind: "library" }>["create"];
 
-const first = ({ arguments: [value] }: MadeOf): unknown => value;
+const first = ({ arguments: [value] }: LibraryBean): unknown => value;
 const asNumber: Create = (bean) => Number(first(bean));
 const asList: Create = (bean) =>
   Array.isArray(first(bean)) || first(bean) instanceof Set ? [...(first(bean) as Iterable<unknown>)] : [];

@@ -1,4 +1,5 @@
 import type { BundleContext, Place } from "caravanserai";
+import type { LibraryBean } from "caravanserai/camel-core";
 import type { Declarations, TextValue } from "./declarations.ts";
 
 /** What a property or an argument is given, with placeholders filled. */
@@ -61,21 +62,12 @@ export type Binding =
       readonly kind: "library";
       readonly scheme?: string;
       readonly withoutEffect?: string;
-      create(bean: MadeOf, ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown;
+      create(bean: LibraryBean, ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown;
     };
 
 /** What a factory makes may be of any class. */
 export function declarationsOf(bean: BeanDefinition, binding: Binding | undefined): Declarations | undefined {
   return binding?.kind === "export" && bean.factoryMethod === undefined ? binding.declarations : undefined;
-}
-
-export interface MadeOf {
-  readonly id: string;
-  readonly className: string;
-  readonly at: Place | undefined;
-  readonly properties: Readonly<Record<string, unknown>>;
-  readonly arguments: readonly unknown[];
-  readonly factoryMethod?: string | undefined;
 }
 
 /** A value and all that it holds, inner beans' values included. */
