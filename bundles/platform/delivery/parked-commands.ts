@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, flag, integer, list, Problem, text, type Command, type Services } from "caravanserai";
 import { LONGEST_BODY, readMending, shownValue, whyFixed } from "./parked-mending.ts";
 import {
@@ -12,7 +11,6 @@ import {
 } from "./parked.ts";
 
 const LONGEST_CAUSE_IN_A_LIST = 120;
-const READ_PER_TURN = 1000;
 
 const FILTERS = {
   kind: text({ short: "k", doc: "Only this kind, such as `message`, `file`, `row` or `group`." }),
@@ -64,10 +62,8 @@ function passes(parked: Parked, filter: Filter): boolean {
 }
 
 async function* matching(services: Services, filter: Filter): AsyncIterable<Parked> {
-  let seen = 0;
   for await (const parked of everyParked(services, filter.kind, filter.except)) {
     if (passes(parked, filter)) yield parked;
-    if (++seen % READ_PER_TURN === 0) await nextTurn();
   }
 }
 

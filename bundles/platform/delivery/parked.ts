@@ -1,5 +1,8 @@
 // The one parked list. Each kind of parked thing stays where its owner stores it, and joins the list as a service.
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Problem, serviceKey, type ServiceKey, type Services } from "caravanserai";
+
+const READ_PER_TURN = 100;
 
 type Awaitable<T> = T | Promise<T>;
 
@@ -69,10 +72,13 @@ export async function* everyParked(
 ): AsyncIterable<Parked> {
   const own = services.references(ParkedSource).map(({ service }) => service);
   const [elsewhere] = services.references(ParkedElsewhere);
+  let seen = 0;
   for (const source of elsewhere ? await elsewhere.service.join(own) : own) {
     if (kind !== undefined && (source.kind ?? kind) !== kind) continue;
     if (except.includes(source.kind ?? "")) continue;
     for await (const item of await source.list()) {
+      // Without a break, no route and no time limit would get a turn while a long list is read.
+      if (++seen % READ_PER_TURN === 0) await nextTurn();
       const itsKind = item.kind ?? source.kind ?? "thing";
       if ((kind ?? itsKind) === itsKind && !except.includes(itsKind)) yield { source, kind: itsKind, item };
     }

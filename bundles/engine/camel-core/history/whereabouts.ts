@@ -1,7 +1,6 @@
 // Where a message is now: in a route, in a queue, or parked.
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Services } from "caravanserai";
-import { BUSINESS_KEYS, everyParked, MessageStore } from "caravanserai/delivery";
+import { BUSINESS_KEYS, everyParked, idOf, MessageStore } from "caravanserai/delivery";
 import type { CamelAdmin } from "../spi/admin.ts";
 import { endedAs } from "./same-thing.ts";
 import type { Leg, Query } from "./search.ts";
@@ -35,7 +34,6 @@ export interface Search {
 type ReadHeader = (name: string) => unknown;
 
 const MOST_PARKED = 100;
-const PARKED_A_TURN = 100;
 
 function hasKey({ query, correlationHeaders, failedNames }: Search, header: ReadHeader): boolean {
   // A key that the failing route gave it is not in the stored message.
@@ -58,10 +56,8 @@ function inFlight(admin: CamelAdmin, { query }: Search): Whereabout[] {
 
 async function parked(services: Services, search: Search): Promise<Whereabouts> {
   const now: Whereabout[] = [];
-  let seen = 0;
-  for await (const { source, kind, item } of everyParked(services)) {
-    // Without a break, neither the time limit nor any route would get a turn.
-    if (++seen % PARKED_A_TURN === 0) await nextTurn();
+  for await (const thing of everyParked(services)) {
+    const { source, kind, item } = thing;
     if (search.signal.aborted || now.length >= MOST_PARKED) return { now, unfinished: ["the parked list"] };
     const isNamed =
       (search.failedNames.has(item.name) && endedAs(search.legs, kind, item)) ||
@@ -72,7 +68,7 @@ async function parked(services: Services, search: Search): Promise<Whereabouts> 
       Object.entries(headers).find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
     if (!isNamed && !hasKey(search, header)) continue;
     const { location, origin, parkedAt, cause } = item;
-    now.push({ state: "parked", place: location ?? origin, since: parkedAt, id: `${kind}:${item.id}`, cause });
+    now.push({ state: "parked", place: location ?? origin, since: parkedAt, id: idOf(thing), cause });
   }
   return { now, unfinished: [] };
 }

@@ -3,7 +3,7 @@
 import { randomBytes } from "node:crypto";
 import type { BundleContext } from "caravanserai";
 import { mended, outageBackoff, type ParkedContent, type ParkedItem } from "caravanserai/delivery";
-import type { ParkedSource, RouteAddress, RouteReplay } from "caravanserai/delivery";
+import type { Mending, ParkedSource, RouteAddress, RouteReplay } from "caravanserai/delivery";
 import { clock, flowClock, Outage } from "caravanserai/internal";
 import { engineState, type StepState } from "../state/store.ts";
 
@@ -45,6 +45,16 @@ export async function parkCopy(ctx: BundleContext, copy: ParkedCopy, signal: Abo
 
 /** Those of every source. */
 export function parkedCopies(ctx: BundleContext, routes: RouteReplay): ParkedSource {
+  async function replay(ids: readonly string[], mending?: Mending): Promise<void> {
+    const copies = copiesOf(ctx);
+    for (const id of ids) {
+      const copy = copies.map.get(id);
+      if (copy) await routes.run(copy.route, mending ? mended(copy.content, mending) : copy.content);
+      copies.map.delete(id);
+    }
+    await copies.flushed();
+  }
+
   return {
     *list() {
       for (const [id, { content: _content, route, ...item }] of copiesOf(ctx).map.entries()) {
@@ -52,22 +62,8 @@ export function parkedCopies(ctx: BundleContext, routes: RouteReplay): ParkedSou
       }
     },
     content: (id) => copiesOf(ctx).map.get(id)?.content,
-    async replay(ids) {
-      const copies = copiesOf(ctx);
-      for (const id of ids) {
-        const copy = copies.map.get(id);
-        if (copy) await routes.run(copy.route, copy.content);
-        copies.map.delete(id);
-      }
-      await copies.flushed();
-    },
-    async replayMended(id, mending) {
-      const copies = copiesOf(ctx);
-      const copy = copies.map.get(id);
-      if (copy) await routes.run(copy.route, mended(copy.content, mending));
-      copies.map.delete(id);
-      await copies.flushed();
-    },
+    replay,
+    replayMended: (id, mending) => replay([id], mending),
     discard(ids) {
       const copies = copiesOf(ctx);
       for (const id of ids) copies.map.delete(id);
