@@ -54,6 +54,18 @@ describe("the console in Chromium", () => {
       await box.exec(`activemq:delete -f '${name}'`);
   });
 
+  it("takes a scroll that arrives after its page was left", async () => {
+    await openAs("admin");
+    for (const name of ["Log", "Shell"]) {
+      await page.getByRole("link", { name, exact: true }).click();
+      const pane = await page.getByRole("log").elementHandle();
+      await page.getByRole("link", { name: "Overview", exact: true }).click();
+      await shows("Busiest routes");
+      await pane.evaluate((element) => element.dispatchEvent(new Event("scroll")));
+    }
+    expect(page.faults).to.eql([]);
+  });
+
   it("signs in with an account, stays so over a reload, and signs out", async () => {
     page = await openPage(browser, `${box.url}#/queues`);
     await signIn("ada", "wrong");

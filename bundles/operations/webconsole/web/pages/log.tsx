@@ -4,7 +4,7 @@ import type { LogEntry } from "../data.ts";
 import { moment } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Action, Field } from "../parts/action.tsx";
-import { Alert, Empty, Facts, isAtEnd, Page, State } from "../parts/layout.tsx";
+import { Alert, Empty, Facts, endedAtBottom, Page, State } from "../parts/layout.tsx";
 import { option } from "../server.ts";
 
 const LEVELS = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR"];
@@ -78,7 +78,7 @@ export function Log(): VNode {
   useLayoutEffect(() => {
     if (following) pane.current!.scrollTop = pane.current!.scrollHeight;
   }, [entries, following]);
-  const onScroll = (): void => setFollowing(isAtEnd(pane.current!));
+  const onScroll = (event: Event): void => setFollowing(endedAtBottom(event));
   const refine =
     (set: (value: string) => void) =>
     (event: Event): void => {

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Problem } from "../data.ts";
-import { isAtEnd, Page, ProblemView } from "../parts/layout.tsx";
+import { endedAtBottom, Page, ProblemView } from "../parts/layout.tsx";
 import { call, events, invoke, problemOf, stream } from "../server.ts";
 
 const KEPT_TURNS = 100;
@@ -107,8 +107,8 @@ export function Shell(): VNode {
   const onKeyInOutput = ({ key, ctrlKey }: KeyboardEvent): void => {
     if (key === "Escape" || (ctrlKey && key === "c" && getSelection()!.isCollapsed)) running?.abort();
   };
-  const onScroll = (): void => {
-    follows.current = isAtEnd(pane.current!);
+  const onScroll = (event: Event): void => {
+    follows.current = endedAtBottom(event);
   };
   const about = (
     <>

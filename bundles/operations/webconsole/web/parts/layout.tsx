@@ -205,7 +205,11 @@ export function Figures({ of }: { of: readonly (readonly [name: string, value: s
   );
 }
 
-/** Whether a pane is scrolled to its last lines. */
-export function isAtEnd({ scrollHeight, scrollTop, clientHeight }: Element): boolean {
+/**
+ * Whether a scroll has left its pane at the last lines. The pane is taken from the event, which can arrive after the
+ * page has gone and its references are empty.
+ */
+export function endedAtBottom(scroll: Event): boolean {
+  const { scrollHeight, scrollTop, clientHeight } = scroll.currentTarget as Element;
   return scrollHeight - scrollTop - clientHeight < 24;
 }
