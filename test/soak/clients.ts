@@ -167,6 +167,14 @@ export const CLIENTS = {
     const send = (MessageBody) => sqs.sendMessage({ QueueUrl: sqs.urlOf("orders"), MessageBody });
     return { ended: reader.ended, send, close: () => reader.close().then(() => sqs.destroy()) };
   },
+
+  async kafka({ kafkaClient }, receive) {
+    const reader = polling(async () => {
+      for (const { value } of await kafkaClient.take()) receive(value);
+      await sleep(200);
+    });
+    return { ...reader, send: (value, key) => kafkaClient.send("orders", [{ key, value }]) };
+  },
 };
 
 export const WAYS = Object.keys(CLIENTS);

@@ -1,8 +1,8 @@
-// What happens to the container. No client may notice one that is `gentle`. One that `kills` is left out of the last
-// stretch. One that `needs` something of the machine is left out where the home lacks that.
+// What happens to the container. No client may notice one that is `gentle`. One that `kills` a process is left out of
+// the last stretch. One that `needs` something of the machine is left out where the home lacks that.
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../support/index.ts";
-import { brokerFile, dataSourceFile, intakeFile, ordersFile, releaseFiles, SLOW_RATE } from "./flows.ts";
+import { brokerFile, dataSourceFile, intakeFile, ordersFile, releaseFiles, SLOW_RATE, workersFile } from "./flows.ts";
 
 const OUTAGE_MS = 8000;
 const THROWS = 'export function start() { throw new Error("broken on purpose"); }';
@@ -45,6 +45,20 @@ function clockStep(name, seconds) {
   };
 }
 
+async function untilWorkers(home, condition, what) {
+  const holds = async () => {
+    await sleep(500);
+    const workers = await home.workers();
+    return workers.every((worker) => worker.state === "Running" && condition(worker));
+  };
+  await until(holds, what, 90_000);
+}
+
+async function moveOrders(home, intoWorkers) {
+  home.write({ "etc/workers.cfg": workersFile(intoWorkers ? "orders" : "") });
+  await untilWorkers(home, ({ bundles }) => bundles.includes("orders.xml") === intoWorkers, "the orders to move");
+}
+
 const redeployXml = {
   name: "XML redeploy",
   gentle: true,
@@ -61,6 +75,26 @@ export const DISTURBANCES = [
   redeployXml,
   redeployTypeScript,
   kill,
+  {
+    name: "kill -9 of a worker",
+    kills: true,
+    gentle: true,
+    async run({ home, turn }) {
+      const { pid } = (await home.workers())[turn % 2];
+      process.kill(pid, "SIGKILL");
+      await untilWorkers(home, (worker) => worker.pid !== pid, "a new worker");
+    },
+  },
+  {
+    name: "orders out of the workers and back",
+    kills: true,
+    gentle: true,
+    async run({ home, traffic }) {
+      await moveOrders(home, false);
+      await traffic.flowing();
+      await moveOrders(home, true);
+    },
+  },
   {
     name: "redeploy that is refused",
     gentle: true,
@@ -174,6 +208,14 @@ export const DISTURBANCES = [
       await postgres.stop();
       await sleep(OUTAGE_MS);
       await postgres.start();
+    },
+  },
+  {
+    name: "Kafka outage",
+    async run({ home }) {
+      await home.kafka.stop("SIGKILL");
+      await sleep(OUTAGE_MS);
+      await home.kafka.start();
     },
   },
   {

@@ -1,12 +1,22 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { node22 } from "../interop/peers/node22.ts";
 import { freePort, temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { launchSerai, serai } from "../support/serai.ts";
-import { brokerFile, dataSourceFile, FEATURES, gaugeFile, intakeFile, ordersFile, releaseFiles } from "./flows.ts";
+import {
+  brokerFile,
+  dataSourceFile,
+  FEATURES,
+  gaugeFile,
+  HEAP_MB,
+  intakeFile,
+  ordersFile,
+  releaseFiles,
+  workersFile,
+} from "./flows.ts";
 
 const DISK_SIZE = "128m";
-const HEAP_MB = 256;
 
 /** Debian's libfaketime, which moves the wall clock of one process. */
 function findFakeTime() {
@@ -27,9 +37,9 @@ export class Home {
   canLimitFiles = spawnSync("prlimit", ["--version"]).status === 0;
   #earlierLog = "";
 
-  static async create(postgres) {
-    const home = new Home();
-    for (const name of ["http", "backEnd", "health", "openwire", "stomp", "mqtt", "amqp", "sqs"])
+  static async create({ postgres, kafka, kafkaClient }) {
+    const home = Object.assign(new Home(), { kafka, kafkaClient, node: await node22() });
+    for (const name of ["http", "workers", "backEnd", "health", "openwire", "stomp", "mqtt", "amqp", "sqs"])
       home.ports[name] = await freePort();
     mkdirSync(home.data);
     home.hasOwnDisk =
@@ -44,7 +54,9 @@ export class Home {
       "etc/orders.cfg": "label = 0\n",
       "deploy/intake.ts": intakeFile(home, 0),
       "deploy/orders.xml": ordersFile(home, 0),
-      "deploy/gauge.ts": gaugeFile(home),
+      "deploy/gauge.ts": gaugeFile(home.ports.http),
+      "deploy/worker-gauge.ts": gaugeFile(home.ports.workers),
+      "etc/workers.cfg": workersFile("orders"),
       ...releaseFiles(home, 0),
       "clock-offset": "+0",
     });
@@ -73,7 +85,7 @@ export class Home {
       NO_FAKE_STAT: "1",
     };
     const env = { ...process.env, ...clock, NODE_OPTIONS: `--max-old-space-size=${HEAP_MB}` };
-    this.server = launchSerai(["server", "--home", this.root], { env });
+    this.server = launchSerai(["server", "--home", this.root], { env, node: this.node });
   }
 
   /** Sets the soft limit on the container's open files, and returns the one before. */
@@ -90,8 +102,19 @@ export class Home {
     return this.server.finished;
   }
 
-  async get(path) {
-    return (await fetch(`http://127.0.0.1:${this.ports.http}/${path}`)).text();
+  async get(path, port = this.ports.http) {
+    return (await fetch(`http://127.0.0.1:${port}/${path}`)).text();
+  }
+
+  /** The gauges of the main process, and of the worker that answers. */
+  async gauges() {
+    const main = JSON.parse(await this.get("gauge"));
+    const worker = JSON.parse(await this.get("gauge", this.ports.workers));
+    return { main, worker };
+  }
+
+  async workers() {
+    return JSON.parse(await this.exec("worker:list --json"));
   }
 
   async exec(line) {

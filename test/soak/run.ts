@@ -1,10 +1,13 @@
-// npm run soak [MINUTES]: orders flow through one `serai server` by every way in and out and into PostgreSQL, while it
-// is disturbed. The first 40% of the time has kills. The rest is one process, whose memory and handles must stay flat.
+// npm run soak [MINUTES]: orders flow through one `serai server` with two workers, by every way in and out and into
+// PostgreSQL, while it is disturbed. The first 40% of the time has kills. In the rest, the memory and the handles of
+// the main process and of the workers must stay flat. The container runs on Node 22 or later, which Kafka needs.
 // Exits non-zero on any fault.
 import { writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { startJavaClient } from "../interop/kafka/java-client.ts";
+import { startKafka } from "../interop/peers/kafka.ts";
 import { startPostgres } from "../interop/peers/postgres.ts";
 import { until } from "../support/index.ts";
 import { DISTURBANCES } from "./disturbances.ts";
@@ -20,7 +23,11 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exi
 
 const postgres = await startPostgres();
 await postgres.query(TABLE);
-const home = await Home.create(postgres);
+const kafka = await startKafka();
+const kafkaClient = await startJavaClient(kafka.brokers);
+for (const topic of ["orders", "delivered"]) await kafkaClient.create(topic, 3);
+await kafkaClient.ask("join", { topic: "delivered", group: "customers" });
+const home = await Home.create({ postgres, kafka, kafkaClient });
 home.start();
 const traffic = new Traffic(home);
 const counts = {};
@@ -36,6 +43,8 @@ async function disturb(disturbance, turn) {
   counts[disturbance.name] = (counts[disturbance.name] ?? 0) + 1;
 }
 
+const both = ({ main, worker }, gauge) => [main, worker].map((each) => Number(each[gauge].toFixed(1))).join("/");
+
 async function soak() {
   const began = Date.now();
   const progress = () => (Date.now() - began) / (minutes * 60_000);
@@ -46,9 +55,9 @@ async function soak() {
     process.stdout.write(`${((Date.now() - began) / 1000).toFixed(0).padStart(5)} s  ${disturbance.name.padEnd(36)}`);
     await disturb(disturbance, turn);
     await sleep(2000);
-    const sample = JSON.parse(await home.get("gauge"));
+    const sample = await home.gauges();
     if (!killing) samples.push(sample);
-    const gauges = Object.entries(sample).map(([name, value]) => `${name} ${Number(value.toFixed(1))}`);
+    const gauges = Object.keys(sample.main).map((name) => `${name} ${both(sample, name)}`);
     console.log(`accepted ${traffic.accepted.size}  delivered ${traffic.received.size}  ${gauges.join("  ")}`);
   }
 }
@@ -93,5 +102,5 @@ if (faults.length > 0) {
   writeFileSync(log, home.log);
   console.log(`\nFAILED. The container's log is in ${log}\n${faults.join("\n")}`);
 } else console.log("Passed: every accepted order was stored once and delivered.");
-await postgres.stop();
+await Promise.all([postgres.stop(), kafka.stop("SIGKILL")]);
 process.exit(faults.length > 0 ? 1 : 0);

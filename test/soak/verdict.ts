@@ -70,12 +70,15 @@ export async function audit({ home, postgres, traffic }) {
 export function flatness(samples) {
   const warm = samples.slice(samples.length >> 2);
   const third = Math.ceil(warm.length / 3);
-  const gauges = Object.entries(GROWTH).map(([gauge, allowed]) => {
-    const [early, middle, late] = [warm.slice(0, third), warm.slice(third, -third), warm.slice(-third)].map((part) =>
-      median(part.map((sample) => Number(sample[gauge].toFixed(1)))),
-    );
-    return { gauge, early, middle, late, allowed };
-  });
+  const parts = [warm.slice(0, third), warm.slice(third, -third), warm.slice(-third)];
+  const gaugesOf = (owner) =>
+    Object.entries(GROWTH).map(([name, allowed]) => {
+      const [early, middle, late] = parts.map((part) =>
+        median(part.map((sample) => Number(sample[owner][name].toFixed(1)))),
+      );
+      return { gauge: `${owner} ${name}`, early, middle, late, allowed };
+    });
+  const gauges = ["main", "worker"].flatMap(gaugesOf);
   const judged = samples.length >= FEWEST_SAMPLES;
   return {
     gauges,

@@ -8,8 +8,8 @@ export function bareHome(files = {}) {
 }
 
 /** Starts the real program. `stdout` and `stderr` grow as it prints; `finished` gives them with its exit code. */
-export function launchSerai(words, { input, env, ...options } = {}) {
-  const child = spawn(process.execPath, [seraiProgram, ...words], {
+export function launchSerai(words, { input, env, node = process.execPath, ...options } = {}) {
+  const child = spawn(node, [seraiProgram, ...words], {
     env: { ...process.env, SERAI_HOME: undefined, ...env },
     ...options,
   });

@@ -62,6 +62,13 @@ public class JavaClient {
         return members;
       }
       case "member" -> { return Map.of("partitions", membersPartitions, "records", List.copyOf(membersRecords)); }
+      case "take" -> {
+        synchronized (membersRecords) {
+          var taken = List.copyOf(membersRecords);
+          membersRecords.clear();
+          return taken;
+        }
+      }
       case "leave" -> {
         isMember = false;
         member.join();

@@ -61,6 +61,8 @@ export async function startJavaClient(brokers) {
       const { partitions, records } = await ask("member");
       return { partitions, records: decoded(records) };
     },
+    /** What the member has read since the last time. */
+    take: async () => decoded(await ask("take")),
     stop() {
       child.stdin.end();
       return closed;
