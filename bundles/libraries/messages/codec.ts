@@ -1,4 +1,4 @@
-// A message as the journal holds it; docs/journal.md describes the format.
+// A message as the journal holds it; docs/internals/journal-format.md describes the format.
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import { DESTINATION_KINDS, type Destination } from "./destination.ts";

@@ -1,4 +1,4 @@
-// The bytes of a segment file; docs/journal.md describes them. Numbers are little-endian.
+// The bytes of a segment file; docs/internals/journal-format.md describes them. Numbers are little-endian.
 import { Problem } from "caravanserai";
 
 const FORMAT_VERSION = 2;
