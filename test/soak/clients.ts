@@ -46,7 +46,12 @@ export const CLIENTS = {
         const answer = await response.text();
         if (!response.ok) throw new Error(`${response.status} ${answer}`);
       },
-      close: () => endOf(backEnd.close()),
+      close() {
+        backEnd.close();
+        // A connection that stays busy would keep the server from ever closing.
+        backEnd.closeAllConnections();
+        return endOf(backEnd);
+      },
     };
   },
 

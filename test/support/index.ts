@@ -1,9 +1,10 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+
+export { freePort } from "./ports.ts";
 
 export const projectRoot = fileURLToPath(new URL("../..", import.meta.url));
 export const seraiProgram = join(projectRoot, "dist/serai.js");
@@ -27,14 +28,6 @@ export async function rejection(promise) {
   const [outcome] = await Promise.allSettled([promise]);
   if (outcome.status === "fulfilled") throw new Error("Expected a rejection");
   return outcome.reason;
-}
-
-export async function freePort() {
-  const server = createServer();
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
 }
 
 export function writeFiles(root, files) {
