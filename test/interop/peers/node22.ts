@@ -1,10 +1,10 @@
 // A newer Node, for features whose drivers do not run on Node 20.
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import semver from "semver";
-import { projectRoot, temporaryFolder } from "../../support/index.ts";
+import { projectRoot } from "../../support/index.ts";
+import { fetchNode } from "./node.ts";
 
 export const isNode22 = semver.satisfies(process.version, "^22.22.0 || >=24.6.0");
 
@@ -13,13 +13,7 @@ let fetched;
 /** The path of a Node of 22.22 or later: this one, or one that npm fetches. */
 export function node22() {
   if (isNode22) return Promise.resolve(process.execPath);
-  fetched ??= (async () => {
-    const folder = temporaryFolder({ "package.json": "{}" });
-    const name = `node-${process.platform === "darwin" && process.arch === "arm64" ? "bin-" : ""}${process.platform}-${process.arch}`;
-    const words = ["install", "--ignore-scripts", "--no-audit", "--no-fund", `${name}@^22.22.0`];
-    await promisify(execFile)("npm", words, { cwd: folder });
-    return join(folder, "node_modules", name, "bin", "node");
-  })();
+  fetched ??= fetchNode("^22.22.0");
   return fetched;
 }
 
