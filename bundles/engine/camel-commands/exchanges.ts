@@ -25,6 +25,16 @@ function readHeaders(words: readonly string[]): Record<string, string> {
   );
 }
 
+/** The route has done its work by now, so a reply such as a zip file must not make the command fail. */
+function shownText(value: unknown): string {
+  try {
+    return toText(value);
+  } catch (error) {
+    if (error instanceof Problem && error.code === "TEXT_MALFORMED") return "[bytes that are not text]";
+    throw error;
+  }
+}
+
 function mentions({ headers, body, error, correlationId, exchangeId }: Snapshot, word: string | undefined): boolean {
   return (
     word === undefined ||
@@ -105,10 +115,10 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
           { body: content ?? body, headers: { ...(file && { CamelFileName: basename(file) }), ...given } },
           { contextId, pattern },
         );
-        const texts = Object.entries(answer.headers).map(([name, value]) => [name, toText(value)] as const);
+        const texts = Object.entries(answer.headers).map(([name, value]) => [name, shownText(value)] as const);
         return {
           pattern,
-          body: answer.body === undefined || answer.body === null ? null : toText(answer.body),
+          body: answer.body === undefined || answer.body === null ? null : shownText(answer.body),
           headers: Object.fromEntries(texts),
         };
       },

@@ -32,6 +32,15 @@ describe("the camel commands", () => {
     expect((await rejection(box.exec("camel:send direct:greet big world"))).message).to.include("NAME=VALUE");
   });
 
+  it("reports a send as done when its reply is not text", async () => {
+    const route = '<route><from uri="direct:same"/><removeHeader name="none"/></route>';
+    await box.deploy("same.xml", route);
+    writeFiles(box.home, { "image.png": Buffer.from([0x89, 0x50, 0xff]) });
+    const shown = await box.exec(`camel:send -f ${join(box.home, "image.png")} direct:same`);
+    await box.undeploy("same.xml");
+    expect(shown).to.equal("[bytes that are not text]");
+  });
+
   it("lists and counts under both generations of names", async () => {
     await box.exec("camel:reset-stats shop");
     await box.request("direct:greet");
