@@ -44,6 +44,8 @@ export interface Command<O extends Options = Options, A extends Options = Option
   /** In order. */
   readonly arguments?: A;
   readonly options?: O;
+  /** Its arguments are another command's words, so its own options end at the first of them. */
+  readonly optionsComeFirst?: boolean;
   /** The message content among the values. It stays out of the audit log, which viewers can read. */
   confidential?(values: Values<O> & Values<A>): readonly (string | undefined)[];
   run(values: Values<O> & Values<A>, call: Invocation): R | Promise<R>;

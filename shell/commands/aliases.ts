@@ -28,6 +28,7 @@ export function aliasCommands({ home }: Container, variables: Map<string, Value>
       name: "shell:alias",
       summary: "Gives a command line a name, or lists the names.",
       role: "viewer",
+      optionsComeFirst: true,
       arguments: { words: list({ doc: "NAME = COMMAND, or NAME = { CLOSURE }." }) },
       options: { persist: flag({ doc: "Adds it to etc/shell.init.script, for every later session; for admins." }) },
       run({ words, persist }, call) {

@@ -158,6 +158,7 @@ export function instanceCommands({ home }: Container): Command[] {
       name: "instance:connect",
       aliases: ["admin:connect"],
       summary: "Runs a command in an instance, as its local admin.",
+      optionsComeFirst: true,
       arguments: { name, words: list({ doc: "The command; one word is a whole line." }) },
       run({ name: given, words }, { signal }) {
         const instance = instances.get(given);
@@ -190,6 +191,7 @@ export function instanceCommands({ home }: Container): Command[] {
       name: "instance:opts-change",
       aliases: ["admin:change-opts"],
       summary: "Sets Node's options for an instance's next start.",
+      optionsComeFirst: true,
       arguments: { name, options: list({ doc: "Such as --max-old-space-size=512." }) },
       run(values) {
         instances.get(values.name).nodeOptions = values.options.join(" ");

@@ -141,6 +141,7 @@ export const utilityCommands: readonly Command[] = [
     name: "shell:printf",
     summary: "Prints its words in a format.",
     role: "viewer",
+    optionsComeFirst: true,
     arguments: {
       format: text({ doc: "Text with %s, %d, %f and %n, and widths as in %-8s.", required: true }),
       words: list({ doc: "The values." }),
@@ -164,6 +165,7 @@ export const utilityCommands: readonly Command[] = [
   command({
     name: "shell:exec",
     summary: "Runs a program of the container's machine, without a shell.",
+    optionsComeFirst: true,
     arguments: { words: list({ doc: "The program and its arguments.", required: true }) },
     run: ({ words }, call) => execute(words, call),
   }),

@@ -3,15 +3,6 @@ import { flag, Problem, type Command, type Option, type Options, type Values } f
 import { didYouMean, MASK, readOptions } from "../../core/internal/index.ts";
 import { answerToOption } from "./karaf-answers.ts";
 
-/** Their arguments are another command's words, so their own options end at the first. */
-const OPTIONS_COME_FIRST = new Set([
-  "shell:exec",
-  "shell:alias",
-  "shell:printf",
-  "instance:connect",
-  "instance:opts-change",
-]);
-
 /** Every command takes these, unless it has its own of the same name. */
 const VIEW_OPTIONS = {
   json: flag({ doc: "Prints the result as JSON; a stream as one object a line." }),
@@ -61,9 +52,7 @@ export function spellingsOf(options: Options): Map<string, Spelling> {
 
 export function readCommandLine(command: Command, name: string, words: readonly string[]): CommandLine {
   const options = optionsOf(command);
-  const first = OPTIONS_COME_FIRST.has(command.name)
-    ? words.findIndex((word) => word === "--" || !word.startsWith("-"))
-    : -1;
+  const first = command.optionsComeFirst ? words.findIndex((word) => word === "--" || !word.startsWith("-")) : -1;
   const ended = first < 0 || words[first] === "--" ? words : words.toSpliced(first, 0, "--");
   const { given, lists, positional } = splitWords(options, name, ended);
   const view = readOptions(

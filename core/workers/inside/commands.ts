@@ -29,6 +29,7 @@ export function mirrorCommands(services: readonly ServiceReference[]): CommandMi
     summary: command.summary,
     role: command.role,
     revealsSecret: command.revealsSecret,
+    optionsComeFirst: command.optionsComeFirst,
     arguments: mirrorOptions(command.arguments),
     options: mirrorOptions(command.options),
     renders: command.render !== undefined,
