@@ -1,7 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fsync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+  type NoParamCallback,
+} from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import { promisify } from "node:util";
 import pLimit from "p-limit";
 
 /** Node has four threads for files, and the journal needs one of them. */
@@ -15,6 +26,14 @@ export function flushPath(path: string): void {
   } finally {
     closeSync(descriptor);
   }
+}
+
+const flushInPool = promisify((descriptor: number, done: NoParamCallback) => fsync(descriptor, done));
+const inFlushSlot = pLimit(FLUSHES_AT_ONCE);
+
+/** Flushes an open file off the main thread. However many wait, they leave a thread for other work. */
+export function flushDescriptor(descriptor: number): Promise<void> {
+  return inFlushSlot(flushInPool, descriptor);
 }
 
 /** Like `flushPath`, off the main thread. */

@@ -18,3 +18,18 @@ export class Mutex {
     return this.run(() => undefined);
   }
 }
+
+/** A `Mutex` for each key. It costs nothing for a key that is not in use. */
+export class KeyedMutex {
+  readonly #latest = new Map<string, Promise<unknown>>();
+
+  async run<T>(key: string, task: () => Promise<T>): Promise<T> {
+    const running = this.#latest.get(key)?.then(task, task) ?? task();
+    this.#latest.set(key, running);
+    try {
+      return await running;
+    } finally {
+      if (this.#latest.get(key) === running) this.#latest.delete(key);
+    }
+  }
+}

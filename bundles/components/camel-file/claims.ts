@@ -60,11 +60,15 @@ export class Claims {
   readonly #held = new Map<string, () => void>();
   /** Since when each marker of another's has been seen as it is. */
   readonly #watched = new Map<string, { readonly state: string; readonly since: number }>();
+  /** The latest marker, while it is held. A link to it costs less than a new file. */
+  #model: string | undefined;
+  #canLink: boolean;
 
   constructor(store: Store, options: FileOptions, { ctx, scope }: RunningSite) {
     this.#ctx = ctx;
     this.#store = store;
     this.#options = options;
+    this.#canLink = store.link !== undefined;
     this.#usesMarkers = options.readLockMarkerFile && options.readLock !== "none" && !options.noop;
     if (!this.#usesMarkers) return;
     const renewal = clock.every(Math.min(options.readLockOrphanAge / 6, 10_000), () => {
@@ -82,7 +86,7 @@ export class Claims {
     if (this.isHeld(path) || !this.#hold(path)) return false;
     let taken = false;
     try {
-      taken = !this.#usesMarkers || (await this.#mark(markerFor(path), move));
+      taken = !this.#usesMarkers || (await this.#markFile(markerFor(path), move));
       return taken;
     } finally {
       if (!taken) this.#letGo(path);
@@ -90,7 +94,9 @@ export class Claims {
   }
 
   async release(path: string): Promise<void> {
-    if (this.#usesMarkers) await this.#store.remove(markerFor(path));
+    const marker = markerFor(path);
+    if (this.#model === marker) this.#model = undefined;
+    if (this.#usesMarkers) await this.#store.remove(marker);
     this.#letGo(path);
   }
 
@@ -158,6 +164,22 @@ export class Claims {
     return note === undefined || !info ? undefined : { owner: parseOwner(note), state: `${info.modified} ${note}` };
   }
 
+  async #markFile(marker: string, move: Move | undefined): Promise<boolean> {
+    if (move) return this.#mark(marker, move);
+    const linked = this.#model === undefined ? undefined : await this.#link(this.#model, marker);
+    const marked = linked ?? (await this.#mark(marker));
+    if (marked && this.#canLink) this.#model = marker;
+    return marked;
+  }
+
+  /** False when the name is taken, and undefined when no link could be made. */
+  #link(from: string, to: string): Promise<boolean | undefined> {
+    return this.#store.link!(from, to).then(
+      () => true,
+      (error: unknown) => (codeOf(error) === "EEXIST" ? false : undefined),
+    );
+  }
+
   async #mark(marker: string, move?: Move): Promise<boolean> {
     const owner: Owner = {
       version: 1,
@@ -167,8 +189,20 @@ export class Claims {
       claim: randomUUID(),
       move,
     };
+    const write = (path: string): Promise<void> =>
+      this.#store.create(path, Buffer.from(JSON.stringify(owner)), { flush: move !== undefined });
+    if (this.#canLink) {
+      // A marker without its owner would look like Camel's, and hold the file long after a kill. So it is written under
+      // another name first. One that is left there is an orphan like any other.
+      const draft = join(dirname(marker), `.${owner.claim}${MARKER_ENDING}`);
+      await write(draft);
+      const linked = await this.#link(draft, marker);
+      await this.#store.remove(draft).catch(() => undefined);
+      if (linked !== undefined) return linked;
+    }
     try {
-      await this.#store.create(marker, Buffer.from(JSON.stringify(owner)), { flush: move !== undefined });
+      await write(marker);
+      this.#canLink = false;
       return true;
     } catch (error) {
       if (codeOf(error) === "EEXIST") return false;

@@ -5,7 +5,7 @@ import { Inbox } from "./inbox.ts";
 import { isTemplate } from "./names.ts";
 import type { FileOptions, fileOptions } from "./options.ts";
 import { planReading, refuseOption } from "./plan.ts";
-import { planWriting } from "./producer.ts";
+import { planWriting, staysHiddenUntilWhole } from "./producer.ts";
 import type { Folder } from "./store.ts";
 
 export interface FolderKind<O extends typeof fileOptions> extends Pick<
@@ -70,6 +70,7 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     omitted: kind.omitted,
     omittedHeaders: kind.omittedHeaders,
     oneAtATime: kind.oneAtATime,
+    runsAhead: (endpoint) => staysHiddenUntilWhole(optionsOf(endpoint)),
     async prepare(endpoint, site, role) {
       if (endpoint.path === "") refuseOption(`${endpoint.label} names no folder.`, `Write it as ${kind.syntax}.`);
       if (isTemplate(endpoint.path))

@@ -11,6 +11,8 @@ import { cronSchedule } from "caravanserai/camel-timer";
 import { outcomeOf } from "caravanserai/delivery";
 import { clock } from "caravanserai/internal";
 import type { Inbox, Round } from "./inbox.ts";
+import { Lookahead } from "./lookahead.ts";
+import type { FoundFile } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 
 /** How much longer than the check interval a scan waits for files that are still changing. */
@@ -21,6 +23,7 @@ const GRACE_MS = 20;
  */
 const LONG_LIST = 100;
 const REST_FOR_EACH_SCAN = 10;
+const LARGEST_AHEAD = 256 * 1024;
 
 export async function scanSchedule(options: FileOptions, written: ReadonlySet<string>): Promise<Schedule> {
   if (options["scheduler.cron"] !== undefined)
@@ -55,6 +58,10 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, inlet: Inlet): C
     options.repeatCount > 0 ||
     options.timeUnit !== "MILLISECONDS" ||
     options.delay > 5000;
+  const lookahead = new Lookahead();
+  /** Taking it early moves nothing, fetches nothing, and costs little memory. */
+  const isLight = (file: FoundFile): boolean =>
+    file.size <= LARGEST_AHEAD && options.preMove === undefined && !inbox.fetched;
   let firstLook: Promise<unknown> | undefined;
   let filesRemain = false;
   let leftOver: { readonly round: Round; readonly until: number } | undefined;
@@ -67,7 +74,7 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, inlet: Inlet): C
   }
 
   /** True if it took a file. */
-  async function poll({ signal, deliver }: Poll): Promise<boolean> {
+  async function takeRound({ signal, deliver }: Poll): Promise<boolean> {
     await firstLook;
     filesRemain = false;
     const { round, until } = await nextRound(signal);
@@ -76,6 +83,7 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, inlet: Inlet): C
     const size = Math.min(ready.length, options.maxMessagesPerPoll > 0 ? options.maxMessagesPerPoll : Infinity);
     let taken = 0;
     for (const [index, file] of ready.entries()) {
+      await (isLight(file) ? lookahead.room() : lookahead.allRouted());
       if (signal.aborted) break;
       if (taken === size) {
         leftOver = { round: { ready: ready.slice(index), nextIn }, until };
@@ -88,8 +96,9 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, inlet: Inlet): C
         .set("CamelBatchIndex", taken - 1)
         .set("CamelBatchSize", size)
         .set("CamelBatchComplete", taken === size || index === ready.length - 1);
-      await deliver(delivery.x, delivery.settlement).routed;
+      lookahead.start(delivery.x, signal, () => deliver(delivery.x, delivery.settlement).routed);
     }
+    await lookahead.allRouted();
     // A file that has just failed, or was passed over, shows at the next scan.
     filesRemain = nextIn < Infinity || (taken > 0 && (!options.noop || inbox.plan.idempotent));
     if (ready.length === 0 && nextIn === Infinity && options.sendEmptyMessageWhenIdle && !signal.aborted)
@@ -104,7 +113,7 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, inlet: Inlet): C
     schedule,
     repeatCount,
     greedy,
-    poll,
+    poll: (round) => takeRound(round).finally(() => lookahead.allRouted()),
   });
   return {
     redelivers: true,

@@ -15,7 +15,7 @@ import { ArchiveWatch } from "./archive-watch.ts";
 import { Claims, type Move } from "./claims.ts";
 import { FetchedFiles } from "./fetched.ts";
 import { keeping, memoryFor, type Memory } from "./memory.ts";
-import { doneFileFor, isBelow, keyOf, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
+import { describe, doneFileFor, isBelow, keyOf, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { lendStore, watchParking } from "./parked-files.ts";
 import { Parking, type ParkedFile } from "./parking.ts";
@@ -78,6 +78,8 @@ export class Inbox implements Reading {
   awaitingDone = new Map<string, Set<string>>();
   readonly #folder: Folder;
   readonly #label: string;
+  /** The file that was last taken for each idempotent key. */
+  readonly #pathsByKey = new Map<string, string>();
   #obstacles = new Map<string, string>();
   #watchesParking = false;
 
@@ -131,6 +133,7 @@ export class Inbox implements Reading {
     const restored = await this.claims.breakOrphans(markers, (move) => this.#restore(root, move));
     const present = new Set(files.map(({ path }) => path));
     this.readiness.keepOnly((path) => present.has(path) || this.claims.isHeld(path));
+    for (const [key, path] of this.#pathsByKey) if (!this.claims.isHeld(path)) this.#pathsByKey.delete(key);
     const round = await this.#withoutOpenFiles(root, await this.#sift(files, began), obstacles);
     // A file that could not be claimed stays on show until it is.
     for (const { path } of round.ready) if (this.#obstacles.has(path)) obstacles.set(path, this.#obstacles.get(path)!);
@@ -162,7 +165,7 @@ export class Inbox implements Reading {
       this.#showObstacles(new Map([...this.#obstacles].filter(([path]) => path !== file.path)));
     const settlement = new Settlement(this, file, x);
     try {
-      const fresh = isUnchanged(file, await store.stat(file.path)) && !(await this.memory.knows(file));
+      const fresh = isUnchanged(file, await store.stat(file.path)) && (await this.#isNew(file));
       if (!fresh || !wanted()) {
         await settlement.giveBack();
         return undefined;
@@ -183,6 +186,15 @@ export class Inbox implements Reading {
       if (isOutage(failure)) throw failure;
       return undefined;
     }
+  }
+
+  /** A file that is routed may still wait for a flush, and its key is noted only after that. */
+  async #isNew(file: FoundFile): Promise<boolean> {
+    const key = this.plan.idempotent ? this.plan.key?.(describe(file, this.site)) : undefined;
+    const first = key === undefined ? undefined : this.#pathsByKey.get(key);
+    if (first !== undefined && first !== file.path && this.claims.isHeld(first)) return false;
+    if (key !== undefined) this.#pathsByKey.set(key, file.path);
+    return !(await this.memory.knows(file));
   }
 
   #watchParking(root: string): Promise<void> {
@@ -208,12 +220,13 @@ export class Inbox implements Reading {
     const { options, plan, messages, fetched } = this;
     const ready: FoundFile[] = [];
     const awaitingDone = new Map<string, Set<string>>();
+    const times = { began, ended: clock.monotonic() };
     let nextIn = Infinity;
     for (const file of files) {
       if (plan.idempotent && (await this.memory.knows(file))) continue;
       const wanted = messages.wants(keyOf(file));
       if (!wanted && fetched && messages.isDiscarded(keyOf(file))) await fetched.drop(file.path);
-      const wait = this.readiness.waitFor(file, began);
+      const wait = this.readiness.waitFor(file, times);
       if (options.doneFileName !== undefined) {
         const done = doneFileFor(options.doneFileName, file.path);
         if (!awaitingDone.has(done) && !(await this.store.stat(done))) continue;

@@ -1,88 +1,103 @@
 import { randomUUID } from "node:crypto";
-import {
-  appendFile,
-  closeSync,
-  constants,
-  fchmodSync,
-  fstatSync,
-  ftruncateSync,
-  openSync,
-  unlinkSync,
-  writeFileSync,
-  type Dirent,
-} from "node:fs";
-import {
-  copyFile,
-  link,
-  mkdir,
-  open,
-  readdir,
-  realpath,
-  rename,
-  stat,
-  unlink,
-  utimes,
-  writeFile,
-  type FileHandle,
-} from "node:fs/promises";
+import { constants, fchmod, fchown, ftruncateSync, unlinkSync, type Dirent, type Stats } from "node:fs";
+import { copyFile, open, readdir, realpath, stat, unlink, utimes } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Home } from "caravanserai";
-import { writersOf } from "caravanserai/internal";
+import { flushDescriptor, writersOf } from "caravanserai/internal";
 import { isTemporaryBody } from "caravanserai/values";
+import { callsIn, pooled, type Calls } from "./calls.ts";
 import {
   codeOf,
   ifMissing,
   MAX_NOTE,
   type Access,
   type Content,
+  type Creation,
   type Entry,
   type Folder,
   type Store,
 } from "./store.ts";
 
-const SMALL_WRITE = 64 * 1024;
+/** Writing or dropping more than this is not done on the main thread. */
+const SMALL = 64 * 1024;
 const APPEND =
   constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 const OVERWRITE = constants.O_WRONLY | constants.O_TRUNC | constants.O_CREAT | constants.O_NOFOLLOW;
 const NO_HARD_LINKS = new Set(["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS"]);
 
-const appendTo = promisify(appendFile);
+const setMode = promisify(fchmod);
+const setOwner = promisify(fchown);
 const kindOf = (entry: Dirent): Entry["kind"] => {
   if (entry.isFile()) return "file";
   if (entry.isDirectory()) return "folder";
   return entry.isSymbolicLink() ? "link" : "other";
 };
 
-async function withFile<T>(path: string, flags: string | number, use: (file: FileHandle) => Promise<T>): Promise<T> {
-  const file = await open(path, flags);
+const callsFor = (path: string): Calls => callsIn(dirname(path));
+
+function callsToWrite(path: string, content: Content): Calls {
+  const size = Buffer.isBuffer(content) ? content.length : (content.size ?? Infinity);
+  return size <= SMALL ? callsFor(path) : pooled;
+}
+
+async function statOf(calls: Calls, path: string): Promise<Stats | undefined> {
   try {
-    return await use(file);
-  } finally {
-    await file.close();
+    return await calls.stat(path);
+  } catch (error) {
+    return ifMissing(error);
   }
 }
 
-async function grant(file: FileHandle, { mode, owner }: Access): Promise<void> {
-  await file.chmod(mode);
+/** For a call that ends the file of that name. Freeing a large file's blocks takes long. */
+async function callsToDrop(path: string): Promise<Calls> {
+  const calls = callsFor(path);
+  if (calls === pooled) return pooled;
+  const found = await statOf(calls, path).catch(() => undefined);
+  return found && found.size > SMALL ? pooled : calls;
+}
+
+async function withFile(
+  path: string,
+  flags: string | number,
+  use: (descriptor: number) => Promise<void>,
+  calls = callsFor(path),
+): Promise<void> {
+  const descriptor = await calls.open(path, flags);
+  try {
+    await use(descriptor);
+  } finally {
+    await calls.close(descriptor);
+  }
+}
+
+async function fill(calls: Calls, descriptor: number, content: Content): Promise<void> {
+  if (Buffer.isBuffer(content)) return calls.write(descriptor, content);
+  for await (const chunk of content.stream()) await pooled.write(descriptor, chunk as Uint8Array);
+}
+
+async function grant(descriptor: number, { mode, owner }: Access): Promise<void> {
+  await setMode(descriptor, mode);
   if (!owner) return;
   // Only root may give a file away. Others can still keep its group, if they are in it.
   const uid = process.getuid?.() === 0 ? owner.uid : -1;
-  await file.chown(uid, owner.gid).catch(() => undefined);
+  await setOwner(descriptor, uid, owner.gid).catch(() => undefined);
 }
 
 /**
  * A copy has its source's permissions from its first byte on. But a body's temporary file is private only for where it
  * lies, so its copy gets those of any new file, as a smaller body's would.
  */
-async function copyToNew(from: string, to: string): Promise<void> {
-  if (!isTemporaryBody(from)) return copyFile(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-  await withFile(to, "wx", async (file) => {
+async function copyToNew(calls: Calls, from: string, to: string): Promise<void> {
+  if (!isTemporaryBody(from)) {
+    const copying = callsFor(from) === pooled ? pooled : calls;
+    return copying.copyFile(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  }
+  await withFile(to, "wx", async (descriptor) => {
     try {
-      const { mode } = await file.stat();
+      const { mode } = await pooled.fstat(descriptor);
       await copyFile(from, to, constants.COPYFILE_FICLONE);
-      await file.chmod(mode);
+      await setMode(descriptor, mode);
     } catch (error) {
       await unlink(to).catch(() => undefined);
       throw error;
@@ -91,16 +106,17 @@ async function copyToNew(from: string, to: string): Promise<void> {
 }
 
 async function renameWithin(from: string, to: string, replace: boolean): Promise<void> {
-  if (replace) return rename(from, to);
+  const calls = callsFor(from) === pooled ? pooled : await callsToDrop(to);
+  if (replace) return calls.rename(from, to);
   try {
     // Unlike a rename, a link fails if the name is taken.
-    await link(from, to);
+    await calls.link(from, to);
   } catch (error) {
     if (!NO_HARD_LINKS.has(codeOf(error)!)) throw error;
     if (await local.stat(to)) throw Object.assign(new Error(`${to} exists`), { code: "EEXIST" });
-    return rename(from, to);
+    return calls.rename(from, to);
   }
-  await unlink(from);
+  await calls.unlink(from);
 }
 
 async function renameAcrossDisks(from: string, to: string, replace: boolean): Promise<void> {
@@ -117,38 +133,71 @@ async function renameAcrossDisks(from: string, to: string, replace: boolean): Pr
   await unlink(from);
 }
 
-/** A line is appended without the thread pool, whose four round trips would cost many times the write. */
-async function append(path: string, content: Content, mode: number | undefined): Promise<void> {
-  const descriptor = openSync(path, APPEND);
-  try {
-    const { size } = fstatSync(descriptor);
-    if (size === 0 && mode !== undefined) fchmodSync(descriptor, mode);
+function append(path: string, content: Content, mode: number | undefined): Promise<void> {
+  const calls = callsToWrite(path, content);
+  const extend = async (descriptor: number): Promise<void> => {
+    const { size } = await calls.fstat(descriptor);
+    if (size === 0 && mode !== undefined) await setMode(descriptor, mode);
     try {
-      if (Buffer.isBuffer(content) && content.length <= SMALL_WRITE) writeFileSync(descriptor, content);
-      else
-        for await (const chunk of Buffer.isBuffer(content) ? [content] : content.stream())
-          await appendTo(descriptor, chunk as Uint8Array);
+      await fill(calls, descriptor, content);
     } catch (error) {
       if (size === 0) unlinkSync(path);
       else ftruncateSync(descriptor, size);
       throw error;
     }
-  } finally {
-    closeSync(descriptor);
-  }
-  await nextTurn();
+  };
+  return withFile(path, APPEND, extend, calls);
 }
 
 /**
  * A drop folder may be written and not listed, so it cannot be opened to be flushed. Its file is there all the same.
  */
 async function flush(path: string): Promise<void> {
-  const sync = (file: FileHandle): Promise<void> => file.sync();
   try {
-    await withFile(path, "r", sync);
+    await withFile(path, constants.O_RDONLY | constants.O_NONBLOCK, flushDescriptor);
   } catch (error) {
     if (codeOf(error) !== "EACCES") throw error;
-    if ((await stat(path)).isFile()) await withFile(path, constants.O_WRONLY, sync);
+    if ((await stat(path)).isFile()) await withFile(path, constants.O_WRONLY, flushDescriptor);
+  }
+}
+
+async function create(path: string, content: Content, how: Creation = {}): Promise<void> {
+  const { access, overwrite } = how;
+  const calls = overwrite ? pooled : callsToWrite(path, content);
+  if (!Buffer.isBuffer(content) && content.path !== undefined && !access && !overwrite) {
+    await copyToNew(calls, content.path, path);
+    if (how.flush) await local.flush(path);
+    return;
+  }
+  const write = async (descriptor: number): Promise<void> => {
+    try {
+      if (access) await grant(descriptor, access);
+      await fill(calls, descriptor, content);
+      if (how.flush) await flushDescriptor(descriptor);
+    } catch (error) {
+      await unlink(path).catch(() => undefined);
+      throw error;
+    }
+  };
+  await withFile(path, overwrite ? OVERWRITE : "wx", write, calls);
+}
+
+async function remove(path: string): Promise<void> {
+  const calls = await callsToDrop(path);
+  try {
+    await calls.unlink(path);
+  } catch (error) {
+    ifMissing(error);
+  }
+}
+
+async function readNote(path: string): Promise<string> {
+  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_NOTE));
+    return buffer.toString("utf8", 0, bytesRead);
+  } finally {
+    await file.close();
   }
 }
 
@@ -157,7 +206,7 @@ export const local: Store = {
   list: async (folder) =>
     (await readdir(folder, { withFileTypes: true })).map((entry) => ({ name: entry.name, kind: kindOf(entry) })),
   async stat(path) {
-    const found = await stat(path).catch(ifMissing);
+    const found = await statOf(callsFor(path), path);
     if (!found) return undefined;
     const { size, mtimeMs: modified, ctimeMs: touched, ino: inode, mode, uid, gid } = found;
     return {
@@ -169,7 +218,7 @@ export const local: Store = {
       access: { mode: mode & 0o777, owner: { uid, gid } },
     };
   },
-  realPath: (path) => realpath(path),
+  realPath: async (path) => callsIn(path).realpath(path),
   async writersOf(root, paths) {
     const realRoot = await realpath(root);
     const byRealPath = new Map(paths.map((path) => [join(realRoot, relative(root, path)), path]));
@@ -177,38 +226,19 @@ export const local: Store = {
     return new Map([...writers].map(([path, processId]) => [byRealPath.get(path)!, `process ${processId}`]));
   },
   async makeFolder(path, mode) {
-    await mkdir(path, { recursive: true, mode });
+    await callsIn(path).mkdir(path, { recursive: true, mode });
   },
-  async create(path, content, { flush: flushes, access, overwrite } = {}) {
-    if (!Buffer.isBuffer(content) && content.path !== undefined && !access && !overwrite) {
-      await copyToNew(content.path, path);
-      if (flushes) await local.flush(path);
-      return;
-    }
-    await withFile(path, overwrite ? OVERWRITE : "wx", async (file) => {
-      try {
-        if (access) await grant(file, access);
-        await writeFile(file, Buffer.isBuffer(content) ? content : content.stream());
-        if (flushes) await file.sync();
-      } catch (error) {
-        await unlink(path).catch(() => undefined);
-        throw error;
-      }
-    });
-  },
+  create,
   append,
   flush,
   rename: (from, to, replace) =>
     renameWithin(from, to, replace).catch((error: unknown) =>
       codeOf(error) === "EXDEV" ? renameAcrossDisks(from, to, replace) : Promise.reject(error),
     ),
-  remove: (path) => unlink(path).catch(ifMissing),
+  link: async (from, to) => callsFor(to).link(from, to),
+  remove,
   setModified: (path, time) => utimes(path, time / 1000, time / 1000),
-  readNote: (path) =>
-    withFile(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK, async (file) => {
-      const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_NOTE));
-      return buffer.toString("utf8", 0, bytesRead);
-    }),
+  readNote,
 };
 
 export function localFolder(home: Home, path: string): Folder {

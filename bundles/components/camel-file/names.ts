@@ -1,6 +1,6 @@
 import { basename, dirname, join, relative, resolve } from "node:path/posix";
 import { Problem } from "caravanserai";
-import { isInside } from "caravanserai/internal";
+import { isInside, KeyedMutex } from "caravanserai/internal";
 import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { ifMissing, versionOf, type FileInfo, type Store } from "./store.ts";
@@ -20,7 +20,9 @@ export const isTemplate = (text: string): boolean => /\$(?:simple)?\{/.test(text
 export const isBelow = (folder: string, path: string): boolean => path !== folder && isInside(folder, path);
 
 export function fileAt(root: string, path: string, info: FileInfo): FoundFile {
-  return { ...info, root, path, name: relative(root, path) };
+  const { isFile, size, modified, touched, inode, access } = info;
+  const name = path.startsWith(`${root}/`) ? path.slice(root.length + 1) : relative(root, path);
+  return { isFile, size, modified, touched, inode, access, root, path, name };
 }
 
 /** Names one content of a file, so a file that is replaced gets a fresh count of tries. */
@@ -96,9 +98,15 @@ export class Destination {
   }
 }
 
+/** Files that share a flush are put away at the same moment, and may have one target. */
+const movers = new KeyedMutex();
+
 /** Moves a file and loses none: one that has the name already gets its own time added to its name. */
 export async function moveKeepingBoth(store: Store, from: string, to: string): Promise<void> {
-  if (from === to) return;
+  if (from !== to) await movers.run(store.prefix + to, () => moveInTurn(store, from, to));
+}
+
+async function moveInTurn(store: Store, from: string, to: string): Promise<void> {
   const [older] = await Promise.all([store.stat(to), store.makeFolder(dirname(to))]);
   if (older?.isFile) {
     const name =

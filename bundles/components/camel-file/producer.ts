@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
-import { messageOf, Mutex } from "caravanserai/internal";
+import { KeyedMutex, messageOf } from "caravanserai/internal";
 import { awaitClaim, isOutage, toText, type Evaluator, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { contentMaker, notWritten } from "./content.ts";
+import { flushAtCommit } from "./flushes.ts";
 import {
   Destination,
   doneFileFor,
@@ -17,49 +18,22 @@ import {
 import type { FileOptions } from "./options.ts";
 import { checkDoneFileName, refuseOption } from "./plan.ts";
 import { SplitParts } from "./split-parts.ts";
-import {
-  classify,
-  codeOf,
-  ifMissing,
-  type Content,
-  type Creation,
-  type FileInfo,
-  type Folder,
-  type Store,
-} from "./store.ts";
+import { classify, codeOf, type Content, type Creation, type FileInfo, type Folder, type Store } from "./store.ts";
 
 const NOTHING = Buffer.alloc(0);
-const writersByName = new Map<string, Mutex>();
-
 /** Writes to one name follow each other, so that appends never interleave. */
-async function inTurn(name: string, write: () => Promise<void>): Promise<void> {
-  const writers = writersByName.get(name) ?? new Mutex();
-  writersByName.set(name, writers);
-  try {
-    await writers.run(write);
-  } finally {
-    if (writersByName.get(name)?.busy === false) writersByName.delete(name);
-  }
+const writers = new KeyedMutex();
+
+/** A file that is renamed into place from a random name is whole, whoever else writes it at that moment. */
+export function staysHiddenUntilWhole({ fileExist, writeInPlace, tempPrefix, tempFileName }: FileOptions): boolean {
+  return fileExist === "Override" && !writeInPlace && (tempPrefix ?? tempFileName) === undefined;
 }
 
-/** Flushes each path once, at the commit, so that a split into a million appends pays for one flush. */
-class Unflushed {
-  readonly #paths = new Map<string, () => Promise<void>>();
-
-  add(store: Store, path: string): void {
-    this.#paths.set(store.prefix + path, () => store.flush(path).catch(ifMissing));
-  }
-
-  async commit(): Promise<void> {
-    for (const [label, flush] of this.#paths) {
-      this.#paths.delete(label);
-      await flush().catch((error: unknown) => Promise.reject(classify(error, label)));
-    }
-  }
-}
-
-function flushAtCommit(x: Exchange, store: Store, path: string): void {
-  (x.transaction ?? x.unit).enlist(Unflushed, () => new Unflushed()).add(store, path);
+async function awaitTurn(x: Exchange): Promise<void> {
+  const { turn } = x.unit;
+  if (!turn) return;
+  await turn.awaited;
+  if (x.unit.aborted) throw x.signal.reason;
 }
 
 function explainRenaming(error: unknown): never {
@@ -184,6 +158,7 @@ export async function planWriting(
       if (namesTemporary) await store.remove(temporary);
       await create(store, temporary, content, how, x);
       await moveOldAway();
+      await awaitTurn(x);
       await inFolder(store, path, () => store.rename(temporary, path, !keepsOld)).catch(explainRenaming);
     } catch (error) {
       if (temporary !== undefined) await store.remove(temporary).catch(() => undefined);
@@ -205,8 +180,7 @@ export async function planWriting(
     flushAtCommit(x, store, dirname(path));
   }
 
-  /** A file that is renamed into place from a random name is whole, whoever else writes it at that moment. */
-  const canCollide = fileExist !== "Override" || writeInPlace || namesTemporary;
+  const canCollide = !staysHiddenUntilWhole(options);
 
   async function writeAmongWorkers(store: Store, root: string, path: string, x: Exchange): Promise<void> {
     const release = await awaitClaim((site as RunningSite).ctx, `writing ${store.prefix}${path}`);
@@ -218,7 +192,9 @@ export async function planWriting(
     const root = await folder.root();
     const path = await pathOf(store, root, nameOf(x));
     try {
-      await inTurn(store.prefix + path, () => (canCollide ? writeAmongWorkers : write)(store, root, path, x));
+      // A message that is ahead of its turn must not hold the name, which an earlier one may yet need.
+      if (x.unit.turn?.awaited) await write(store, root, path, x);
+      else await writers.run(store.prefix + path, () => (canCollide ? writeAmongWorkers : write)(store, root, path, x));
     } catch (error) {
       throw classify(error, store.prefix + root);
     }

@@ -11,6 +11,11 @@ interface Sighting {
   readonly since: number;
 }
 
+export interface ScanTimes {
+  readonly began: number;
+  readonly ended: number;
+}
+
 export const isUnchanged = (before: FileInfo, now: FileInfo | undefined): boolean =>
   now !== undefined && versionOf(now) === versionOf(before) && now.touched === before.touched;
 
@@ -23,18 +28,20 @@ export class Readiness {
     this.#options = options;
   }
 
-  /** `began` is when the scan began: only a look taken after the interval proves that a file lay still for it. */
-  waitFor(file: FoundFile, began: number): number {
+  /**
+   * Only a look that began after the interval proves that a file lay still for it. All that one scan finds count from its
+   * end, so that files which came together are ready together, and keep their order.
+   */
+  waitFor(file: FoundFile, { began, ended }: ScanTimes): number {
     const { readLock, readLockCheckInterval, readLockMinAge } = this.#options;
-    const still = readLock === "none" ? 0 : this.#stillSince(file) + readLockCheckInterval - began;
+    const still = readLock === "none" ? 0 : this.#stillSince(file, ended) + readLockCheckInterval - began;
     const oldEnough = readLockMinAge > 0 ? file.modified + readLockMinAge - clock.now() : 0;
     return Math.max(still, oldEnough, 0);
   }
 
-  #stillSince(file: FoundFile): number {
+  #stillSince(file: FoundFile, since: number): number {
     const known = this.#sightings.get(file.path);
     if (known?.version === versionOf(file) && known.touched === file.touched) return known.since;
-    const since = clock.monotonic();
     this.#sightings.set(file.path, { version: versionOf(file), touched: file.touched, since });
     return since;
   }

@@ -35,7 +35,9 @@ export interface Entry {
   readonly info?: FileInfo;
 }
 
-export type Content = Buffer | { readonly path?: string; stream(): Readable | AsyncIterable<Uint8Array> };
+export type Content =
+  | Buffer
+  | { readonly path?: string; readonly size?: number; stream(): Readable | AsyncIterable<Uint8Array> };
 
 /**
  * What the file logic needs of a file system. Paths are absolute and use `/`. Errors carry Node's codes `ENOENT` and
@@ -59,6 +61,8 @@ export interface Store {
   /** Makes a file's content, or a folder's entries, survive a power cut. */
   flush(path: string): Promise<void>;
   rename(from: string, to: string, replace: boolean): Promise<void>;
+  /** Gives a file a further name, unless that is taken. A store that has this may still refuse it, as FAT does. */
+  link?(from: string, to: string): Promise<void>;
   /** A file that is gone already is no error. */
   remove(path: string): Promise<void>;
   setModified(path: string, time: number): Promise<void>;

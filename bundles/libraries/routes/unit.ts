@@ -30,6 +30,8 @@ export interface Participant {
    * end.
    */
   readonly keepsOrder?: boolean;
+  /** Its commit only waits for the disk. If nothing else is left to commit, the source need not wait for that. */
+  readonly onlyFlushes?: boolean;
   /** It only records that other work is done. */
   readonly isKey?: boolean;
 }
@@ -43,6 +45,12 @@ export interface CommitScope {
   find<P extends Participant>(key: unknown): P | undefined;
   /** For what steps share while it lasts. The engine does not read it. */
   readonly resources: Map<unknown, unknown>;
+}
+
+/** The place of a message among those of its source. */
+export interface Turn {
+  /** Undefined once the messages before it have been routed. It never rejects. */
+  readonly awaited: Promise<void> | undefined;
 }
 
 /**
@@ -66,6 +74,11 @@ export interface UnitOfWork extends CommitScope {
   acknowledgesInJournal: boolean;
   /** Set by a consumer whose acknowledgement is one transaction with the route's sends. */
   transacted: boolean;
+  /**
+   * Set by a source that may start this message before earlier ones are routed. Only steps that others cannot notice run
+   * ahead of the turn. The first of any other kind waits for it, and clears this.
+   */
+  turn: Turn | undefined;
   /**
    * Says that a step has written to the journal, without waiting for the disk. Whatever acts outside it later waits.
    */

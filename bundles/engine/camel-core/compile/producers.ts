@@ -19,6 +19,8 @@ export async function staticProducer(site: CompilerSite, written: string, dynami
   const { component, endpoint, pattern } = await resolveEndpoint(site, replacement ?? uri, "produce", { dynamic });
   if (!site.running) return () => undefined;
   const produce = await component.produce!(endpoint, site);
+  // Any other step that sends does more than that.
+  if (site.node.kind === "to" && component.runsAhead?.(endpoint)) site.node.runsAhead = true;
   const canonical = canonicalUri(endpoint.label);
   const hop = hopTo(canonical);
   const counter = site.route.links.counterFor(stationOf(component, endpoint));

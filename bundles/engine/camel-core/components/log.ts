@@ -110,6 +110,7 @@ export const log = component({
   keepsBody: true,
   keepsPattern: true,
   staysInside: true,
+  runsAhead: () => true,
   options: OPTIONS,
   omitted: [
     noEffect(

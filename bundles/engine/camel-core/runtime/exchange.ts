@@ -145,7 +145,15 @@ export class RouteExchange implements Exchange {
   }
 
   flushed(): Wait {
+    const turn = this.unit.turn && this.unit.takeTurn();
+    if (turn) return this.#flushInTurn(turn);
     return this.awaitsFlush ? this.#awaitFlush() : undefined;
+  }
+
+  async #flushInTurn(turn: Promise<void>): Promise<void> {
+    await turn;
+    this.unit.throwIfAborted();
+    await this.flushed();
   }
 
   async #awaitFlush(): Promise<void> {

@@ -110,6 +110,7 @@ export class Participants implements CommitScope {
         committer.throwIfAborted();
         const committing = participant.commit();
         if (participant.keepsOrder && !this.#some(couldBeOvertaken)) onlyWaiting?.();
+        if (participant.onlyFlushes && this.#stages!.size === 1) onlyWaiting?.();
         await committing;
       }
       this.remove(participant);

@@ -16,6 +16,12 @@ export { attempt } from "./flow.ts";
 const COMPUTING = new Set(["toD", "recipientList", "routingSlip", "dynamicRouter"]);
 /** Steps whose children only some messages reach. */
 const CHOOSING = new Set(["choice", "filter", "doCatch", "onException"]);
+/** Steps that only look at their message or change it. */
+const UNNOTICED = new Set([
+  ...["setBody", "transform", "convertBodyTo", "marshal", "unmarshal", "validate", "businessKey", "log"],
+  ...["setHeader", "setHeaders", "removeHeader", "removeHeaders", "setProperty", "removeProperty", "removeProperties"],
+  ...["choice", "when", "otherwise", "filter", "pipeline", "step", "stop"],
+]);
 
 /** A step's work. It may throw or reject, or leave a failure in `x.exception`. */
 export type Action = (x: RouteExchange) => unknown;
@@ -87,6 +93,8 @@ export class StepNode implements StepPlace {
   retries = false;
   /** It runs code that may act outside the journal, so the exchange's earlier sends must be on disk first. */
   callsOut = false;
+  /** Unless it calls out, it may run before its message's turn. */
+  runsAhead: boolean;
   /** Only some messages reach each of its children. */
   chooses: boolean;
   /** Its endpoint is computed from the message. */
@@ -116,6 +124,7 @@ export class StepNode implements StepPlace {
     this.kind = kind;
     this.label = label;
     this.at = at;
+    this.runsAhead = UNNOTICED.has(kind);
     this.chooses = CHOOSING.has(kind);
     this.computes = COMPUTING.has(kind);
   }
@@ -130,6 +139,7 @@ export class StepNode implements StepPlace {
 
   run(x: RouteExchange): Wait {
     if (x.unit.aborted) return cutOff(x);
+    if (x.unit.turn !== undefined && (this.callsOut || !this.runsAhead)) return this.#runInTurn(x);
     if (this.callsOut) {
       if (x.awaitsFlush) return this.#runAfterFlush(x);
       x.unit.acted = true;
@@ -137,6 +147,10 @@ export class StepNode implements StepPlace {
     this.total++;
     x.step = this;
     return this.#watch.on ? this.#watched(x) : this.perform(this.action, x);
+  }
+
+  #runInTurn(x: RouteExchange): Wait {
+    return after(x.unit.takeTurn(), () => this.run(x));
   }
 
   async #runAfterFlush(x: RouteExchange): Promise<void> {
@@ -193,6 +207,8 @@ export class StepNode implements StepPlace {
   }
 
   #failed(action: Action, x: RouteExchange, saved: SavedMessage | undefined): Wait {
+    const turn = x.unit.takeTurn();
+    if (turn) return turn.then(() => (x.unit.aborted ? undefined : this.#failed(action, x, saved)));
     this.failed++;
     if (x.failedAt === undefined && isOutage(x.exception)) this.#noteOutage(x);
     x.failedAt ??= this;

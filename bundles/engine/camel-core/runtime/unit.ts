@@ -1,7 +1,7 @@
 import type { Journey } from "./journey.ts";
 import { setMaxListeners } from "node:events";
 import { outcomeOf, type Outcome } from "caravanserai/delivery";
-import type { Participant, Stage, UnitOfWork } from "caravanserai/routes";
+import type { Participant, Stage, Turn, UnitOfWork } from "caravanserai/routes";
 import type { Wait } from "./flow.ts";
 import { Participants } from "./participants.ts";
 
@@ -34,6 +34,7 @@ export class Unit implements UnitOfWork {
   acknowledgesInJournal = false;
   transacted = false;
   source: unknown;
+  turn: Turn | undefined;
   /** Which message it is a try of, if its source can tell. */
   identity: { readonly key: string; readonly name?: string } | undefined;
   /** What its source and the parked list know the message by, where that is not the key of its identity. */
@@ -146,6 +147,14 @@ export class Unit implements UnitOfWork {
   /** A source that limits its messages under way may then let more come, which makes the statement larger. */
   joinedInsert(answer: Promise<unknown>): void {
     (this.source as Partial<Pick<Unit, "joinedInsert">> | undefined)?.joinedInsert?.(answer);
+  }
+
+  /** Before work that others could notice. */
+  takeTurn(): Wait {
+    const awaited = this.turn?.awaited;
+    if (awaited) return awaited.then(() => this.takeTurn());
+    this.turn = undefined;
+    return undefined;
   }
 
   wrote(): void {

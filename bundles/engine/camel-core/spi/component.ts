@@ -108,6 +108,8 @@ export interface Component<O extends Options = Options> {
   station?(endpoint: Endpoint<O>): Station | undefined;
   /** Sending has no effect outside the process and its journal, or the producer calls `x.flushed()` itself before one. */
   readonly staysInside?: boolean;
+  /** Sending only changes the message, or the producer itself awaits `x.unit.turn` before others could notice it. */
+  runsAhead?(endpoint: Endpoint<O>): boolean;
   /** Camel's headers that it neither sets nor obeys. A context that names one gets the warning, or is refused if it sets it. */
   readonly omittedHeaders?: readonly Omitted[];
   /** Further ones, which depend on an endpoint's options. */

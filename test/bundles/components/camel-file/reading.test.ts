@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, mkdirSync, promises, rmSync, symlinkSync, utimesSync } from "node:fs";
+import fs, { appendFileSync, mkdirSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
@@ -279,15 +279,21 @@ describe("reading files", () => {
   });
 
   it("takes a file at once when the disk, on which its marker did not fit, has room again", async () => {
-    const { writeFile } = promises;
-    promises.writeFile = () =>
-      Promise.reject(Object.assign(new Error("ENOSPC: no space left on device, write"), { code: "ENOSPC" }));
+    const { writeFile, writeFileSync } = fs;
+    const full = Object.assign(new Error("ENOSPC: no space left on device, write"), { code: "ENOSPC" });
+    const refusingMarkers =
+      (write) =>
+      (file, content, ...rest) => {
+        if (String(content).includes('"claim"')) throw full;
+        return write(file, content, ...rest);
+      };
+    Object.assign(fs, { writeFile: refusingMarkers(writeFile), writeFileSync: refusingMarkers(writeFileSync) });
     try {
       flows.write({ "in/a.txt": "waited" });
       await read("readLockOrphanAge=1h");
       await until(async () => (await flows.box.exec("bundle:diag")).includes("once the disk has room"), "the reason");
     } finally {
-      promises.writeFile = writeFile;
+      Object.assign(fs, { writeFile, writeFileSync });
     }
     expect((await flows.received("out", 1))[0].body).to.equal("waited");
   });
