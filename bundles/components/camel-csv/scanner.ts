@@ -25,6 +25,9 @@ export const MAX_RECORD_LENGTH = 4 * 1024 * 1024;
 const UNCLOSED = "a quote is opened and never closed";
 const UNESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 const LINE_BREAKS = /\r\n?|\n/g;
+const LINE_FEED = 0x0a;
+const RETURN = 0x0d;
+const SPACE = 0x20;
 
 /** Finds the next place of a mark, and searches again only once that place is passed. */
 class Finder {
@@ -49,11 +52,17 @@ class Finder {
 /** Cuts text that arrives in pieces into records. After a faulty record it goes on at the next line. */
 export class Scanner {
   readonly #dialect: Dialect;
+  readonly #quoteCode: number;
+  readonly #escapeCode: number;
+  readonly #delimiterCode: number;
   #rest = "";
   #line: number;
 
   constructor(dialect: Dialect, firstLine = 1) {
     this.#dialect = dialect;
+    this.#quoteCode = dialect.quote?.charCodeAt(0) ?? -1;
+    this.#escapeCode = dialect.escape?.charCodeAt(0) ?? -1;
+    this.#delimiterCode = dialect.delimiter.charCodeAt(0);
     this.#line = firstLine;
   }
 
@@ -105,34 +114,44 @@ export class Scanner {
     return records;
   }
 
+  #skipSpaces(text: string, from: number): number {
+    while (from < text.length && text.charCodeAt(from) === SPACE && this.#delimiterCode !== SPACE) from++;
+    return from;
+  }
+
+  #hasDelimiter(text: string, at: number): boolean {
+    if (at >= text.length || text.charCodeAt(at) !== this.#delimiterCode) return false;
+    const { delimiter } = this.#dialect;
+    return delimiter.length === 1 || text.startsWith(delimiter, at);
+  }
+
+  #endsField(text: string, at: number): boolean {
+    if (at >= text.length) return true;
+    const code = text.charCodeAt(at);
+    return code === LINE_FEED || code === RETURN || this.#hasDelimiter(text, at);
+  }
+
   /** Gives where the record ends, or its fault. */
   #readFields(text: string, start: number, fields: string[]): number | string {
     const { delimiter, quote, escape, spaced } = this.#dialect;
-    const quoteCode = quote?.charCodeAt(0) ?? -1;
-    const escapeCode = escape?.charCodeAt(0) ?? -1;
-    const delimiterCode = delimiter.charCodeAt(0);
-    const skipSpaces = (from: number): number => {
-      while (text.charCodeAt(from) === 32 && delimiterCode !== 32) from++;
-      return from;
-    };
-    const endsField = (at: number): boolean => {
-      const code = text.charCodeAt(at);
-      return (
-        at >= text.length || code === 10 || code === 13 || (code === delimiterCode && text.startsWith(delimiter, at))
-      );
-    };
+    const quoteCode = this.#quoteCode;
+    const escapeCode = this.#escapeCode;
     for (let at = start; ; at += delimiter.length) {
-      const opening = skipSpaces(at);
-      const quoted = text.charCodeAt(opening) === quoteCode;
+      const opening = this.#skipSpaces(text, at);
+      const quoted = opening < text.length && text.charCodeAt(opening) === quoteCode;
       if (quoted) at = opening + 1;
       else if (spaced && at > start && opening > at) at++;
+      const endCode = quoted ? quoteCode : this.#delimiterCode;
       let value = "";
       let from = at;
-      for (; quoted ? at < text.length : !endsField(at); at++) {
+      for (; at < text.length; at++) {
         const code = text.charCodeAt(at);
+        if (code > RETURN && code !== endCode && code !== escapeCode) continue;
+        if (!quoted && this.#endsField(text, at)) break;
         const closing = quoted && code === quoteCode;
-        if (closing && text.charCodeAt(at + 1) !== quoteCode) break;
-        if (!closing && (code !== escapeCode || at + 1 === text.length)) continue;
+        const isLast = at + 1 === text.length;
+        if (closing && (isLast || text.charCodeAt(at + 1) !== quoteCode)) break;
+        if (!closing && (code !== escapeCode || isLast)) continue;
         const next = text[at + 1]!;
         const meant = UNESCAPED[next] ?? ([quote, escape, delimiter[0], "\r", "\n"].includes(next) ? next : undefined);
         if (meant === undefined) continue;
@@ -142,14 +161,14 @@ export class Scanner {
       fields.push(value + text.slice(from, at));
       if (quoted) {
         if (at >= text.length) return UNCLOSED;
-        at = skipSpaces(at + 1);
+        at = this.#skipSpaces(text, at + 1);
         // Half of a long delimiter may end the piece.
-        if (!endsField(at))
+        if (!this.#endsField(text, at))
           return delimiter.startsWith(text.slice(at))
             ? UNCLOSED
             : `text follows the closing quote of field ${fields.length}`;
       }
-      if (!text.startsWith(delimiter, at)) return at;
+      if (!this.#hasDelimiter(text, at)) return at;
     }
   }
 }

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { Problem } from "caravanserai";
 import { memoize } from "caravanserai/internal";
-import { entriesInOrder, ExactNumber } from "caravanserai/json";
+import { entriesInOrder, ExactNumber, keysInOrder } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { Double, fieldText, isAsyncIterable, isBatch, isLazyBody, isList, isRow, toText } from "caravanserai/values";
 import { escapeText } from "caravanserai/xml";
@@ -38,45 +38,92 @@ function entriesOf(value: unknown): [unknown, unknown][] | undefined {
   return isRow(value) ? entriesInOrder(value) : undefined;
 }
 
-function leaf(name: string, value: unknown, newline: string): string {
-  const text = fieldText(value);
-  return text === "" ? `${newline}<${name}/>` : `${newline}<${name}>${escapeText(text)}</${name}>`;
+/** An element's tags, which are put together once for all the rows that have it. */
+interface Tags {
+  readonly start: string;
+  readonly end: string;
+  readonly empty: string;
 }
 
+const tagsOf = memoize((name): Tags => ({ start: `<${name}>`, end: `</${name}>`, empty: `<${name}/>` }), 10_000);
+
+function leaf(tags: Tags, value: unknown, newline: string): string {
+  const text = typeof value === "string" ? value : fieldText(value);
+  return newline + (text === "" ? tags.empty : tags.start + escapeText(text) + tags.end);
+}
+
+function around(tags: Tags, content: string, newline: string): string {
+  return newline + (content === "" ? tags.empty : tags.start + content + newline + tags.end);
+}
+
+const indented = (newline: string): string => newline && `${newline}  `;
+
 function parent<T>(
-  name: string,
+  tags: Tags,
   children: readonly T[],
   newline: string,
   write: (child: T, newline: string) => string,
 ): string {
-  const inner = newline && `${newline}  `;
+  const inner = indented(newline);
   let content = "";
   for (const child of children) content += write(child, inner);
-  return content === "" ? `${newline}<${name}/>` : `${newline}<${name}>${content}${newline}</${name}>`;
+  return around(tags, content, newline);
+}
+
+/** The elements for the keys of a row. The empty key has none, since it holds the row's own text. */
+function tagsFor(keys: readonly unknown[]): (Tags | undefined)[] {
+  const used = new Set<string>();
+  return keys.map((key) => {
+    if (key === "") return undefined;
+    // "Price (€)" and "Price ($)" must stay apart.
+    let name = nameOf(toText(key));
+    for (let copy = 2; used.has(name); copy++) name = `${nameOf(toText(key))}_${copy}`;
+    used.add(name);
+    return tagsOf(name);
+  });
+}
+
+function isSame(keys: readonly unknown[], others: readonly unknown[]): boolean {
+  if (keys.length !== others.length) return false;
+  for (let index = 0; index < keys.length; index++) if (keys[index] !== others[index]) return false;
+  return true;
 }
 
 /** Keys name the elements. A list under a key repeats that key's element. */
 export function namedStyle(rootName: string | undefined, itemName: string): Style {
-  function write(name: string, value: unknown, newline: string): string {
-    if (isList(value)) return parent(name, [...value], newline, (item, inner) => write("item", item, inner));
-    const entries = entriesOf(value);
-    if (!entries) return leaf(name, value, newline);
-    const used = new Set<string>();
-    return parent(name, entries, newline, ([key, item], inner) => {
-      if (key === "") return escapeText(fieldText(item));
-      // "Price (€)" and "Price ($)" must stay apart.
-      let child = nameOf(toText(key));
-      for (let copy = 2; used.has(child); copy++) child = `${nameOf(toText(key))}_${copy}`;
-      used.add(child);
-      if (!isList(item)) return write(child, item, inner);
-      return Array.from(item, (each) => write(child, each, inner)).join("");
-    });
+  /** The rows of a table have the same keys, so the last row at each depth says what the next is likely to need. */
+  const lastAtDepth: { readonly keys: readonly unknown[]; readonly tags: readonly (Tags | undefined)[] }[] = [];
+
+  function fieldsOf(row: object, newline: string, depth: number): string {
+    const isMap = row instanceof Map;
+    const keys = isMap ? [...(row as Map<unknown, unknown>).keys()] : keysInOrder(row);
+    const last = lastAtDepth[depth];
+    if (!last || !isSame(keys, last.keys)) lastAtDepth[depth] = { keys, tags: tagsFor(keys) };
+    const { tags } = lastAtDepth[depth]!;
+    let content = "";
+    for (let index = 0; index < keys.length; index++) {
+      const value: unknown = isMap ? row.get(keys[index]) : (row as Record<string, unknown>)[keys[index] as string];
+      const own = tags[index];
+      if (!own) content += escapeText(fieldText(value));
+      else if (typeof value !== "object") content += leaf(own, value, newline);
+      else for (const each of isList(value) ? value : [value]) content += write(own, each, newline, depth + 1);
+    }
+    return content;
   }
+
+  function write(tags: Tags, value: unknown, newline: string, depth = 0): string {
+    if (isList(value))
+      return parent(tags, [...value], newline, (item, inner) => write(tagsOf("item"), item, inner, depth));
+    if (!isRow(value)) return leaf(tags, value, newline);
+    return around(tags, fieldsOf(value, indented(newline), depth), newline);
+  }
+
+  const item = tagsOf(itemName);
   return {
     declaration: "",
     listName: rootName ?? "rows",
-    item: (value, newline) => write(itemName, value, newline),
-    whole: (value, newline) => write(rootName ?? itemName, value, newline),
+    item: (value, newline) => write(item, value, newline),
+    whole: (value, newline) => write(tagsOf(rootName ?? itemName), value, newline),
   };
 }
 
@@ -94,11 +141,11 @@ function javaName(value: unknown): string {
 }
 
 const writeXStream: Write = (value, newline) => {
-  if (isList(value)) return parent("list", [...value], newline, writeXStream);
+  if (isList(value)) return parent(tagsOf("list"), [...value], newline, writeXStream);
   const entries = entriesOf(value);
   return entries
-    ? parent("map", entries, newline, (entry, inner) => parent("entry", entry, inner, writeXStream))
-    : leaf(javaName(value), value, newline);
+    ? parent(tagsOf("map"), entries, newline, (entry, inner) => parent(tagsOf("entry"), entry, inner, writeXStream))
+    : leaf(tagsOf(javaName(value)), value, newline);
 };
 
 export const xstreamStyle: Style = {
@@ -126,7 +173,11 @@ export function marshalWith(style: Style, how: Manner, omitted?: ReadonlySet<str
   async function* stream(items: AsyncIterable<unknown>): AsyncIterable<Buffer> {
     yield Buffer.from(declared(`${newline}<${style.listName}>`));
     const write = (item: unknown): string => style.item(without(item, omitted), newline && "\n  ");
-    for await (const next of items) yield Buffer.from((isBatch(next) ? next.items : [next]).map(write).join(""));
+    for await (const next of items) {
+      let xml = "";
+      for (const item of isBatch(next) ? next.items : [next]) xml += write(item);
+      yield Buffer.from(xml);
+    }
     yield Buffer.from(`${newline}</${style.listName}>`);
   }
   return (x) => {
@@ -135,7 +186,7 @@ export function marshalWith(style: Style, how: Manner, omitted?: ReadonlySet<str
     if (isAsyncIterable(body)) return Readable.from(stream(body), { objectMode: false });
     const value = without(body, omitted);
     return declared(
-      Array.isArray(value) ? parent(style.listName, value, newline, style.item) : style.whole(value, newline),
+      Array.isArray(value) ? parent(tagsOf(style.listName), value, newline, style.item) : style.whole(value, newline),
     );
   };
 }

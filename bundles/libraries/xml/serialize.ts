@@ -1,46 +1,54 @@
 import { Problem } from "caravanserai";
 
-const ESCAPES: Record<string, string> = {
-  "&": "&amp;",
-  "<": "&lt;",
-  ">": "&gt;",
-  '"': "&quot;",
-  "\t": "&#9;",
-  "\n": "&#10;",
-  "\r": "&#13;",
-};
-const SPECIAL_IN_TEXT = /[&<>]|[^\t\n -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
-const SPECIAL_IN_ATTRIBUTE = /[&<>"]|[^ -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
-const MAY_BE_SPECIAL = /[&<>"]|[^ -\uD7FF]/;
-/** Up to this length, looking at each character costs less than starting a regular expression. */
-const SHORT_TEXT = 16;
-
-/** Several times quicker to rule out than those two, which must tell pairs of surrogates from halves. */
-function mayBeSpecial(text: string): boolean {
-  if (text.length > SHORT_TEXT) return MAY_BE_SPECIAL.test(text);
-  for (let index = 0; index < text.length; index++) {
-    const code = text.charCodeAt(index);
-    if (code < 0x20 || code > 0xd7ff || code === 0x22 || code === 0x26 || code === 0x3c || code === 0x3e) return true;
-  }
-  return false;
+/** The references for the characters up to ">", by their code. One that stays as it is has "". */
+function referencesFor(references: Readonly<Record<string, string>>): readonly (string | undefined)[] {
+  const referenceOf = (code: number): string | undefined =>
+    references[String.fromCharCode(code)] ?? (code < SPACE ? undefined : "");
+  return Array.from({ length: CLOSE + 1 }, (_entry, code) => referenceOf(code));
 }
 
-function escapeCharacter(character: string): string {
-  const escaped = ESCAPES[character];
-  if (escaped) return escaped;
-  const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
-  throw new Problem("XML_MALFORMED", {
-    message: `XML cannot hold the character U+${code}.`,
+const SPACE = 0x20;
+const CLOSE = 0x3e;
+const FIRST_SURROGATE = 0xd800;
+const MARKUP = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;" };
+const IN_TEXT = referencesFor({ ...MARKUP, "\t": "", "\n": "" });
+const IN_ATTRIBUTE = referencesFor({ ...MARKUP, '"': "&quot;", "\t": "&#9;", "\n": "&#10;" });
+const MAY_BE_SPECIAL = /[&<>"]|[^ -\uD7FF]/;
+/** Up to this length, looking at each character costs less than starting a regular expression. */
+const SHORT_TEXT = 24;
+
+function unwritable(code: number): Problem {
+  return new Problem("XML_MALFORMED", {
+    message: `XML cannot hold the character U+${code.toString(16).toUpperCase().padStart(4, "0")}.`,
     hint: "Remove it, or encode the value as base64.",
   });
 }
 
+function escape(text: string, references: readonly (string | undefined)[]): string {
+  if (text.length > SHORT_TEXT && !MAY_BE_SPECIAL.test(text)) return text;
+  let escaped = "";
+  let from = 0;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code >= FIRST_SURROGATE) {
+      if (text.codePointAt(index)! > 0xffff) index++;
+      else if (code < 0xe000 || code > 0xfffd) throw unwritable(code);
+    } else if (code <= CLOSE && references[code] !== "") {
+      const reference = references[code];
+      if (reference === undefined) throw unwritable(code);
+      escaped += text.slice(from, index) + reference;
+      from = index + 1;
+    }
+  }
+  return from === 0 ? text : escaped + text.slice(from);
+}
+
 export function escapeText(text: string): string {
-  return !mayBeSpecial(text) ? text : text.replace(SPECIAL_IN_TEXT, escapeCharacter);
+  return escape(text, IN_TEXT);
 }
 
 export function escapeAttribute(text: string): string {
-  return !mayBeSpecial(text) ? text : text.replace(SPECIAL_IN_ATTRIBUTE, escapeCharacter);
+  return escape(text, IN_ATTRIBUTE);
 }
 
 type Prefixes = Readonly<Record<string, string>>;
