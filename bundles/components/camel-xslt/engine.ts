@@ -15,6 +15,8 @@ export interface Job {
   readonly log: Logger;
   /** What is transformed, where that is not the body. */
   readonly source: ReturnType<typeof sourceReader>;
+  /** False if the result is wanted as a document. */
+  readonly forText: boolean;
 }
 
 export type Transformer = (job: Job) => Result;
@@ -49,6 +51,7 @@ export function compileBuiltIn(source: Source, resolve: Resolver): { version: nu
       stylesheet.transform(inputDocument(job), {
         parameter: (name) => parameterOf(job.x, name),
         message: (text) => noteMessage(job, text),
+        forText: job.forText,
       }),
   };
 }

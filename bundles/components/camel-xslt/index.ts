@@ -112,7 +112,7 @@ function describe(ctx: BundleContext, scheme: string, summary: string): Componen
       const source = sourceReader(endpoint.options.source);
       const bodyOf = OUTPUTS[endpoint.options.output];
       return (x) => {
-        const job = { x, source, log: site.log };
+        const job = { x, source, log: site.log, forText: endpoint.options.output !== "DOM" };
         if (endpoint.options.failOnNullBody && isNothing(inputOf(job)))
           throw unsuitable(
             `There is no ${source?.name ?? "body"} to transform.`,

@@ -12,8 +12,7 @@ const MAPS = new Set(["map", "linked-hash-map", "tree-map", "hashtable"]);
  * is under "".
  */
 export function fromElement(element: XmlNode, arrays: ReadonlySet<string>): unknown {
-  if (element.attributes.length === 0 && element.children.length === 1 && element.children[0]!.kind === "text")
-    return element.text;
+  if (element.attributes.length === 0 && element.bareText !== undefined) return element.bareText;
   if (element.attribute("nil", SCHEMA_INSTANCE) === "true") return null;
   const { elements } = element;
   const attributes = element.attributes.filter(({ namespace }) => namespace !== SCHEMA_INSTANCE);

@@ -10,6 +10,14 @@ const NO_NODES: readonly XmlNode[] = [{} as XmlNode].slice(1);
 let revision = 0;
 let nextOrder = 0;
 
+/**
+ * In place of a literal. After one large document V8 would make that literal's lists in its old space, where they keep
+ * the nodes of every later tree alive until a full collection.
+ */
+function listOf(...nodes: XmlNode[]): XmlNode[] {
+  return nodes;
+}
+
 /** One class serves every kind of node, which keeps the code that walks trees monomorphic. */
 export class XmlNode {
   readonly kind: NodeKind;
@@ -20,7 +28,8 @@ export class XmlNode {
   /** Empty for elements and documents: see `text`. */
   value: string;
   parent: XmlNode | undefined = undefined;
-  children: readonly XmlNode[] = NO_NODES;
+  /** Most elements hold one text and nothing else. It gets its node only when somebody asks for the children. */
+  private content: readonly XmlNode[] | string = NO_NODES;
   attributes: readonly XmlNode[] = NO_NODES;
   /** The prefixes that this element declares; the default namespace is under "". */
   declarations: Readonly<Record<string, string>> | undefined = undefined;
@@ -56,8 +65,28 @@ export class XmlNode {
     return this.prefix === "" ? this.name : `${this.prefix}:${this.name}`;
   }
 
+  get children(): readonly XmlNode[] {
+    const { content } = this;
+    return typeof content === "string" ? this.makeTextNode(content) : content;
+  }
+
+  set children(children: readonly XmlNode[]) {
+    this.content = children;
+  }
+
+  /** An element's whole content, while that is a text that has no node. Code that only reads it need not make one. */
+  get bareText(): string | undefined {
+    return typeof this.content === "string" ? this.content : undefined;
+  }
+
+  /** For an element that is being built, and a text that is not empty. */
+  set bareText(text: string) {
+    this.content = text;
+  }
+
   /** XPath's string value. Setting it replaces an element's content. */
   get text(): string {
+    if (typeof this.content === "string") return this.content;
     if (this.kind !== "element" && this.kind !== "document") return this.value;
     if (this.children.length === 1 && this.children[0]!.kind === "text") return this.children[0]!.value;
     let text = "";
@@ -71,6 +100,7 @@ export class XmlNode {
   }
 
   get elements(): XmlNode[] {
+    if (typeof this.content === "string") return [];
     return this.children.filter((child) => child.kind === "element");
   }
 
@@ -170,8 +200,16 @@ export class XmlNode {
     copy.parent = parent;
     copy.declarations = this.declarations;
     if (this.attributes.length > 0) copy.attributes = this.attributes.map((attribute) => attribute.copyInto(copy));
-    if (this.children.length > 0) copy.children = this.children.map((child) => child.copyInto(copy));
+    if (typeof this.content === "string") copy.content = this.content;
+    else if (this.content.length > 0) copy.content = this.content.map((child) => child.copyInto(copy));
     return copy;
+  }
+
+  private makeTextNode(text: string): readonly XmlNode[] {
+    const node = new XmlNode("text", "", text);
+    node.parent = this;
+    this.content = listOf(node);
+    return this.content;
   }
 
   private adopt(content: readonly (XmlNode | string)[]): XmlNode[] {
@@ -203,15 +241,22 @@ export function isXmlNode(value: unknown): value is XmlNode {
 
 // For trees that are being built. Unlike `append`, these do not make every other tree work out its order again.
 
+/** Most lists stay short, and a push would make room for sixteen more. */
+function withNode(nodes: readonly XmlNode[], node: XmlNode): readonly XmlNode[] {
+  if (nodes.length === 0) return listOf(node);
+  if (nodes.length === 1) return listOf(nodes[0]!, node);
+  if (nodes.length === 2) return listOf(nodes[0]!, nodes[1]!, node);
+  (nodes as XmlNode[]).push(node);
+  return nodes;
+}
+
 export function addChild(parent: XmlNode, child: XmlNode): XmlNode {
   child.parent = parent;
-  if (parent.children.length === 0) parent.children = [child];
-  else (parent.children as XmlNode[]).push(child);
+  parent.children = withNode(parent.children, child);
   return child;
 }
 
 export function addAttributeNode(element: XmlNode, attribute: XmlNode): void {
   attribute.parent = element;
-  if (element.attributes.length === 0) element.attributes = [attribute];
-  else (element.attributes as XmlNode[]).push(attribute);
+  element.attributes = withNode(element.attributes, attribute);
 }

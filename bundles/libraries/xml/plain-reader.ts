@@ -126,8 +126,11 @@ class PlainReader {
 
   #content(parent: XmlNode): boolean {
     const text = this.#textUpTo(OPEN);
-    if (text) addChild(parent, new XmlNode("text", "", text));
-    return text !== undefined;
+    if (!text) return text !== undefined;
+    const isAll = parent.children.length === 0 && this.#text.charCodeAt(this.#position + 1) === SLASH;
+    if (isAll) parent.bareText = text;
+    else addChild(parent, new XmlNode("text", "", text));
+    return true;
   }
 
   #endTag({ qualifiedName }: XmlNode): boolean {

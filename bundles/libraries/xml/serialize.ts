@@ -63,6 +63,7 @@ interface Writable {
   readonly value: string;
   readonly attributes: readonly Writable[];
   readonly children: readonly Writable[];
+  readonly bareText: string | undefined;
   readonly declarations: Prefixes | undefined;
   readonly namespaces: Prefixes;
 }
@@ -81,6 +82,7 @@ function writeElement(element: Writable, outer: Prefixes, declared: Prefixes | u
   for (const { prefix, namespace } of element.attributes) if (prefix !== "") declare(prefix, namespace);
   for (const attribute of element.attributes)
     tag += ` ${attribute.qualifiedName}="${escapeAttribute(attribute.value)}"`;
+  if (element.bareText !== undefined) return `<${tag}>${escapeText(element.bareText)}</${element.qualifiedName}>`;
   if (element.children.length === 0) return `<${tag}/>`;
   let content = "";
   for (const child of element.children) content += write(child, scope);

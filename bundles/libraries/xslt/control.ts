@@ -14,7 +14,7 @@ import {
   isYes,
   nameIn,
 } from "./elements.ts";
-import { runTemplate, type Expression, type Parameters } from "./runtime.ts";
+import { endRound, runTemplate, type Expression, type Parameters } from "./runtime.ts";
 import { enter, expressionIn, nodesIn, type ContentCompiler, type InstructionCompiler, type Scope } from "./scope.ts";
 import { sorted } from "./sort.ts";
 
@@ -88,6 +88,7 @@ export const CONTROLS: Readonly<Record<string, InstructionCompiler>> = {
         frame.node = nodes[index]!;
         frame.position = index + 1;
         content(frame, out);
+        endRound(index, frame.run, out);
       }
       frame.node = node;
       frame.position = position;

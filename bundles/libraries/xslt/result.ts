@@ -6,6 +6,11 @@ export const UNESCAPED = "unescaped";
 
 export function addText(parent: XmlNode, text: string, name = ""): void {
   if (text === "") return;
+  const { bareText } = parent;
+  if (name === "" && parent.kind === "element" && (bareText !== undefined || parent.children.length === 0)) {
+    parent.bareText = (bareText ?? "") + text;
+    return;
+  }
   const last = parent.children.length === 0 ? undefined : parent.children[parent.children.length - 1];
   if (last?.kind === "text" && last.name === name) last.value += text;
   else addChild(parent, new XmlNode("text", name, text));
@@ -74,6 +79,7 @@ export function copyElement(parent: XmlNode, element: XmlNode): XmlNode {
 
 function copyContent(copy: XmlNode, original: XmlNode): void {
   for (const attribute of original.attributes) copyNode(copy, attribute);
+  if (original.bareText !== undefined) return addText(copy, original.bareText);
   for (const child of original.children) {
     if (child.kind !== "element") {
       copyNode(copy, child);

@@ -6,6 +6,7 @@ import { addText } from "./result.ts";
 
 /** Recursion is XSLT's only loop. A call in last place uses no stack, so only this ends one that never stops. */
 const MAX_TAIL_CALLS = 1_000_000;
+const ROUNDS_A_WRITE = 64;
 
 /** Adds to the result, below `out`. */
 export type Instruction = (frame: Frame, out: XmlNode) => void;
@@ -36,6 +37,13 @@ export interface Run {
   message(text: string): void;
   /** Makes something once in this run for each key, such as a global variable's value or the index of a key. */
   once<T>(key: unknown, make: () => T): T;
+  /** Says that the children of `out` are finished, so that they may give way to their text. */
+  writeAhead(out: XmlNode): void;
+}
+
+/** Ends each round of a loop. A long result is written as it grows, since the collector would copy all its nodes. */
+export function endRound(index: number, run: Run, out: XmlNode): void {
+  if (index % ROUNDS_A_WRITE === ROUNDS_A_WRITE - 1) run.writeAhead(out);
 }
 
 /** One use of a template. */
@@ -103,6 +111,7 @@ export class Mode {
       frame.size = nodes.length;
       frame.parameters = parameters;
       this.apply(frame, out);
+      endRound(index, run, out);
     }
   }
 

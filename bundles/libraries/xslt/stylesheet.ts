@@ -26,6 +26,8 @@ export interface TransformSettings {
   parameter?(name: string): XPathValue | undefined;
   /** Gets the text of each `xsl:message`. */
   message?(text: string): void;
+  /** The caller will ask for the text, so a long result need not be kept as a tree. */
+  readonly forText?: boolean;
 }
 
 export interface Transformed {
@@ -56,10 +58,11 @@ function asDocument(source: XmlNode): XmlNode {
   return document;
 }
 
-function newRun(source: XmlNode, settings: TransformSettings): Run {
+function newRun(source: XmlNode, settings: TransformSettings, writeAhead: Run["writeAhead"]): Run {
   const made = new Map<unknown, unknown>();
   return {
     source,
+    writeAhead,
     parameter: (name) => settings.parameter?.(name),
     message: (text) => settings.message?.(text),
     once<T>(key: unknown, make: () => T): T {
@@ -70,6 +73,7 @@ function newRun(source: XmlNode, settings: TransformSettings): Run {
 }
 
 function hasUnescaped(node: XmlNode): boolean {
+  if (node.bareText !== undefined) return false;
   return node.kind === "text" ? node.name !== "" : node.children.some(hasUnescaped);
 }
 
@@ -98,8 +102,12 @@ export function compileStylesheet(principal: Source, settings: StylesheetSetting
   return {
     version: root.version,
     transform(source, given = {}) {
-      const run = newRun(program.stripped(asDocument(source)), given);
       const result = new XmlNode("document");
+      const run = newRun(program.stripped(asDocument(source)), given, (out) => {
+        if (!given.forText || out === result || out.root !== result) return;
+        const method = methodOf(output, result);
+        if (method !== "text") writers[method].writeAhead(out);
+      });
       withinStack(() => unnamedMode.applyToAll([run.source], run, undefined, result));
       const method = methodOf(output, result);
       return {

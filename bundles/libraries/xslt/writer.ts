@@ -1,5 +1,5 @@
 // Writes a result tree as XML or HTML. The form of the XML is that of Java's own processor.
-import { escapeAttribute, escapeText, XML_NAMESPACE, type XmlNode } from "caravanserai/xml";
+import { addChild, escapeAttribute, escapeText, XML_NAMESPACE, XmlNode } from "caravanserai/xml";
 import { expanded, isBlank, wordsOf } from "./elements.ts";
 import type { Output } from "./output.ts";
 import { UNESCAPED } from "./result.ts";
@@ -41,10 +41,19 @@ function within(scope: Prefixes, prefix: string, namespace: string): Prefixes {
   return isBound(scope, prefix, namespace) ? scope : { ...scope, [prefix]: namespace };
 }
 
+/** The prefixes that are in force for an element's content, once its tag is written. */
+function scopeInside(element: XmlNode): Prefixes {
+  let scope = element.parent?.kind === "element" ? scopeInside(element.parent) : {};
+  for (const [prefix, namespace] of bindingsOf(element)) scope = within(scope, prefix, namespace);
+  for (const { prefix, namespace } of element.attributes) if (prefix !== "") scope = within(scope, prefix, namespace);
+  return scope;
+}
+
 export class Writer {
   readonly encoding: string;
   readonly #output: Output;
   readonly #isHtml: boolean;
+  readonly #escapesAllText: boolean;
   readonly #unwritable: RegExp | undefined;
   /** One level's indentation. HTML gets none, since space between its elements may show. */
   readonly #indent: string | undefined;
@@ -52,6 +61,7 @@ export class Writer {
   constructor(output: Output, isHtml: boolean) {
     this.#output = output;
     this.#isHtml = isHtml;
+    this.#escapesAllText = !isHtml && output.cdataElements.size === 0;
     this.encoding = output.encoding ?? "UTF-8";
     this.#unwritable = beyond(this.encoding);
     const indents = output.indent === "yes" && !isHtml;
@@ -65,6 +75,18 @@ export class Writer {
       .filter((child) => margin === undefined || child.kind !== "text")
       .map((child) => (child === root ? this.#doctype(root) : "") + this.#node(child, {}, margin));
     return this.#declaration() + (margin === undefined ? parts.join("") : `${parts.join("\n")}\n`);
+  }
+
+  /** Replaces an element's children so far with what `write` would make of them, unless later ones could change that. */
+  writeAhead(element: XmlNode): void {
+    if (this.#indent !== undefined || element.bareText !== undefined) return;
+    const { children } = element;
+    if (children.at(-1)?.kind !== "element") return;
+    const scope = scopeInside(element);
+    const [first, ...others] = children.map((child) => this.#node(child, scope, undefined));
+    element.children = [];
+    // The first may be all that was written before, which a join would copy.
+    addChild(element, new XmlNode("text", UNESCAPED, first + others.join("")));
   }
 
   #declaration(): string {
@@ -132,7 +154,7 @@ export class Writer {
   }
 
   #element(element: XmlNode, outer: Prefixes, margin: string | undefined): string {
-    const { qualifiedName, attributes, declarations, children } = element;
+    const { qualifiedName, attributes, declarations, bareText } = element;
     const htmlName = this.#htmlName(element);
     let scope = outer;
     let tag = `<${qualifiedName}`;
@@ -149,6 +171,9 @@ export class Writer {
       }
       tag += this.#attribute(attribute, htmlName !== "");
     }
+    if (bareText !== undefined && this.#escapesAllText)
+      return `${tag}>${this.#writable(escapeText(bareText))}</${qualifiedName}>`;
+    const { children } = element;
     if (children.length === 0 && htmlName === "") return `${tag}/>`;
     if (children.length === 0 && VOID_ELEMENTS.has(htmlName)) return `${tag}>`;
 

@@ -12,6 +12,12 @@ const descendant: Walk = (from, visit) => {
     if (visit(child) || (child.children.length > 0 && descendant(child, visit))) return true;
   return false;
 };
+/** Meets every element that `descendant` meets, and makes no nodes for bare texts. */
+export const descendantElements: Walk = (from, visit) => {
+  if (from.bareText !== undefined) return false;
+  for (const child of from.children) if (visit(child) || descendantElements(child, visit)) return true;
+  return false;
+};
 const descendantOrSelf: Walk = (from, visit) => visit(from) || descendant(from, visit);
 const backwardsToSelf: Walk = (from, visit) =>
   from.children.findLast((child) => backwardsToSelf(child, visit)) !== undefined || visit(from);

@@ -1,6 +1,6 @@
 import { interned } from "../names.ts";
 import type { XmlNode } from "../node.ts";
-import { AXES, REVERSE_AXES, type Axis } from "./axes.ts";
+import { AXES, descendantElements, REVERSE_AXES, type Axis } from "./axes.ts";
 import { CORE_FUNCTIONS } from "./functions.ts";
 import type { NodeTest, Step, Syntax } from "./syntax.ts";
 import { asBoolean, inDocumentOrder, type XPathValue } from "./values.ts";
@@ -75,7 +75,7 @@ export function compilePredicates<C>(predicates: readonly Syntax[], compiler: Co
 
 function compileStep<C>({ axis, test, predicates }: Step, compiler: Compiler<C>): Select<C> {
   const matches = compileNodeTest(test, axis, compiler);
-  const walk = AXES[axis];
+  const walk = axis === "descendant" && test.type === "name" ? descendantElements : AXES[axis];
   const reverse = REVERSE_AXES.has(axis);
   const filter = predicates.length > 0 ? compilePredicates(predicates, compiler) : undefined;
   // following-sibling::x[1] must not walk the whole axis.

@@ -45,6 +45,19 @@ describe("xslt:", () => {
     it(`has ${name}`, async () => expect(await resultOf(STYLESHEETS[name])).to.equal(expected));
   }
 
+  it("writes a long result as it writes a short one, with the prefixes of its ancestors", async () => {
+    const numbers = Array.from({ length: 200 }, (_item, index) => index);
+    const body = `<all>${numbers.map((number) => `<n>${number}</n>`).join("")}</all>`;
+    const sheet = stylesheet(`<xsl:output omit-xml-declaration="yes" cdata-section-elements="c"/>${atRoot(
+      `<o:out xmlns:o="urn:o"><in xmlns="urn:in" xmlns:a="urn:a" a:b="">&lt;<xsl:for-each select="all/n">
+        <o:n a:b="{.}"/><c xmlns="">${value(".")}</c></xsl:for-each>&gt;</in></o:out>`,
+    )}`);
+    const items = numbers.map((number) => `<o:n a:b="${number}"/><c xmlns=""><![CDATA[${number}]]></c>`).join("");
+    expect(await resultOf(sheet, body)).to.equal(
+      `<o:out xmlns:o="urn:o"><in xmlns="urn:in" xmlns:a="urn:a" a:b="">&lt;${items}&gt;</in></o:out>`,
+    );
+  });
+
   it("writes HTML by its own rules", async () => {
     const page = `<html><head><script>a &lt; b</script></head><p/><br/><a href="é?a&amp;b" title="&quot;">&lt;</a><input checked="checked"/></html>`;
     expect(await resultOf(stylesheet(atRoot(page)))).to.equal(
