@@ -28,6 +28,34 @@ export async function wrk(url, { seconds, connections = 50, body, headers = {} }
   return Number(/Requests\/sec:\s*([\d.]+)/.exec(stdout)[1]);
 }
 
+function postingScript(bodies, contentType) {
+  return `wrk.method = "POST"
+wrk.headers["Content-Type"] = "${contentType}"
+local requests, sent = {}, 0
+function init()
+  for index, body in ipairs({ ${bodies.map((body) => `[=[${body}]=]`).join(", ")} }) do
+    requests[index] = wrk.format(nil, nil, nil, body)
+  end
+end
+function request()
+  sent = sent + 1
+  return requests[sent % #requests + 1]
+end
+function done(summary, latency)
+  print("measured", summary.requests, summary.duration, latency:percentile(99))
+end`;
+}
+
+/** Posts the bodies in rotation, and gives the count of replies, their rate, and the p99 latency in milliseconds. */
+export async function postInRotation(url, { bodies, contentType, seconds, connections = 50 }) {
+  const script = join(temporaryFolder({ "post.lua": postingScript(bodies, contentType) }), "post.lua");
+  const words = ["-t1", `-c${connections}`, `-d${seconds}s`, "--timeout", "30s", "-s", script, url];
+  const { stdout } = await promisify(execFile)("wrk", words);
+  if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`${url} failed:\n${stdout}`);
+  const [count, microseconds, tail] = /measured\s+(.*)/.exec(stdout)[1].split(/\s+/).map(Number);
+  return { count, value: (count * 1e6) / microseconds, p99: tail / 1000 };
+}
+
 /** The median rate of each URL over `rounds` runs of a second, taken in turns after a warm-up. */
 export async function ratesOf(urls, { rounds = 3, warmUp = 1, ...load } = {}) {
   const rates = urls.map(() => []);

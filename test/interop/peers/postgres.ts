@@ -22,9 +22,9 @@ export function serverAccount() {
 /**
  * A PostgreSQL of its own on a free loopback port, with a password. `settings` are server settings; `fsync` is off
  * unless they say otherwise. `files` are put beside its data folder. `stop` and `start` make an outage on the same port
- * and data; `query` gives rows, on a connection of its own each time.
+ * and data; `query` gives rows, on a connection of its own each time. `env` is added to its environment.
  */
-export async function startPostgres(settings = {}, files = {}) {
+export async function startPostgres(settings = {}, files = {}, env = {}) {
   const details = {
     host: "127.0.0.1",
     port: await freePort(),
@@ -75,6 +75,7 @@ export async function startPostgres(settings = {}, files = {}) {
   const start = async () => {
     server = await startProcess(program("postgres"), words, {
       ...account,
+      env: { ...process.env, ...env },
       stopSignal: "SIGINT",
       ready: () => query("select 1"),
     });

@@ -48,10 +48,12 @@ describe("xslt:", () => {
   it("writes a long result as it writes a short one, with the prefixes of its ancestors", async () => {
     const numbers = Array.from({ length: 200 }, (_item, index) => index);
     const body = `<all>${numbers.map((number) => `<n>${number}</n>`).join("")}</all>`;
-    const sheet = stylesheet(`<xsl:output omit-xml-declaration="yes" cdata-section-elements="c"/>${atRoot(
-      `<o:out xmlns:o="urn:o"><in xmlns="urn:in" xmlns:a="urn:a" a:b="">&lt;<xsl:for-each select="all/n">
+    const sheet = stylesheet(
+      `<xsl:output omit-xml-declaration="yes" cdata-section-elements="c"/>${atRoot(
+        `<o:out xmlns:o="urn:o"><in xmlns="urn:in" xmlns:a="urn:a" a:b="">&lt;<xsl:for-each select="all/n">
         <o:n a:b="{.}"/><c xmlns="">${value(".")}</c></xsl:for-each>&gt;</in></o:out>`,
-    )}`);
+      )}`,
+    );
     const items = numbers.map((number) => `<o:n a:b="${number}"/><c xmlns=""><![CDATA[${number}]]></c>`).join("");
     expect(await resultOf(sheet, body)).to.equal(
       `<o:out xmlns:o="urn:o"><in xmlns="urn:in" xmlns:a="urn:a" a:b="">&lt;${items}&gt;</in></o:out>`,
