@@ -1,74 +1,103 @@
-// AMQP 0-9-1, ours and Debian's RabbitMQ (a durable classic queue), each in its own process, with amqplib over
-// loopback: persistent 1 KB messages from one producer with 100 unconfirmed to one consumer that acknowledges each, at
-// most 1,000 between them. CPU is the broker's user and system time. The median of five runs of 1 s in turns, after 2 s
-// of warm-up. AMQP 1.0 (with rhea) and SQS (with Amazon's client, in batches of 10) pass the same messages for 2 s
-// after as long a warm-up, with no peer.
-import { readFileSync } from "node:fs";
+// AMQP with durable messages: `serai server` beside Debian's RabbitMQ in 0-9-1, and beside Artemis and RabbitMQ's plugin
+// in 1.0. All have the same clients: lean ones, which leave the cores to the broker, and the libraries amqplib and rhea.
+// RabbitMQ has a classic queue and a quorum queue, and its statistics are off. The classic one confirms without a flush
+// a message that a consumer has already acknowledged. broker-turns.ts has the method, and broker-peers.ts Artemis's
+// settings. SQS (Amazon's client, in batches of 10) runs for 2 s after as long a warm-up, with no peer.
 import { startRabbitMq } from "../interop/peers/rabbitmq.ts";
 import { amqpClient, rheaClient } from "../support/amqp.ts";
 import { startBrokerProcess } from "../support/broker.ts";
-import { median } from "../support/median.ts";
 import { sqsClient } from "../support/sqs.ts";
-import { measure } from "./lean-clients.ts";
+import { startArtemis } from "./broker-peers.ts";
+import { isChosen, sideBySide } from "./broker-turns.ts";
+import { classicTraffic, modernTraffic } from "./lean-amqp.ts";
+import { Traffic } from "./traffic.ts";
 
-const BODY = Buffer.alloc(1024, "x");
-const MICROSECONDS_A_TICK = 10_000;
+const RABBITMQ_SETTINGS = "collect_statistics = none\ntcp_listen_options.nodelay = true";
+const SQS_ROW = "SQS, sent, received and deleted, 100 in flight";
 
-function cpuTime(pid) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
-  return (Number(user) + Number(system)) * MICROSECONDS_A_TICK;
-}
-
-async function contender(port, pid) {
+async function amqplibTraffic(port, workload, queueArguments) {
+  const { queue, bytes, mostBetween } = workload;
+  const traffic = new Traffic(workload);
   const producer = await amqpClient(port);
   const consumer = await amqpClient(port);
-  const confirmed = (error) => (error ? producer.model.emit("close") : pair.confirmed(1));
-  const pair = {
-    confirms: true,
-    sockets: [producer.model, consumer.model],
-    sent: 0,
-    runs: [],
-    send(count) {
-      pair.sent += count;
-      for (let index = 0; index < count; index++)
-        producer.channel.sendToQueue("bench", BODY, { persistent: true }, confirmed);
-    },
-    async run(ms) {
-      const sent = pair.sent;
-      const cpu = cpuTime(pid);
-      const rate = await measure(pair, 100, ms);
-      return { rate, cpu: (cpuTime(pid) - cpu) / (pair.sent - sent) };
-    },
-    close: () => Promise.all([producer.close(), consumer.close()]),
-  };
-  await consumer.channel.assertQueue("bench", { durable: true });
-  await consumer.channel.prefetch(1000);
-  await consumer.channel.consume("bench", (message) => {
-    consumer.channel.ack(message);
-    pair.received(1);
+  const body = Buffer.alloc(bytes, "x");
+  const answered = (error) => (error ? traffic.fail(error.message) : confirmed(1));
+  const confirmed = traffic.addProducer((count) => {
+    for (let index = 0; index < count; index++) producer.channel.sendToQueue(queue, body, { persistent: true }, answered);
   });
-  return pair;
+  await consumer.channel.assertQueue(queue, { durable: true, arguments: queueArguments });
+  await consumer.channel.prefetch(mostBetween);
+  await consumer.channel.consume(queue, (message) => {
+    if (message.content.length !== bytes) traffic.fail("A message has changed its size.");
+    consumer.channel.ack(message);
+    traffic.received(1);
+  });
+  traffic.onClose(() => Promise.all([producer.close(), consumer.close()]));
+  return traffic;
 }
 
-async function modernRate(port) {
-  const producer = await rheaClient(port);
-  const consumer = await rheaClient(port);
-  const sender = producer.connection.open_sender("modern").on("accepted", () => pair.confirmed(1));
-  const message = { durable: true, body: BODY.toString() };
-  const pair = {
-    confirms: true,
-    sockets: [],
-    send: (count) => Array.from({ length: count }, () => sender.send(message)),
+async function rheaTraffic(port, workload, address = workload.queue) {
+  const traffic = new Traffic(workload);
+  const login = { username: "guest", password: "guest" };
+  const producer = await rheaClient(port, login);
+  const consumer = await rheaClient(port, login);
+  const message = { durable: true, body: "x".repeat(workload.bytes) };
+  const sender = producer.connection.open_sender(address).on("accepted", () => confirmed(1));
+  const confirmed = traffic.addProducer((count) => {
+    for (let index = 0; index < count; index++) sender.send(message);
+  });
+  consumer.connection.open_receiver(address).on("message", (context) => {
+    if (context.message.body.length !== workload.bytes) traffic.fail("A message has changed its size.");
+    traffic.received(1);
+  });
+  traffic.onClose(() => Promise.all([producer.close(), consumer.close()]));
+  return traffic;
+}
+
+function workloadsOf(version, lean, library, libraryName) {
+  return [
+    { name: `${version}, 1 KB, 1 in flight`, client: lean, ratio: 1 },
+    { name: `${version}, 1 KB, 100 in flight`, client: lean, inFlight: 100, ratio: 2 },
+    { name: `${version}, 100 KB, 100 in flight`, client: lean, inFlight: 100, bytes: 100 * 1024, ratio: 2 },
+    { name: `${version}, 1 KB, 100 in flight, with ${libraryName}`, client: library, inFlight: 100, ratio: 2 },
+  ];
+}
+
+const contender = (server, port) => ({ open: (workload) => workload.client(port, workload), stop: () => server.stop() });
+
+async function ours({ environment }) {
+  const server = await startBrokerProcess({ features: ["broker-amqp"], connectors: { amqp: "amqp" }, environment });
+  return contender(server, server.ports.amqp);
+}
+
+async function artemis(disk) {
+  const server = await startArtemis(disk);
+  return contender(server, server.port);
+}
+
+function rabbitMqWith(queueArguments) {
+  return async ({ environment }) => {
+    const { port, end } = await startRabbitMq(RABBITMQ_SETTINGS, { environment });
+    return { open: (workload) => workload.client(port, workload, queueArguments), stop: end };
   };
-  consumer.connection.open_receiver("modern").on("message", () => pair.received(1));
-  await measure(pair, 100, 2000);
-  return measure(pair, 100, 2000).finally(() => Promise.all([producer.close(), consumer.close()]));
+}
+
+async function rabbitMqPlugin({ environment }) {
+  const { port, end } = await startRabbitMq(RABBITMQ_SETTINGS, { environment, plugins: ["rabbitmq_amqp1_0"] });
+  async function open(workload) {
+    // A link would make a queue that is not durable.
+    const { channel, close } = await amqpClient(port);
+    await channel.assertQueue(workload.queue, { durable: true });
+    await close();
+    return workload.client(port, workload, `/amq/queue/${workload.queue}`);
+  }
+  return { open, stop: end };
 }
 
 async function sqsRate(port) {
   const sqs = sqsClient(port);
   const { QueueUrl } = await sqs.createQueue({ QueueName: "sqs" });
-  const Entries = Array.from({ length: 10 }, (_, index) => ({ Id: `e${index}`, MessageBody: BODY.toString() }));
+  const Entries = Array.from({ length: 10 }, (_, index) => ({ Id: `e${index}`, MessageBody: "x".repeat(1024) }));
   const run = async () => {
     const start = performance.now();
     let passed = 0;
@@ -93,32 +122,17 @@ async function sqsRate(port) {
 }
 
 export default async function* rows() {
-  const product = { features: ["broker-amqp", "broker-sqs"], connectors: { amqp: "amqp", sqs: "sqs" } };
-  const [server, rabbit] = await Promise.all([startBrokerProcess(product), startRabbitMq()]);
-  try {
-    const pairs = [await contender(server.ports.amqp, server.pid), await contender(rabbit.port, rabbit.pid)];
-    for (const pair of pairs) await pair.run(2000);
-    for (let run = 0; run < 5; run++) for (const pair of pairs) pair.runs.push(await pair.run(1000));
-    for (const pair of pairs) await pair.close();
-    const row = (figure) => {
-      const [ours, value] = pairs.map(({ runs }) => median(runs.map((run) => run[figure])));
-      return { ours, peer: { name: "RabbitMQ", value } };
-    };
-    yield { name: "AMQP 0-9-1, durable, 100 in flight", unit: "messages/s", ...row("rate"), target: { ratio: 1.5 } };
-    yield {
-      name: "AMQP 0-9-1, durable, 100 in flight: the broker's CPU",
-      unit: "µs/message",
-      ...row("cpu"),
-      lowerIsBetter: true,
-      target: { ratio: 2 },
-    };
-    yield { name: "AMQP 1.0, durable, 100 in flight", unit: "messages/s", ours: await modernRate(server.ports.amqp) };
-    yield {
-      name: "SQS, sent, received and deleted, 100 in flight",
-      unit: "messages/s",
-      ours: await sqsRate(server.ports.sqs),
-    };
-  } finally {
-    await Promise.all([server.stop(), rabbit.end()]);
-  }
+  yield* sideBySide(workloadsOf("AMQP 0-9-1", classicTraffic, amqplibTraffic, "amqplib"), {
+    ours,
+    "RabbitMQ classic": rabbitMqWith({}),
+    "RabbitMQ quorum": rabbitMqWith({ "x-queue-type": "quorum" }),
+  });
+  yield* sideBySide(workloadsOf("AMQP 1.0", modernTraffic, rheaTraffic, "rhea"), {
+    ours,
+    Artemis: artemis,
+    RabbitMQ: rabbitMqPlugin,
+  });
+  if (!isChosen(SQS_ROW)) return;
+  const server = await startBrokerProcess({ features: ["broker-sqs"], connectors: { sqs: "sqs" } });
+  yield { name: SQS_ROW, unit: "messages/s", ours: await sqsRate(server.ports.sqs).finally(() => server.stop()) };
 }

@@ -1,32 +1,28 @@
-// MQTT 3.1.1 at QoS 1, ours and Mosquitto (no TCP delay, 1,000 in flight), each in its own process, with the same lean
-// client over loopback: 1 KB messages from one publisher with 100 unacknowledged to one subscriber, at most 1,000
-// between them. For a kept session we flush before each PUBACK and Mosquitto does not. The median of three runs of
-// 0.7 s in turns, after 1.2 s of warm-up.
+// MQTT 3.1.1 at QoS 1 with messages of 1 KB: `serai server` and Mosquitto (no TCP delay, 1,000 in flight), with the
+// same lean client. For a kept session we flush before each PUBACK and Mosquitto does not, so a slow disk is no
+// comparison. broker-turns.ts has the method.
 import { startMosquitto } from "../interop/peers/mosquitto.ts";
 import { startBrokerProcess } from "../support/broker.ts";
-import { compare, mqttPair } from "./lean-clients.ts";
+import { sideBySide } from "./broker-turns.ts";
+import { mqttTraffic } from "./lean-clients.ts";
 
-export default async function* rows() {
-  const server = await startBrokerProcess({ features: ["broker-mqtt"], connectors: { mqtt: "mqtt" } });
-  const mosquitto = await startMosquitto(["set_tcp_nodelay true", "max_inflight_messages 1000"]);
-  try {
-    for (const [name, persistent] of [
-      ["a kept session", true],
-      ["a clean session", false],
-    ]) {
-      const [ours, value] = await compare(
-        [await mqttPair(server.ports.mqtt, { persistent }), await mqttPair(mosquitto.port, { persistent })],
-        100,
-      );
-      yield {
-        name: `MQTT QoS 1, 100 in flight, to ${name}`,
-        unit: "messages/s",
-        ours,
-        peer: { name: "Mosquitto", value },
-        target: { ratio: 1 },
-      };
-    }
-  } finally {
-    await Promise.all([server.stop(), mosquitto.stop()]);
-  }
+const WORKLOADS = [
+  { name: "MQTT QoS 1, 100 in flight, to a kept session", inFlight: 100, ratio: 1 },
+  { name: "MQTT QoS 1, 100 in flight, to a clean session", inFlight: 100, persistent: false, ratio: 1 },
+];
+
+const contender = (server, port) => ({ open: (workload) => mqttTraffic(port, workload), stop: () => server.stop() });
+
+export default function rows() {
+  const starters = {
+    async ours() {
+      const server = await startBrokerProcess({ features: ["broker-mqtt"], connectors: { mqtt: "mqtt" } });
+      return contender(server, server.ports.mqtt);
+    },
+    async Mosquitto() {
+      const server = await startMosquitto(["set_tcp_nodelay true", "max_inflight_messages 1000"]);
+      return contender(server, server.port);
+    },
+  };
+  return sideBySide(WORKLOADS, starters, { slowDisk: false, warmUpMs: 2000 });
 }

@@ -1,35 +1,38 @@
-// ActiveMQ's own Java client against `serai server` and against Debian's ActiveMQ (default KahaDB), one after the
-// other. Each connection sends 1 KB messages one at a time to one queue, and one auto-acknowledging consumer takes
-// them, at most
-// 1,000 behind. A figure is the consumer's rate over 1.5 s, after 2.5 s of the same load. Persistent sends wait for the
-// disk.
-import { join } from "node:path";
-import { startActiveMq, compileJava } from "../interop/peers/activemq.ts";
+// Durable queues with a Java client in a JVM of its own: ActiveMQ's for `serai server` and for ActiveMQ 6, and
+// Artemis's core client for Artemis. Each connection sends one message at a time. broker-turns.ts has the method, and
+// broker-peers.ts the peers' settings.
 import { startBrokerProcess } from "../support/broker.ts";
+import { startActiveMq6, startArtemis, startJavaClient } from "./broker-peers.ts";
+import { sideBySide } from "./broker-turns.ts";
 
-const WORKLOADS = [
-  { name: "Java client, durable, 100 connections", connections: 100, mode: "persistent", target: { ratio: 2 } },
-  { name: "Java client, durable, 1 in flight", connections: 1, mode: "persistent", target: { ratio: 1 } },
-  { name: "Java client, not persistent", connections: 1, mode: "transient" },
-];
+const WORKLOADS = [1, 100].flatMap((kilobytes) =>
+  [1, 10, 100].map((connections) => ({
+    name: `Java client, ${kilobytes} KB, ${connections} ${connections === 1 ? "connection" : "connections"}`,
+    connections,
+    bytes: kilobytes * 1024,
+    ratio: connections === 1 ? 1 : 2,
+  })),
+);
 
-export default async function* rows() {
-  const java = await compileJava(join(import.meta.dirname, "java"), { benchmark: true });
-  const ours = await startBrokerProcess({ features: ["broker-openwire"], connectors: { tcp: "tcp" } });
-  const peer = await startActiveMq({ benchmark: true });
-  try {
-    for (const [index, { name, connections, mode, target }] of WORKLOADS.entries()) {
-      const rate = async (url) =>
-        Number((await java.run("Rate", url, `rate${index}`, connections, mode, 2500, 1500)).at(-1));
-      yield {
-        name,
-        unit: "messages/s",
-        ours: await rate(`tcp://127.0.0.1:${ours.ports.tcp}`),
-        peer: { name: "ActiveMQ", value: await rate(peer.url) },
-        target,
-      };
-    }
-  } finally {
-    await Promise.all([ours.stop(), peer.kill()]);
-  }
+async function withClient(disk, server, kind, port) {
+  const client = await startJavaClient(disk, kind, port);
+  return { open: client.open, stop: () => client.stop().then(() => server.stop()) };
+}
+
+export default function rows() {
+  return sideBySide(WORKLOADS, {
+    async ours(disk) {
+      const product = { features: ["broker-openwire"], connectors: { tcp: "tcp" }, environment: disk.environment };
+      const server = await startBrokerProcess(product);
+      return withClient(disk, server, "activemq", server.ports.tcp);
+    },
+    async "ActiveMQ 6"(disk) {
+      const server = await startActiveMq6(disk);
+      return withClient(disk, server, "activemq", server.ports.openwire);
+    },
+    async Artemis(disk) {
+      const server = await startArtemis(disk);
+      return withClient(disk, server, "artemis", server.port);
+    },
+  });
 }

@@ -1,28 +1,33 @@
-// STOMP, ours and Debian's ActiveMQ (KahaDB), each in its own process, with the same lean client over loopback: 1 KB
-// messages from one producer to one consumer that acknowledges each, at most 1,000 between them. "In flight" is sends
-// without a receipt. The median of three runs of 0.7 s in turns, after 1.2 s of warm-up.
-import { startActiveMq } from "../interop/peers/activemq.ts";
+// STOMP with messages of 1 KB: `serai server`, ActiveMQ 6 and Artemis, with the same lean client. "In flight" is sends
+// that wait for their receipt. broker-turns.ts has the method, and broker-peers.ts the peers' settings.
 import { startBrokerProcess } from "../support/broker.ts";
-import { compare, stompPair } from "./lean-clients.ts";
+import { startActiveMq6, startArtemis } from "./broker-peers.ts";
+import { sideBySide } from "./broker-turns.ts";
+import { stompTraffic } from "./lean-clients.ts";
 
-export default async function* rows() {
-  const [server, activeMq] = await Promise.all([
-    startBrokerProcess({ features: ["broker-stomp"], connectors: { stomp: "stomp" } }),
-    startActiveMq({ benchmark: true }),
-  ]);
-  try {
-    for (const [name, persistent, inFlight, ratio] of [
-      ["durable, 100 in flight", true, 100, 10],
-      ["durable, 1 in flight", true, 1, 1],
-      ["not persistent", false, 0, 2],
-    ]) {
-      const [ours, value] = await compare(
-        [await stompPair(server.ports.stomp, { persistent }), await stompPair(activeMq.stompPort, { persistent })],
-        inFlight,
-      );
-      yield { name: `STOMP, ${name}`, unit: "messages/s", ours, peer: { name: "ActiveMQ", value }, target: { ratio } };
-    }
-  } finally {
-    await Promise.all([server.stop(), activeMq.kill()]);
-  }
+const WORKLOADS = [
+  { name: "STOMP, durable, 1 in flight", ratio: 1 },
+  { name: "STOMP, durable, 100 in flight", inFlight: 100, ratio: 2 },
+  { name: "STOMP, durable, 100 connections", connections: 100, ratio: 2 },
+  { name: "STOMP, not persistent", inFlight: Infinity, persistent: false, ratio: 2 },
+];
+
+const contender = (server, port) => ({ open: (workload) => stompTraffic(port, workload), stop: () => server.stop() });
+
+export default function rows() {
+  return sideBySide(WORKLOADS, {
+    async ours({ environment }) {
+      const product = { features: ["broker-stomp"], connectors: { stomp: "stomp" }, environment };
+      const server = await startBrokerProcess(product);
+      return contender(server, server.ports.stomp);
+    },
+    async "ActiveMQ 6"(disk) {
+      const server = await startActiveMq6(disk);
+      return contender(server, server.ports.stomp);
+    },
+    async Artemis(disk) {
+      const server = await startArtemis(disk);
+      return contender(server, server.port);
+    },
+  });
 }

@@ -41,7 +41,7 @@ export async function startBroker({ features, connectors, inside = "", etc = {},
  * The same as a `serai server` process, which can be killed: `connectors` maps a name to a scheme. `start` runs it
  * again on the same home.
  */
-export async function startBrokerProcess({ features, connectors, inside = "", nodeOptions = [] }) {
+export async function startBrokerProcess({ features, connectors, inside = "", nodeOptions = [], environment = {} }) {
   const ports = {};
   for (const name of Object.keys(connectors)) ports[name] = await freePort();
   const uris = Object.fromEntries(
@@ -61,7 +61,7 @@ export async function startBrokerProcess({ features, connectors, inside = "", no
     start: async () =>
       Object.assign(
         server,
-        await startProcess(process.execPath, [...nodeOptions, seraiProgram, "server", "--home", home], { ready }),
+        await startProcess(process.execPath, [...nodeOptions, seraiProgram, "server", "--home", home], { ready, env: { ...process.env, ...environment } }),
       ),
     exec: async (line) =>
       (await promisify(execFile)(process.execPath, [seraiProgram, "client", "--home", home, line])).stdout,

@@ -41,15 +41,16 @@ function answersStomp(port) {
 
 /**
  * Debian's ActiveMQ on free loopback ports, with its default store. `kill()` and `start()` keep the ports and the
- * messages. Pass `benchmark` for a JVM with its default, optimising settings.
+ * messages.
  */
-export async function startActiveMq({ benchmark = false } = {}) {
+export async function startActiveMq() {
   const port = await freePort();
   const stompPort = await freePort();
   const folder = temporaryFolder();
   const uri = `broker:(tcp://127.0.0.1:${port},stomp://127.0.0.1:${stompPort})?useJmx=false&schedulerSupport=true`;
   const args = [
-    ...(benchmark ? ["-Xmx1g"] : [...QUICK_START, "-Xmx512m"]),
+    ...QUICK_START,
+    "-Xmx512m",
     "-cp",
     `${library}/*`,
     "org.apache.activemq.console.command.ShellCommand",
@@ -84,7 +85,7 @@ export async function startActiveMq({ benchmark = false } = {}) {
  * `run(mainClass, ...args)` resolves with the lines printed, and rejects with stderr on a non-zero exit.
  * `start(mainClass, ...args)` gives `{ lines, write(line), finished, kill() }` for a program that keeps running.
  */
-export async function compileJava(sourceFolder, { benchmark = false } = {}) {
+export async function compileJava(sourceFolder) {
   const classes = temporaryFolder();
   const sources = readdirSync(sourceFolder)
     .filter((name) => name.endsWith(".java"))
@@ -102,7 +103,7 @@ export async function compileJava(sourceFolder, { benchmark = false } = {}) {
   ]);
 
   function start(mainClass, ...args) {
-    const options = [...(benchmark ? [] : QUICK_START), "-Dfile.encoding=UTF-8", "-cp", `${classes}:${library}/*`];
+    const options = [...QUICK_START, "-Dfile.encoding=UTF-8", "-cp", `${classes}:${library}/*`];
     const child = launch([...options, mainClass, ...args.map(String)], { cwd: temporaryFolder() });
     const lines = [];
     let errors = "";

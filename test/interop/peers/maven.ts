@@ -11,8 +11,9 @@ const resolved = new Map();
 
 function pomOf(artifacts) {
   const dependencies = artifacts.map((coordinates) => {
-    const [group, artifact, version] = coordinates.split(":");
-    return `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version></dependency>`;
+    const [group, artifact, version, classifier = ""] = coordinates.split(":");
+    return `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version>
+      <classifier>${classifier}</classifier></dependency>`;
   });
   return `<project><modelVersion>4.0.0</modelVersion>
     <groupId>caravanserai</groupId><artifactId>peer</artifactId><version>0</version>
@@ -31,7 +32,7 @@ async function resolve(artifacts) {
   return readFileSync(join(folder, "jars.txt"), "utf8").trim();
 }
 
-/** The class path of these artifacts, each as `group:artifact:version`, with all that they depend on. */
+/** The class path of these artifacts, each as `group:artifact:version[:classifier]`, with all that they depend on. */
 export function classPathOf(artifacts) {
   const key = artifacts.join();
   if (!resolved.has(key)) resolved.set(key, resolve(artifacts));

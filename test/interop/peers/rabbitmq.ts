@@ -14,13 +14,13 @@ const program = execFileSync("dpkg", ["-L", "rabbitmq-server"], { encoding: "utf
  * Debian's RabbitMQ on free loopback ports, with the account guest. `stop` and `start` keep the port and the durable
  * messages. `pid` is that of the Erlang machine. `end` also stops its port mapper.
  */
-export async function startRabbitMq(settings = "") {
+export async function startRabbitMq(settings = "", { plugins = [], environment = {} } = {}) {
   const port = await freePort();
   const mapperPort = await freePort();
   const nodePort = await freePort();
   const folder = temporaryFolder({
     "rabbitmq.conf": `listeners.tcp.1 = 127.0.0.1:${port}\n${settings}\n`,
-    plugins: "[].\n",
+    plugins: `[${plugins.join(",")}].\n`,
   });
   const url = `amqp://127.0.0.1:${port}`;
   const mapper = await startProcess("epmd", ["-address", "127.0.0.1", "-port", String(mapperPort)], {
@@ -28,6 +28,7 @@ export async function startRabbitMq(settings = "") {
   });
   const env = {
     ...process.env,
+    ...environment,
     HOME: folder,
     ERL_EPMD_PORT: mapperPort,
     ERL_AFLAGS: "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",

@@ -1,0 +1,89 @@
+// The method of the brokers' benchmarks. Producers send to one queue, and one consumer acknowledges each message, at
+// most 1,000 small or 200 large messages behind. A round lasts until all that was sent is confirmed and has arrived.
+// Its p99 is of the time from a send to its confirmation. Every broker first runs all the workloads to warm up.
+// `ONLY=PATTERN` runs the rows whose names match, and `ROUNDS=3` takes fewer rounds.
+import { inTurns } from "./rounds.ts";
+import { slowFlush } from "./slow-flush.ts";
+
+const ROUND_MS = 500;
+const SETTLING_MS = 300;
+const ROUNDS = Number(process.env.ROUNDS ?? 5);
+const WARM_UP_MS = Number(process.env.WARM_UP_MS ?? 6000);
+const SLOW_FLUSH_MS = 2;
+const ONLY = new RegExp(process.env.ONLY ?? "");
+const WORKLOAD = { connections: 1, inFlight: 1, bytes: 1024, persistent: true, consumes: true };
+
+let queues = 0;
+
+export const isChosen = (name) => ONLY.test(name);
+
+export const THIS_DISK = { name: "this disk", environment: {}, flushNanoseconds: 50_000 };
+
+export function diskWithSlowFlush() {
+  return { name: `${SLOW_FLUSH_MS} ms flush`, isSlow: true, environment: slowFlush(), flushNanoseconds: 2_000_000 };
+}
+
+export function open(broker, workload) {
+  const mostBetween = workload.bytes > WORKLOAD.bytes ? 200 : 1000;
+  return broker.open({ ...WORKLOAD, mostBetween, queue: `bench${queues++}`, ...workload });
+}
+
+async function runOnce(broker, workload, ms) {
+  const load = await open(broker, workload);
+  const result = await load.run(ms);
+  await load.close();
+  return result;
+}
+
+/** Without a consumer, no broker may confirm a send sooner than the disk flushes. */
+async function checkFlushes(name, broker, { client }) {
+  const { shortest } = await runOnce(broker, { client, consumes: false }, 100);
+  if (shortest < SLOW_FLUSH_MS) throw new Error(`${name} confirmed a send after ${shortest} ms, before the flush.`);
+}
+
+async function measure(brokers, workload) {
+  const loads = [];
+  for (const [name, broker] of brokers) loads.push([name, await open(broker, workload)]);
+  for (const [, load] of loads) await load.run(SETTLING_MS);
+  const contenders = Object.fromEntries(loads.map(([name, load]) => [name, () => load.run(ROUND_MS)]));
+  const figures = await inTurns(contenders, { rounds: ROUNDS });
+  for (const [, load] of loads) await load.close();
+  return figures;
+}
+
+/** A row for each peer. The fastest comes first, and has the target. */
+function* rowsOf(name, { ours, ...others }, ratio) {
+  const peers = Object.entries(others).toSorted(([, one], [, other]) => other.median - one.median);
+  const row = { name, unit: "messages/s", ours };
+  if (peers.length === 0) yield row;
+  for (const [place, [peer, value]] of peers.entries())
+    yield { ...row, peer: { name: peer, value }, target: place === 0 && ratio ? { ratio } : undefined };
+}
+
+async function* rowsOn(disk, workloads, starters, warmUpMs) {
+  const brokers = [];
+  try {
+    for (const [name, start] of Object.entries(starters)) brokers.push([name, await start(disk)]);
+    for (const [name, broker] of brokers) {
+      for (const workload of workloads) await runOnce(broker, workload, Math.round(warmUpMs / workloads.length));
+      if (disk.isSlow) await checkFlushes(name, broker, workloads[0]);
+    }
+    for (const workload of workloads)
+      yield* rowsOf(`${workload.name}, ${disk.name}`, await measure(brokers, workload), workload.ratio);
+  } finally {
+    await Promise.all(brokers.map(([, broker]) => broker.stop()));
+  }
+}
+
+/**
+ * `starters` has a function for `ours` and for each peer, which starts it on a disk and gives `{ open, stop }`. What
+ * `open(workload)` gives has `run(ms)` and `close()`.
+ */
+export async function* sideBySide(workloads, starters, { slowDisk = true, warmUpMs = WARM_UP_MS } = {}) {
+  for (const disk of slowDisk ? [THIS_DISK, diskWithSlowFlush()] : [THIS_DISK]) {
+    const chosen = workloads.filter(
+      ({ name, persistent = true }) => isChosen(`${name}, ${disk.name}`) && (persistent || !disk.isSlow),
+    );
+    if (chosen.length > 0) yield* rowsOn(disk, chosen, starters, warmUpMs);
+  }
+}
