@@ -23,7 +23,8 @@ async function amqplibTraffic(port, workload, queueArguments) {
   const body = Buffer.alloc(bytes, "x");
   const answered = (error) => (error ? traffic.fail(error.message) : confirmed(1));
   const confirmed = traffic.addProducer((count) => {
-    for (let index = 0; index < count; index++) producer.channel.sendToQueue(queue, body, { persistent: true }, answered);
+    for (let index = 0; index < count; index++)
+      producer.channel.sendToQueue(queue, body, { persistent: true }, answered);
   });
   await consumer.channel.assertQueue(queue, { durable: true, arguments: queueArguments });
   await consumer.channel.prefetch(mostBetween);
@@ -63,7 +64,10 @@ function workloadsOf(version, lean, library, libraryName) {
   ];
 }
 
-const contender = (server, port) => ({ open: (workload) => workload.client(port, workload), stop: () => server.stop() });
+const contender = (server, port) => ({
+  open: (workload) => workload.client(port, workload),
+  stop: () => server.stop(),
+});
 
 async function ours({ environment }) {
   const server = await startBrokerProcess({ features: ["broker-amqp"], connectors: { amqp: "amqp" }, environment });

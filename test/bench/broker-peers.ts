@@ -46,7 +46,15 @@ async function compile() {
 
 async function javaWords(disk, words) {
   compiled ??= process.env.BCP ?? compile();
-  return [...JVM, "-Djournal=NIO", `-DbufferTimeout=${disk.flushNanoseconds}`, ...(disk.java ?? []), "-cp", await compiled, ...words.map(String)];
+  return [
+    ...JVM,
+    "-Djournal=NIO",
+    `-DbufferTimeout=${disk.flushNanoseconds}`,
+    ...(disk.java ?? []),
+    "-cp",
+    await compiled,
+    ...words.map(String),
+  ];
 }
 
 const placeOn = (disk) => ({ cwd: temporaryFolder(), env: { ...process.env, ...disk.environment } });

@@ -41,7 +41,9 @@ function onFrames(socket, sizeAt, handle, after) {
 
 /** Gives a function that writes so many copies of the frame, numbered on from `first`. */
 function numbered(socket, frame, first, most) {
-  const places = [...new Set([frame.indexOf(NUMBER_BYTES), frame.lastIndexOf(NUMBER_BYTES, 64)])].filter((at) => at >= 0);
+  const places = [...new Set([frame.indexOf(NUMBER_BYTES), frame.lastIndexOf(NUMBER_BYTES, 64)])].filter(
+    (at) => at >= 0,
+  );
   // A copy is changed again only after the broker has answered it.
   const ring = Buffer.concat(Array.from({ length: 2 * most }, () => frame));
   let next = first;

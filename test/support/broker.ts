@@ -61,7 +61,10 @@ export async function startBrokerProcess({ features, connectors, inside = "", no
     start: async () =>
       Object.assign(
         server,
-        await startProcess(process.execPath, [...nodeOptions, seraiProgram, "server", "--home", home], { ready, env: { ...process.env, ...environment } }),
+        await startProcess(process.execPath, [...nodeOptions, seraiProgram, "server", "--home", home], {
+          ready,
+          env: { ...process.env, ...environment },
+        }),
       ),
     exec: async (line) =>
       (await promisify(execFile)(process.execPath, [seraiProgram, "client", "--home", home, line])).stdout,

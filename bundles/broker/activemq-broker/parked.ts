@@ -1,6 +1,7 @@
 // The broker's part in the parked list: its dead letters, and a place for those of sources that cannot keep their own.
 import { Problem, type Services } from "caravanserai";
 import {
+  isInHand,
   mended,
   RouteReplay,
   type Mending,
@@ -15,6 +16,7 @@ import {
   createMessage,
   decodeMessage,
   formatDestination,
+  headerNameOf,
   plainValue,
   type Body,
   type Message,
@@ -25,6 +27,7 @@ import { DEAD_LETTER_CAUSE, DEAD_LETTER_QUEUE, ORIGINAL_MESSAGE } from "./api/or
 import type { Broker } from "./api/session.ts";
 import { originalIdOf } from "./core/dead-letters.ts";
 
+const KIND = "message";
 const LONGEST_CAUSE = 4000;
 /** An edit would make a property of that name, and leave the header as it is. */
 const FIXED_HEADER = /^JMS(?:Type|Priority|ReplyTo|XGroupID|MessageID|Timestamp|Expiration|DeliveryMode|Destination)$/;
@@ -72,14 +75,9 @@ function plainBody(body: Body): unknown {
   return body.kind === "value" ? structuredClone(body.data) : body.data && Buffer.from(body.data);
 }
 
-/** A route wrote its headers' dots and hyphens as Camel's JMS component does. */
-function headerName(property: string): string {
-  return property.replaceAll("_DOT_", ".").replaceAll("_HYPHEN_", "-");
-}
-
 function contentOf({ properties, body, contentType, correlationId }: Message): ParkedContent {
   const named = [...properties].filter(([name]) => name !== DEAD_LETTER_CAUSE);
-  const headers = Object.fromEntries(named.map(([name, value]) => [headerName(name), plainValue(value)]));
+  const headers = Object.fromEntries(named.map(([name, value]) => [headerNameOf(name), plainValue(value)]));
   if (contentType !== undefined) headers["Content-Type"] = contentType;
   if (correlationId !== undefined) headers.JMSCorrelationID = correlationId;
   return { headers, body: plainBody(body) };
@@ -108,7 +106,7 @@ function mendedBody(before: Body, body: unknown): Body {
 
 function mendedMessage(message: Message, { headers = {}, body }: Mending): Message {
   const { "Content-Type": contentType, JMSCorrelationID: correlationId, ...others } = headers;
-  const written = new Map([...message.properties.keys()].map((name) => [headerName(name), name]));
+  const written = new Map([...message.properties.keys()].map((name) => [headerNameOf(name), name]));
   const properties = new Map(message.properties);
   for (const [name, value] of Object.entries(others)) {
     properties.set(written.get(name) ?? name, isPlain(value) ? value : JSON.stringify(value));
@@ -126,7 +124,7 @@ function describe({ queue, key, origin, subscription, cause, time, message }: De
   const from = origin ? formatDestination(origin) : (message.extras?.get(ROUTE_ORIGIN) as string | undefined);
   const tries = /^(?:It|Delivery) failed (\d+) time/.exec(cause)?.[1];
   return {
-    id: `${key}@${encodeURIComponent(queue)}`,
+    id: idAt(queue, key),
     name: originalIdOf(message),
     origin: subscription === undefined ? (from ?? "a dead letter channel") : `${from} for ${subscription}`,
     route,
@@ -135,6 +133,15 @@ function describe({ queue, key, origin, subscription, cause, time, message }: De
     parkedAt: time,
     location: `queue://${queue}`,
   };
+}
+
+function idAt(queue: string, key: number): string {
+  return `${key}@${encodeURIComponent(queue)}`;
+}
+
+/** Whether a command of the parked list is working on this dead letter. */
+export function isBeingReplayed(queue: string, key: number): boolean {
+  return isInHand(KIND, idAt(queue, key));
 }
 
 function placeOf(id: string): { queue: string; key: number } {
@@ -168,7 +175,7 @@ export function parkedMessages(admin: BrokerAdmin, services: Pick<Services, "get
   }
 
   return {
-    kind: "message",
+    kind: KIND,
     *list() {
       for (const letter of admin.deadLetters()) yield describe(letter);
     },

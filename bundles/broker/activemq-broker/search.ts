@@ -1,21 +1,20 @@
 // Looks through the queues for the messages that `message:find` asks about.
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { MessageStore, WaitingMessage } from "caravanserai/delivery";
-import { formatDestination, plainValue, type Message } from "caravanserai/messages";
+import { formatDestination, headerNameOf, plainValue, type Message } from "caravanserai/messages";
 import { DEAD_LETTER_CAUSE } from "./api/origins.ts";
 import type { Broker } from "./api/session.ts";
+import { readInTurns } from "./turns.ts";
 
-const MESSAGES_A_TURN = 500;
 const MOST_FOUND = 100;
 
-/** A route wrote its headers' hyphens as Camel's JMS component does, and other clients did not. */
+/** A route wrote its headers' names as Camel's JMS component does, and other clients did not. */
 function headerOf({ properties, correlationId, id }: Message, name: string): unknown {
   if (name === "JMSCorrelationID") return correlationId;
   if (name === "JMSMessageID") return id;
   if (properties.size === 0) return undefined;
   const wanted = name.toLowerCase();
   for (const [property, value] of properties)
-    if (property.replaceAll("_HYPHEN_", "-").toLowerCase() === wanted) return plainValue(value);
+    if (headerNameOf(property).toLowerCase() === wanted) return plainValue(value);
   return undefined;
 }
 
@@ -25,19 +24,14 @@ export function queueSearch(broker: Broker): MessageStore {
       const connection = broker.connect({ protocol: "vm" });
       const found: WaitingMessage[] = [];
       const unfinished: string[] = [];
-      const searchIn = async (
-        place: string,
-        state: WaitingMessage["state"],
-        messages: Iterable<Message>,
-      ): Promise<void> => {
-        let seen = 0;
-        for (const message of messages) {
-          if (seen++ % MESSAGES_A_TURN === 0) await nextTurn();
+      // When time is up, what was found so far is the answer, so the signal must not end the reading with an error.
+      const searchIn = (place: string, state: WaitingMessage["state"], messages: Iterable<Message>): Promise<void> =>
+        readInTurns(messages, undefined, (message) => {
           if (signal.aborted || found.length >= MOST_FOUND) {
             unfinished.push(place);
-            return;
+            return "enough";
           }
-          if (message.properties.has(DEAD_LETTER_CAUSE) || !matches((name) => headerOf(message, name))) continue;
+          if (message.properties.has(DEAD_LETTER_CAUSE) || !matches((name) => headerOf(message, name))) return "more";
           const { id, destination, timestamp } = message;
           found.push({
             place: state === "waiting" ? place : formatDestination(destination),
@@ -45,8 +39,8 @@ export function queueSearch(broker: Broker): MessageStore {
             state,
             since: timestamp || undefined,
           });
-        }
-      };
+          return "more";
+        });
       function* scheduled(): Iterable<Message> {
         for (const { message } of broker.admin.scheduled()) yield message;
       }

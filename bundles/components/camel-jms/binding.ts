@@ -4,9 +4,11 @@ import { clock, memoize } from "caravanserai/internal";
 import {
   createMessage,
   formatDestination,
+  headerNameOf,
   isTemporary,
   NO_PROPERTIES,
   plainValue,
+  propertyNameOf,
   type Destination,
   type Message,
   type Value,
@@ -58,16 +60,11 @@ export class Binding {
 
   readonly #propertyName = memoize((header) => {
     if (NO_PROPERTY.test(header) || !this.#travels(header)) return null;
-    return this.#settings.jmsKeyFormatStrategy === "passthrough"
-      ? header
-      : header.replaceAll(".", "_DOT_").replaceAll("-", "_HYPHEN_");
+    return this.#settings.jmsKeyFormatStrategy === "passthrough" ? header : propertyNameOf(header);
   });
 
   readonly #headerName = memoize((property) => {
-    const header =
-      this.#settings.jmsKeyFormatStrategy === "passthrough"
-        ? property
-        : property.replaceAll("_DOT_", ".").replaceAll("_HYPHEN_", "-");
+    const header = this.#settings.jmsKeyFormatStrategy === "passthrough" ? property : headerNameOf(property);
     // A schedule has been served, and would delay or repeat whatever the route sends next.
     return this.#travels(header) && !/^(AMQ_SCHEDULED_|scheduledJobId$)/.test(header) ? header : null;
   });

@@ -85,11 +85,20 @@ export async function* everyParked(
   }
 }
 
+function fullId(kind: string, id: string): string {
+  return `${kind}:${id}`;
+}
+
 export function idOf({ kind, item }: Parked): string {
-  return `${kind}:${item.id}`;
+  return fullId(kind, item.id);
 }
 
 const inHand = new Set<string>();
+
+/** For a source's own commands, which must leave alone what `withParked` is working on. */
+export function isInHand(kind: string, id: string): boolean {
+  return inHand.has(fullId(kind, id));
+}
 
 /** A thing stays listed while a route works on its replay, so a second operator could replay it too. */
 export async function withParked(chosen: readonly Parked[], work: () => Awaitable<unknown>): Promise<void> {

@@ -189,11 +189,15 @@ describe("the console's queues and parked work", () => {
     await box.exec("activemq:send reminders report -p 'AMQ_SCHEDULED_CRON=0 9,17 29 2 *'");
     await open("queues/scheduled");
     await shows("The soonest 1,000 of 1,003");
+    const asked = [];
+    page.on("request", (request) => asked.push(request.postData()));
     await page.getByLabel("Destination").fill("reminders");
     await button("Search").press("Enter");
     await shows("0 9,17 29 2 *");
     await button("Delete", page.getByRole("row", { name: "call Ann" })).press("Enter");
     await button("Delete", dialog()).press("Enter");
     await shows("1 of 1,002");
+    // After a change every list on the page is read again.
+    expect(asked.join()).to.include("activemq:scheduled").and.not.include("activemq:queues");
   });
 });

@@ -103,6 +103,8 @@ export interface BrokerUsage {
   readonly temporaryBytes: number;
 }
 
+export type Staying = "held" | "busy" | "refused";
+
 /** Which waiting messages an operation takes; all of them by default. Messages in flight are left alone. */
 export interface Choice {
   readonly selector?: string;
@@ -111,8 +113,10 @@ export interface Choice {
   readonly keys?: readonly number[];
   readonly filter?: (message: Message) => boolean;
   readonly limit?: number;
-  /** Told of each chosen message that stays: a consumer holds it, or the operation has no place for it. */
-  readonly onLeft?: (why: "held" | "refused") => void;
+  /** Whether someone else is working on the dead letter with this key, which then stays. */
+  readonly isBusy?: (queue: string, key: number) => boolean;
+  /** Told of each chosen message that stays: a consumer holds it, it is busy, or the operation has no place for it. */
+  readonly onLeft?: (why: Staying) => void;
 }
 
 /**

@@ -1,6 +1,7 @@
 // How a command chooses messages, and how it accounts for those that it had to leave.
 import { integer, Problem, text } from "caravanserai";
 import type { Choice } from "../api/admin.ts";
+import { isBeingReplayed } from "../parked.ts";
 
 /** A subtraction never equals text, so this can only be meant as one name. */
 const NAME_WITH_HYPHEN = /(?<![\w-])([a-z_]\w*(?:-\w+)+)\s*(?:=|<>)\s*'/i;
@@ -31,7 +32,7 @@ export function readChoice({ selector, id, key, limit }: Written): Choice {
       hint: `Write "${name}" in double quotes to name that property.`,
     });
   }
-  return { selector, id, limit, keys: key === undefined ? undefined : [key] };
+  return { selector, id, limit, keys: key === undefined ? undefined : [key], isBusy: isBeingReplayed };
 }
 
 export function heldNote(count: number): string {
@@ -50,10 +51,16 @@ export async function accounted(
       hint: "Leave --selector out to take all messages.",
     });
   }
-  const left = { held: 0, refused: 0 };
+  const left = { held: 0, busy: 0, refused: 0 };
   const count = await operation({ ...readChoice(written), onLeft: (why) => left[why]++ });
   const notes: string[] = [];
   if (left.held > 0) notes.push(heldNote(left.held));
+  if (left.busy > 0) {
+    const busy = `Another command is replaying or discarding ${messages(left.busy)}`;
+    const hint = "Wait until that has ended.";
+    if (count === 0) throw new Problem("PARKED_BUSY", { message: `${busy}, so nothing was changed.`, hint });
+    notes.push(`${busy}, which this one left alone.`);
+  }
   if (left.refused > 0) {
     notes.push(
       `${messages(left.refused)} had no queue or subscription to return to; try parked:replay, or activemq:move.`,

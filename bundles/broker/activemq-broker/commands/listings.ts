@@ -1,12 +1,12 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { choice, command, flag, integer, text, type Command } from "caravanserai";
 import { compileSelector, formatDestination, isQueue, matchesName, type Message } from "caravanserai/messages";
 import type { DestinationInfo } from "../api/admin.ts";
 import type { Core } from "../core/core.ts";
 import { DEAD_LETTER_QUEUE } from "../api/origins.ts";
 import { inspect } from "../core/browse.ts";
+import { readInTurns } from "../turns.ts";
 import { CHOICE, readChoice } from "./choice.ts";
-import { describe, READ_PER_TURN } from "./messages.ts";
+import { describe } from "./messages.ts";
 import { queueArgument, queueName } from "./names.ts";
 
 const SCHEDULED_BODY_LENGTH = 200;
@@ -172,9 +172,8 @@ export function listingCommands(core: Core): Command[] {
       },
       async run({ to = "", limit, long }, call) {
         if (long) call.requireRole("operator", "Reading messages");
-        const jobs = [];
-        let seen = 0;
-        for (const { job, due, repeats, cron, message } of admin.scheduled()) {
+        const jobs: object[] = [];
+        await readInTurns(admin.scheduled(), call.signal, ({ job, due, repeats, cron, message }) => {
           const destination = formatDestination(message.destination);
           if (destination.includes(to)) {
             const content = long && contentOf(message);
@@ -188,9 +187,8 @@ export function listingCommands(core: Core): Command[] {
               ...content,
             });
           }
-          if (jobs.length === limit) break;
-          if (++seen % READ_PER_TURN === 0) await nextTurn(undefined, { signal: call.signal });
-        }
+          return jobs.length === limit ? "enough" : "more";
+        });
         return jobs;
       },
     }),
@@ -234,11 +232,10 @@ export function listingCommands(core: Core): Command[] {
         if (!selector) return queue.depth;
         call.requireRole("operator", "Counting by a selector");
         let matches = 0;
-        let seen = 0;
-        for (const found of inspect(queue, { selector })) {
+        await readInTurns(inspect(queue, { selector }), call.signal, (found) => {
           if (found) matches++;
-          if (++seen % READ_PER_TURN === 0) await nextTurn(undefined, { signal: call.signal });
-        }
+          return "more";
+        });
         return matches;
       },
     }),

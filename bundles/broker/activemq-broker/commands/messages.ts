@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, flag, integer, type Command } from "caravanserai";
 import { parseJson } from "caravanserai/json";
 import {
@@ -13,11 +12,11 @@ import { hasId } from "../core/admin.ts";
 import { failuresOf, IN_FLIGHT } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
 import type { Core } from "../core/core.ts";
+import { readInTurns } from "../turns.ts";
 import { CHOICE, readChoice } from "./choice.ts";
 import { queueArgument, queueName } from "./names.ts";
 import { sendCommand } from "./send.ts";
 
-export const READ_PER_TURN = 1000;
 const SHOWN_BODY_LENGTH = 2000;
 const TYPES_HINT = "A selector compares by type: 4711 is a number and '4711' is text. STOMP and MQTT send only text.";
 
@@ -128,21 +127,19 @@ export function messageCommands(core: Core): Command[] {
         const { selector, id, keys } = readChoice(written);
         const queue = core.queues.existing(queueName(core, name));
         const shown: Record<string, unknown>[] = [];
-        let seen = 0;
         const wanted = compileSelector(selector);
         // Without a selector, what is skipped need not be read from disk.
         let unshown = wanted ? skip : 0;
         const search = { selector: wanted, keys, skip: skip - unshown };
-        for (const found of inspect(queue, search)) {
+        await readInTurns(inspect(queue, search), signal, (found) => {
           const matches = found && hasId(found.message, id) && unshown-- <= 0;
           if (matches) {
             const { entry, message } = found;
             const held = entry.status === IN_FLIGHT || undefined;
             shown.push({ ...describe(message, failuresOf(entry), cut), key: queue.keyOf(entry), held });
           }
-          if (shown.length === limit) break;
-          if (++seen % READ_PER_TURN === 0) await nextTurn(undefined, { signal });
-        }
+          return shown.length === limit ? "enough" : "more";
+        });
         return shown;
       },
       render(messages, { full, limit, selector }) {

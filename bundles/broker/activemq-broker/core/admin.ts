@@ -19,16 +19,18 @@ import type {
   DestinationInfo,
   QueueSettings,
   ScheduledInfo,
+  Staying,
   SubscriptionInfo,
 } from "../api/admin.ts";
 import { isDeadLetter } from "../api/origins.ts";
-import { inspect } from "./browse.ts";
+import { inspect, type Found } from "./browse.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Context } from "./context.ts";
 import { describeDeadLetter, originalIdOf, type DeadLetters } from "./dead-letters.ts";
 import { describeDestination, topicNames, type DescribeNeeds } from "./describe.ts";
 import { IN_FLIGHT, type Entry } from "./entry.ts";
 import type { Plan } from "./plan.ts";
+import type { Queue } from "./queue.ts";
 import { refusalFor } from "./refusals.ts";
 import { checkName, type Router } from "./router.ts";
 import { subscriptionKey } from "./subscription.ts";
@@ -48,6 +50,11 @@ interface Needs extends DescribeNeeds {
 /** The id of a message also finds the dead letters of its copies. Without an id, any message will do. */
 export function hasId(message: Message, id: string | undefined): boolean {
   return id === undefined || message.id === id || originalIdOf(message) === id;
+}
+
+function claimOn(queue: Queue, { entry, message }: Found, { isBusy }: Choice): Staying | undefined {
+  if (entry.status === IN_FLIGHT) return "held";
+  return isDeadLetter(message) && isBusy?.(queue.destination.name, queue.keyOf(entry)) ? "busy" : undefined;
 }
 
 export class Admin implements BrokerAdmin {
@@ -238,13 +245,13 @@ export class Admin implements BrokerAdmin {
     let seen = 0;
     for (const found of inspect(queue, { selector: compileSelector(selector), keys, filter })) {
       if (found && taken < limit && hasId(found.message, id)) {
-        const isHeld = found.entry.status === IN_FLIGHT;
-        if (!isHeld && accept(found.message, found.entry)) {
+        const claim = claimOn(queue, found, choice);
+        if (!claim && accept(found.message, found.entry)) {
           queue.remove(found.entry);
           queue.dequeued++;
           taken++;
         } else {
-          onLeft?.(isHeld ? "held" : "refused");
+          onLeft?.(claim ?? "refused");
         }
       }
       if (++seen % BATCH_MESSAGES === 0 || store.unflushedBytes > BATCH_BYTES) {

@@ -68,6 +68,13 @@ describe("message:find", () => {
     ).to.not.contain("4111");
   });
 
+  it("finds a waiting message by a header whose name has dots and hyphens", async () => {
+    const box = await start({ features });
+    await box.deploy("intake.ts", routes('from("direct:in").to("jms:orders?exchangePattern=InOnly")'));
+    await box.request("direct:in", { body: "x", headers: { "shop.order-id": "7" } });
+    expect(await box.exec("message:find --key shop.order-id 7")).to.contain("Now: waiting in queue://orders");
+  });
+
   it("finds one row of a file with the file's outcome, and the file where it is parked", async () => {
     const box = await start();
     const { root } = box.container.home;

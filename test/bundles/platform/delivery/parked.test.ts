@@ -118,6 +118,12 @@ describe("the parked list", () => {
     await until(() => waiting.length === 1);
     for (const words of [`replay ${id}`, `edit ${id} --body twice`, "discard --all"])
       expect((await rejection(box.exec(`parked:${words}`))).code).to.equal("PARKED_BUSY");
+    for (const words of ["retry dead", "purge dead", "move dead plain"])
+      expect((await rejection(box.exec(`activemq:${words}`))).code).to.equal("PARKED_BUSY");
+    expect(await box.exec("activemq:consume dead")).to.equal("No messages.");
+    expect(await box.exec("activemq:send dead other; activemq:purge dead")).to.include(
+      "Purged 1 message; 1 left. Another command is replaying or discarding 1 message",
+    );
     waiting[0]();
     await first;
     expect([box.mock("slow").received.length, await list()]).to.eql([1, []]);

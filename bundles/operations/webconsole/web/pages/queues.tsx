@@ -41,6 +41,8 @@ export const QUEUE_COLUMNS: readonly Column<Queue>[] = [
   { title: "Updated", value: (row) => row.updated, show: (row) => <When time={row.updated} />, kind: "muted" },
 ];
 
+const ONCE = { every: Infinity };
+
 const TABS = [
   ["Queues", href("queues")],
   ...LISTINGS.map((one) => [one.title, href("queues", one.name)] as const),
@@ -50,7 +52,9 @@ const TABS = [
 function QueueList({ tab }: { tab: string | undefined }): VNode {
   const listing = LISTINGS.find(({ name }) => name === tab);
   const { name, title = "Queues", about, words = ["activemq:queues", "--long"] } = listing ?? {};
-  const listed = useCommand<Queue[] & AnyRow[]>(words);
+  // The Scheduled tab has its own list. It asks once here, to learn whether there is a broker to send to.
+  const isScheduled = tab === "scheduled";
+  const listed = useCommand<Queue[] & AnyRow[]>(isScheduled ? ["activemq:info"] : words, isScheduled ? ONCE : {});
   const actions = listed.problem?.code !== "COMMAND_UNKNOWN" && (
     <>
       <Action<string | undefined>
@@ -74,8 +78,8 @@ function QueueList({ tab }: { tab: string | undefined }): VNode {
       actions={actions}
     >
       <Card>
-        <Tabs current={tab === "scheduled" ? "Scheduled" : title} tabs={TABS} />
-        {tab === "scheduled" ? (
+        <Tabs current={isScheduled ? "Scheduled" : title} tabs={TABS} />
+        {isScheduled ? (
           <Scheduled />
         ) : (
           <Loaded key={title} live={listed} feature={name === "connections" ? "broker-connectors" : "activemq-broker"}>
