@@ -51,8 +51,10 @@ function numbered(socket, frame, first, most) {
   return (count) => {
     if (slot + count > 2 * most) slot = 0;
     const start = slot * frame.length;
-    for (const end = slot + count; slot < end; slot++, next++)
+    for (const end = slot + count; slot < end; slot++) {
       for (const place of places) ring.writeUInt32BE(next, slot * frame.length + place);
+      next++;
+    }
     if (count > 0) socket.write(ring.subarray(start, slot * frame.length));
   };
 }
