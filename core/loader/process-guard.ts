@@ -81,6 +81,9 @@ export function standIns({ resources, crash }: CodeOwner): {
 export function guardProcess(): void {
   if (installed) return;
   installed = true;
+  // Once a burst or a large message has outlived a collection, V8 would make such objects in its old space from then on.
+  // Each keeps all of its message alive until a full collection, which slows every route and doubles the memory.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   // From Node 22 on, V8 would keep the source of every old revision.
   setFlagsFromString("--no-compilation-cache");
 

@@ -10,14 +10,6 @@ const NO_NODES: readonly XmlNode[] = [{} as XmlNode].slice(1);
 let revision = 0;
 let nextOrder = 0;
 
-/**
- * In place of a literal. After one large document V8 would make that literal's lists in its old space, where they keep
- * the nodes of every later tree alive until a full collection.
- */
-function listOf(...nodes: XmlNode[]): XmlNode[] {
-  return nodes;
-}
-
 /** One class serves every kind of node, which keeps the code that walks trees monomorphic. */
 export class XmlNode {
   readonly kind: NodeKind;
@@ -208,7 +200,7 @@ export class XmlNode {
   private makeTextNode(text: string): readonly XmlNode[] {
     const node = new XmlNode("text", "", text);
     node.parent = this;
-    this.content = listOf(node);
+    this.content = [node];
     return this.content;
   }
 
@@ -243,9 +235,9 @@ export function isXmlNode(value: unknown): value is XmlNode {
 
 /** Most lists stay short, and a push would make room for sixteen more. */
 function withNode(nodes: readonly XmlNode[], node: XmlNode): readonly XmlNode[] {
-  if (nodes.length === 0) return listOf(node);
-  if (nodes.length === 1) return listOf(nodes[0]!, node);
-  if (nodes.length === 2) return listOf(nodes[0]!, nodes[1]!, node);
+  if (nodes.length === 0) return [node];
+  if (nodes.length === 1) return [nodes[0]!, node];
+  if (nodes.length === 2) return [nodes[0]!, nodes[1]!, node];
   (nodes as XmlNode[]).push(node);
   return nodes;
 }
