@@ -103,7 +103,7 @@ const lineSchema = {
   required: ["sku", "qty"],
   properties: { ...typed("string", "sku", "name"), ...typed("number", "qty", "price") },
 };
-const orderSchema = {
+export const orderSchema = {
   type: "object",
   required: ["id"],
   properties: { ...typed("string", "id"), lines: { type: "array", items: lineSchema } },
@@ -154,7 +154,7 @@ function validators() {
 const STAMP = { ...HEADERS, headers: (count) => ({ ...HEADERS.headers(count), at: new Date(1_710_000_000_000) }) };
 const parisClock = new Intl.DateTimeFormat("sv", { timeZone: "Europe/Paris", dateStyle: "short", timeStyle: "medium" });
 const ownZone = new Intl.DateTimeFormat("en-US", { timeZoneName: "short" });
-const BYTES = from(TEXT, (text) => Buffer.from(text));
+export const BYTES = from(TEXT, (text) => Buffer.from(text));
 const withLongId = (count) => JSON.stringify({ ...order(count), reference: "4111111111111111", ratio: 0.1 + 0.2 });
 
 export const content = () => [
@@ -167,7 +167,7 @@ export const content = () => [
   inSimple(
     "paths",
     ORDER,
-    "${body.customer.name} ${body[lines][last][sku]} ${body.lines.size()}",
+    "${body[customer][name]} ${body[lines][last][sku]} ${body[lines].size()}",
     ({ customer, lines }) => `${customer.name} ${lines.at(-1).sku} ${lines.length}`,
   ),
   inSimple("methods", HEADERS, "${body.substring(1, 3).toUpperCase().trim()}", (text) =>

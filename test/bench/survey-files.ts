@@ -13,6 +13,8 @@ const ELEMENTS = new Set([
   "jsonpath",
   "xtokenize",
   "exception",
+  "jq",
+  "js",
 ]);
 
 function element(name, value) {
@@ -31,8 +33,8 @@ function element(name, value) {
 }
 
 /** `routes` are pairs of a source and its steps. */
-export const xmlFile = (routes) =>
-  `<routes>${routes.map(([uri, steps]) => element("route", { from: { uri }, steps })).join("")}</routes>`;
+export const xmlFile = (routes, more = "") =>
+  `<routes>${more}${routes.map(([uri, steps]) => element("route", { from: { uri }, steps })).join("")}</routes>`;
 export const yamlFile = (routes) =>
   stringify(
     routes.map(([uri, steps]) => ({ route: { from: { uri, steps } } })),

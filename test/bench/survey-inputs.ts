@@ -20,6 +20,14 @@ const lineXml = ({ sku, name, qty, price }) =>
 export const orderXml = (count) =>
   `<order id="A-17"><customer tier="silver"/><lines>${times(count, line).map(lineXml).join("")}</lines></order>`;
 
+/** The request's headers for an input of this size. `serial` is for the caller to count up. */
+export const headersOf = (input, size) => ({
+  serial: 0,
+  target: "upper",
+  stops: "direct:upper,direct:upper",
+  ...input.headers?.(size),
+});
+
 export const ITEMS = {
   unit: "items",
   sizes: [5, 5000],
@@ -49,6 +57,9 @@ let wake = () => undefined;
 export function sink() {
   if (++arrived === awaited) wake();
 }
+
+/** How many messages have reached the sink so far. */
+export const arrivedSoFar = () => arrived;
 
 /** Resolves once this many more messages have reached the sink. */
 export function arrivals(count) {

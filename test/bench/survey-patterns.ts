@@ -2,9 +2,11 @@
 import { body, constant, header, simple, variable } from "caravanserai/routes";
 import { HEADERS, ITEMS, sink, times } from "./survey-inputs.ts";
 
-const GROUPED = "#class:GroupedBodyAggregationStrategy";
+const GROUPED = "#class:org.apache.camel.processor.aggregate.GroupedBodyAggregationStrategy";
+const GROUPS_IN_MEMORY = "#class:org.apache.camel.processor.aggregate.MemoryAggregationRepository";
+const KEYS_IN_MEMORY = "#class:org.apache.camel.support.processor.idempotent.MemoryIdempotentRepository";
 const to = (uri) => ({ to: { uri } });
-const POLLED = "vm:polled";
+const POLLED = "seda:polled";
 const SINK = to("direct:sink");
 const UPPER = to("direct:upper");
 const upper = (x) => {
@@ -29,7 +31,11 @@ const onItems = (name, steps, ts, byHand, rest) => ({
 });
 const sinkEach = (x) => x.body.forEach(sink);
 const sortAndSink = (x) => x.body.toSorted((a, b) => a - b).forEach(sink);
-const NUMBERS = { ...ITEMS, body: (count) => times(count, (i) => (i * 7919) % count) };
+const NUMBERED = {
+  input: { ...ITEMS, body: (count) => times(count, (i) => (i * 7919) % count) },
+  // Each request goes on where the last one's numbers ended.
+  renew: (numbers, sent) => numbers.map((number) => number + sent),
+};
 
 function aggregation(name, aggregationRepository) {
   const options = { completionSize: 5, ...(aggregationRepository && { aggregationRepository }) };
@@ -165,7 +171,7 @@ export const patterns = ({ appendAndFlush }) => [
   ),
   onHeaders(
     "dynamicRouter",
-    [{ dynamicRouter: { simple: "${iif(${body} == 'text','direct:upper',${null})}" } }],
+    [{ dynamicRouter: { simple: "${iif(${body} == 'text',direct:upper,${null})}" } }],
     (route) => route.dynamicRouter((x) => (x.body === "text" ? "direct:upper" : null)),
     (x) => x.body === "text" && upper(x),
   ),
@@ -272,8 +278,8 @@ export const patterns = ({ appendAndFlush }) => [
   ),
   onItems(
     "throttle",
-    [{ throttle: { timePeriodMillis: 50, constant: 10_000_000 } }, SINK],
-    (route) => route.throttle(10_000_000, { period: 50 }).to("direct:sink"),
+    [{ throttle: { timePeriodMillis: 50, constant: 150_000 } }, SINK],
+    (route) => route.throttle(150_000, { period: 50 }).to("direct:sink"),
     (x) => x.body.forEach(() => sink(performance.now())),
   ),
   onItems(
@@ -282,27 +288,23 @@ export const patterns = ({ appendAndFlush }) => [
     (route) => route.delay(constant(0)).threads(4).to("direct:sink"),
     sinkEach,
   ),
-  aggregation("aggregate, in memory", "#class:MemoryAggregationRepository"),
+  aggregation("aggregate, in memory", GROUPS_IN_MEMORY),
   aggregation("aggregate, journal"),
-  idempotent("idempotentConsumer, in memory", { idempotentRepository: "#class:MemoryIdempotentRepository" }),
+  idempotent("idempotentConsumer, in memory", { idempotentRepository: KEYS_IN_MEMORY }),
   idempotent("idempotentConsumer, journal", {}, appendAndFlush),
   onItems(
     "resequence, batch",
     [{ resequence: { simple: "${body}", batchConfig: { batchSize: 5 }, steps: [SINK] } }],
     (route) => route.resequence(body(), { batchSize: 5 }).to("direct:sink"),
     sortAndSink,
-    { input: NUMBERS },
+    NUMBERED,
   ),
   onItems(
     "resequence, stream",
     [{ resequence: { simple: "${body}", streamConfig: { capacity: 10_000, timeout: 200 }, steps: [SINK] } }],
     (route) => route.resequence(body(), { mode: "stream", capacity: 10_000, timeout: 200 }).to("direct:sink"),
     sortAndSink,
-    {
-      input: NUMBERS,
-      // Each request goes on where the last one's numbers ended.
-      renew: (numbers, sent) => numbers.map((number) => number + sent),
-    },
+    NUMBERED,
   ),
 ];
 

@@ -10,8 +10,9 @@ import { from } from "caravanserai/routes";
 import { components } from "./survey-components.ts";
 import { content } from "./survey-content.ts";
 import { xmlFile, yamlFile } from "./survey-files.ts";
-import { arrivals, sink } from "./survey-inputs.ts";
+import { arrivals, headersOf } from "./survey-inputs.ts";
 import { patterns } from "./survey-patterns.ts";
+import { deployRoutes, deployShared } from "./survey-shared.ts";
 import { shell } from "./survey-shell.ts";
 import { startSurroundings } from "./survey-surroundings.ts";
 
@@ -37,17 +38,6 @@ async function race(contenders) {
   return best;
 }
 
-/** Routes that are made here reach the container through a bundle that only exports them. */
-function deployRoutes(box, name, routes, services = {}) {
-  globalThis.survey = { routes, services };
-  return box.deploy(
-    name,
-    `// ${crypto.randomUUID()}
-    export const { routes, services } = globalThis.survey;
-    export const start = (ctx) => Object.entries(services).forEach(([name, service]) => ctx.services.register(name, service));`,
-  );
-}
-
 async function deploy(box, { steps, ts, byHand, source }) {
   const declared = (way) => [
     [`direct:${way}`, steps.call ? steps(way) : steps],
@@ -69,7 +59,7 @@ async function* throughRoutes(box, workload) {
   await deploy(box, workload);
   for (const size of input.sizes) {
     const body = input.body(size);
-    const headers = { serial: 0, target: "upper", stops: "direct:upper,direct:upper", ...input.headers?.(size) };
+    const headers = headersOf(input, size);
     const calls = WAYS.map((way, index) => {
       const uri = `direct:${way}`;
       return () => {
@@ -109,16 +99,7 @@ export default async function* rows() {
   const { box } = around;
   const shown = [];
   try {
-    const upper = (x) => x.body.toUpperCase();
-    const shared = [
-      from("direct:sink").process(sink),
-      from("direct:upper").setBody(upper),
-      from("direct:later").setBody(async (x) => upper(x)),
-    ];
-    await deployRoutes(box, "shared.ts", shared, {
-      "survey.Words": { shout: (text) => text.toUpperCase() },
-      ...around.services,
-    });
+    await deployShared(box, around.services);
     for (const workload of [...patterns(around), ...content(), ...components(around), ...shell(around)].filter(
       ({ name }) => !only || only.test(name),
     )) {
