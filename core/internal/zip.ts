@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { crc32 } from "node:zlib";
+import { constants, crc32, inflateRawSync } from "node:zlib";
 import type * as Yauzl from "yauzl";
 import { isProblem, Problem } from "../api/problem.ts";
 import { messageOf } from "./errors.ts";
@@ -13,6 +13,10 @@ const DEFLATED = 8;
 const UNIX_FILE_TYPE = 0o170000;
 const FINDER_FILES = /^__MACOSX\/|(?:^|\/)\.DS_Store$/;
 const UNIX_LINK = 0o120000;
+/** Unpacking this much takes about a millisecond, and a stream would cost more than the work. */
+const MOST_AT_ONCE = 512 * 1024;
+
+let library: Promise<typeof Yauzl> | undefined;
 
 export interface ZipEntry {
   /** With `/` between folders. It never leads out of the archive. */
@@ -22,6 +26,7 @@ export interface ZipEntry {
   readonly isFolder: boolean;
   readonly modified: Date;
   /** Fails at its end if the content does not match its checksum. */
+  chunks(): AsyncIterable<Buffer>;
   stream(): Readable;
   bytes(): Promise<Buffer>;
 }
@@ -75,11 +80,32 @@ function checkEntry(yauzl: typeof Yauzl, entry: Yauzl.Entry, name: string, rules
   }
 }
 
-function readerOf(zip: Yauzl.ZipFile, entry: Yauzl.Entry, name: string, rules: ZipRules): ZipEntry {
+interface OpenZip {
+  readonly zip: Yauzl.ZipFile;
+  readonly source: string | Buffer;
+}
+
+/** Nothing if the entry is large or damaged: its stream then says which. */
+async function unpackAtOnce({ zip, source }: OpenZip, entry: Yauzl.Entry): Promise<Buffer[] | undefined> {
+  const { compressionMethod, compressedSize, uncompressedSize } = entry;
+  if (typeof source === "string" || compressionMethod !== DEFLATED || uncompressedSize > MOST_AT_ONCE) return undefined;
+  const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
+  try {
+    const packed = source.subarray(fileDataStart, fileDataStart + compressedSize);
+    const room = uncompressedSize + 1;
+    const bytes = inflateRawSync(packed, { maxOutputLength: room, chunkSize: Math.max(room, constants.Z_MIN_CHUNK) });
+    return bytes.length === uncompressedSize ? [bytes] : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function readerOf(open: OpenZip, entry: Yauzl.Entry, name: string, rules: ZipRules): ZipEntry {
   async function* content(): AsyncIterable<Buffer> {
     let checksum = 0;
     try {
-      for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
+      const chunks = (await unpackAtOnce(open, entry)) ?? (await open.zip.openReadStreamPromise(entry));
+      for await (const chunk of chunks as AsyncIterable<Buffer>) {
         checksum = crc32(chunk, checksum);
         yield chunk;
       }
@@ -93,12 +119,14 @@ function readerOf(zip: Yauzl.ZipFile, entry: Yauzl.Entry, name: string, rules: Z
     size: entry.uncompressedSize,
     isFolder: name.endsWith("/"),
     modified: entry.getLastModDate(),
+    chunks: content,
     stream: () => Readable.from(content(), { objectMode: false }),
     bytes: () => buffer(content()),
   };
 }
 
-async function listEntries(yauzl: typeof Yauzl, zip: Yauzl.ZipFile, rules: ZipRules): Promise<ZipEntry[]> {
+async function listEntries(yauzl: typeof Yauzl, open: OpenZip, rules: ZipRules): Promise<ZipEntry[]> {
+  const { zip } = open;
   if (zip.entryCount > rules.maxEntries)
     throw refusal(rules, `The archive has more than ${rules.maxEntries} entries.`, rules.limitHint);
   const entries: ZipEntry[] = [];
@@ -110,19 +138,20 @@ async function listEntries(yauzl: typeof Yauzl, zip: Yauzl.ZipFile, rules: ZipRu
     size += entry.uncompressedSize;
     if (size > rules.maxSize)
       throw refusal(rules, `The archive expands to more than ${rules.maxSize} bytes.`, rules.limitHint);
-    entries.push(readerOf(zip, entry, name, rules));
+    entries.push(readerOf(open, entry, name, rules));
   }
   return entries;
 }
 
 /** Opens a file by its path, or bytes. Names and limits are checked before any content is read. */
 export async function openZip(source: string | Buffer, rules: ZipRules): Promise<ZipArchive> {
-  const yauzl = await import("yauzl");
+  library ??= import("yauzl");
+  const yauzl = await library;
   const how = { autoClose: false, decodeStrings: false };
   let zip: Yauzl.ZipFile | undefined;
   try {
     zip = await (typeof source === "string" ? yauzl.openPromise(source, how) : yauzl.fromBufferPromise(source, how));
-    return { entries: await listEntries(yauzl, zip, rules), close: zip.close.bind(zip) };
+    return { entries: await listEntries(yauzl, { zip, source }, rules), close: zip.close.bind(zip) };
   } catch (error) {
     zip?.close();
     throw blame(error, rules, "The archive");

@@ -5,15 +5,14 @@ import {
   csvOptions,
   folded,
   lineWriter,
-  piecesOf,
   USUAL_DELIMITERS,
   writtenText,
   type CsvOptions,
   type CsvRecord,
-  type Rows,
+  type PieceReader,
 } from "caravanserai/camel-csv";
 import { readOptions } from "caravanserai/internal";
-import { bodyName, textChunks } from "caravanserai/values";
+import { bodyName } from "caravanserai/values";
 import { BadRecord, bind, type FieldSettings } from "./fields.ts";
 import { invalidLayout, lineEnding, type CsvLayout, type Field } from "./layout.ts";
 import { readEach, recordMaker, textsOf, type RecordFormat } from "./records.ts";
@@ -41,6 +40,7 @@ function optionsOf(layout: CsvLayout): CsvOptions {
 
 /** A spreadsheet saves with its own separator. Where only another one gives the layout's header, the file has that. */
 function fittedTo(start: string, options: CsvOptions): CsvOptions {
+  if (options.header.length < 2) return options;
   const lines = start.split(/[\r\n]+/, LINES_WITH_HEADER);
   const givesHeader = (delimiter: string): boolean =>
     lines.some((line) => {
@@ -50,7 +50,7 @@ function fittedTo(start: string, options: CsvOptions): CsvOptions {
         .map(folded);
       return options.header.every((name) => names.includes(folded(name)));
     });
-  if (options.header.length < 2 || givesHeader(options.delimiter!)) return options;
+  if (givesHeader(options.delimiter!)) return options;
   return { ...options, delimiter: USUAL_DELIMITERS.find(givesHeader) ?? options.delimiter };
 }
 
@@ -93,23 +93,22 @@ export function csvFormat(layout: CsvLayout, className: string, settings: FieldS
   const writeLine = lineWriter(options);
   const ending = lineEnding(layout.crlf);
 
-  async function* read(chunks: AsyncIterable<string>, file: string): AsyncIterable<Rows<object>> {
+  function readerFor(file: string): PieceReader<object> {
     let reader: CsvReader | undefined;
     let pick: ((record: CsvRecord) => string[]) | undefined;
-    for await (const [text, last] of piecesOf(chunks)) {
+    return (text, last) => {
       reader ??= new CsvReader(fittedTo(text, options), file);
       const { records, bad } = reader.push(text, last);
       if (records.length > 0) pick ??= fieldPicker(layout, reader);
-      yield readEach(records, (record) => makeRecord(pick!(record)), bad);
-    }
+      return readEach(records, (record) => makeRecord(pick!(record)), bad);
+    };
   }
 
   return {
     mayBeEmpty: layout.allowEmptyStream,
     source(x) {
-      const chunks = textChunks(x);
       const file = bodyName(x);
-      return { name: csvName(file), read: () => read(chunks, file) };
+      return { name: csvName(file), newReader: () => readerFor(file) };
     },
     write({ body }) {
       let isFirst = true;

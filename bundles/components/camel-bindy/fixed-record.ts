@@ -39,21 +39,24 @@ function columnsOf({ fields, paddingChar }: FixedLayout): Column[] {
 function unpadded(text: string, { field, padding }: Column): string {
   // The zeros of a number or a date are digits.
   if (field.type === "String" ? !field.trim : padding === "0") return text;
+  if (padding === " ") return text.trim();
   let start = 0;
   let end = text.length;
   if (field.align === "R") while (text[start] === padding) start++;
   else while (text[end - 1] === padding) end--;
-  return padding === " " ? text.trim() : text.slice(start, end);
+  return text.slice(start, end);
 }
+
+const holding = ({ name }: Field, text: string): string => `The field ${name} holds ${JSON.stringify(text.slice(0, 80))}`;
 
 function padded(text: string, { field, length, padding }: Column): string {
   const characters = charactersOf(text);
-  const holding = `The field ${field.name} holds ${JSON.stringify(text.slice(0, 80))}`;
-  if (/[\r\n]/.test(text)) throw unsuitable(`${holding}, and a line break would end the record.`, "Replace it first.");
+  if (/[\r\n]/.test(text))
+    throw unsuitable(`${holding(field, text)}, and a line break would end the record.`, "Replace it first.");
   if (characters.length > length) {
     if (field.clip && field.type === "String") return stretch(characters, 0, length);
     const hint = field.type === "String" ? 'Set "clip" on the field to cut it.' : "Make the field longer.";
-    throw unsuitable(`${holding}, which is longer than its ${length} characters.`, hint);
+    throw unsuitable(`${holding(field, text)}, which is longer than its ${length} characters.`, hint);
   }
   const filling = padding.repeat(length - characters.length);
   if (field.align === "L") return text + filling;

@@ -1,14 +1,13 @@
 // A file in fixed width: its lines, with a header and a footer record around them.
 import {
   MAX_RECORD_LENGTH,
-  piecesOf,
   unreadable,
   writtenText,
-  type Rows,
+  type PieceReader,
   type TableName,
 } from "caravanserai/camel-csv";
 import type { Exchange } from "caravanserai/routes";
-import { bodyName, isNothing, textChunks } from "caravanserai/values";
+import { bodyName, isNothing } from "caravanserai/values";
 import { BadRecord, type FieldSettings } from "./fields.ts";
 import { FixedRecord } from "./fixed-record.ts";
 import { invalidLayout, lineEnding, type FixedLayout } from "./layout.ts";
@@ -32,24 +31,25 @@ function blocksOf(text: string, length: number): string[] {
   return Array.from({ length: count }, (_, index) => characters.slice(index * length, (index + 1) * length).join(""));
 }
 
-/** The lines that are not blank. With `blockLength`, each is that long and has no ending. */
-export async function* linesOf(
-  chunks: AsyncIterable<string>,
-  name: TableName,
-  blockLength?: number,
-): AsyncIterable<Line[]> {
+function linesIn(text: string, last: boolean): string[] {
+  if (!text.includes("\r")) return text.split("\n");
+  // A final CR may be half of a CRLF.
+  return text.split(last ? /\r\n?|\n/ : /\r\n|\r(?!$)|\n/);
+}
+
+/** Gives the lines that are not blank. With `blockLength`, each is that long and has no ending. */
+export function lineReader(name: TableName, blockLength?: number): (piece: string, last: boolean) => Line[] {
   let rest = "";
   let line = 0;
-  for await (const [piece, last] of piecesOf(chunks)) {
+  return (piece, last) => {
     const text = rest + piece;
-    // A final CR may be half of a CRLF.
-    const texts = blockLength ? blocksOf(text, blockLength) : text.split(last ? /\r\n?|\n/ : /\r\n|\r(?!$)|\n/);
+    const texts = blockLength ? blocksOf(text, blockLength) : linesIn(text, last);
     rest = last ? "" : texts.pop()!;
     if (rest.length > MAX_RECORD_LENGTH)
       throw unreadable(name, line + 1, `a line is longer than ${MAX_RECORD_LENGTH} characters`);
-    const lines = texts.map((written) => ({ line: ++line, text: written.replace(/^\uFEFF/, "") }));
-    yield lines.filter((found) => !BLANK.test(found.text));
-  }
+    const lines = texts.map((written) => ({ line: ++line, text: written.startsWith("\uFEFF") ? written.slice(1) : written }));
+    return lines.filter((found) => !BLANK.test(found.text));
+  };
 }
 
 export function fixedFormat(layout: FixedLayout, className: string, settings: FieldSettings): RecordFormat {
@@ -73,28 +73,28 @@ export function fixedFormat(layout: FixedLayout, className: string, settings: Fi
     }
   }
 
-  async function* read(chunks: AsyncIterable<string>, x: Exchange, name: TableName): AsyncIterable<Rows<object>> {
+  function readerFor(x: Exchange, name: TableName): PieceReader<object> {
+    const linesOf = lineReader(name, ending === "" ? record.length : undefined);
     let awaitsHeader = header !== undefined;
     let held: Line[] = [];
-    for await (const batch of linesOf(chunks, name, ending === "" ? record.length : undefined)) {
-      const lines = held.concat(batch);
+    return (piece, last) => {
+      const lines = held.concat(linesOf(piece, last));
       if (awaitsHeader && lines.length > 0) {
         const first = lines.shift();
         if (!layout.skipHeader) x.headers.set(HEADER, readEdge(header!, first, name, "header"));
         awaitsHeader = false;
       }
       held = footer ? lines.splice(-1) : [];
-      yield readEach(lines, ({ text }) => record.read(text));
-    }
-    if (footer && !layout.skipFooter) x.headers.set(FOOTER, readEdge(footer, held[0], name, "footer"));
+      if (last && footer && !layout.skipFooter) x.headers.set(FOOTER, readEdge(footer, held[0], name, "footer"));
+      return readEach(lines, ({ text }) => record.read(text));
+    };
   }
 
   return {
     mayBeEmpty: false,
     source(x) {
-      const chunks = textChunks(x);
       const name = fixedName(bodyName(x));
-      return { name, read: () => read(chunks, x, name) };
+      return { name, newReader: () => readerFor(x, name) };
     },
     write(x) {
       const edgeLine = (edge: FixedRecord | undefined, values: unknown): string =>

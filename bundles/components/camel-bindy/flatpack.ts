@@ -2,14 +2,14 @@
 import { readFileSync } from "node:fs";
 import { flag, Problem, text, type Values } from "caravanserai";
 import { dataFormat, JAVA_CLASSES, noEffect, refused, type Site } from "caravanserai/camel-core";
-import { csvOptions, folded, rowGiver, writtenText, type Rows, type TableName } from "caravanserai/camel-csv";
+import { csvOptions, folded, rowGiver, writtenText, type PieceReader, type TableName } from "caravanserai/camel-csv";
 import { keysInOrder } from "caravanserai/json";
-import { bodyName, COLUMN_NAMES, decodeText, isRow, textChunks } from "caravanserai/values";
+import { bodyName, COLUMN_NAMES, decodeText, isRow } from "caravanserai/values";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
 import { FixedRecord } from "./fixed-record.ts";
-import { fixedName, linesOf } from "./fixed.ts";
+import { fixedName, lineReader } from "./fixed.ts";
 import { fixedLayout, invalidLayout } from "./layout.ts";
-import { readEach } from "./records.ts";
+import { readEach, type Line } from "./records.ts";
 
 const options = {
   definition: text({ doc: "The PZMAP file that names the columns and their lengths." }),
@@ -95,19 +95,19 @@ export const flatpack = dataFormat({
     const kinds = kindsOf(settings, site);
     const names = kinds.flatMap((kind) => kind.names);
     const give = await rowGiver(settings, site);
-    async function* read(chunks: AsyncIterable<string>, name: TableName): AsyncIterable<Rows<object>> {
-      for await (const lines of linesOf(chunks, name))
-        yield readEach(lines, ({ text: line }) => kinds.find((kind) => kind.fits(line))!.record.read(line));
+    const readLine = ({ text: line }: Line): object => kinds.find((kind) => kind.fits(line))!.record.read(line);
+    function readerFor(name: TableName): PieceReader<object> {
+      const linesOf = lineReader(name);
+      return (piece, last) => readEach(linesOf(piece, last), readLine);
     }
     const write = (rows: readonly unknown[]): string =>
       rows.map((row) => `${kindWith(kinds, row).record.write(row)}\n`).join("");
     return {
       marshal: ({ body }) => writtenText(body, "Fixed width", write),
       unmarshal(x) {
-        const chunks = textChunks(x);
         const name = fixedName(bodyName(x));
         x.properties.set(COLUMN_NAMES, names);
-        return give(x, { name, read: () => read(chunks, name) });
+        return give(x, { name, newReader: () => readerFor(name) });
       },
     };
   },

@@ -1,6 +1,6 @@
 import { choice, flag, Problem, text, type BundleContext, type Values } from "caravanserai";
-import { DataFormat, dataFormat, registerNamed, type Site } from "caravanserai/camel-core";
-import { csvOptions, rowGiver, unreadable, type Rows, type RowSource } from "caravanserai/camel-csv";
+import { andThen, DataFormat, dataFormat, registerNamed, type Site } from "caravanserai/camel-core";
+import { csvOptions, rowGiver, unreadable, type PieceReader, type TextRows } from "caravanserai/camel-csv";
 import { csvFormat } from "./csv.ts";
 import { fixedFormat } from "./fixed.ts";
 import { flatpack } from "./flatpack.ts";
@@ -57,17 +57,19 @@ function formatOf(
   return fixedFormat(fixedLayout(layout, name), name, settings);
 }
 
-function nonEmpty(source: RowSource<object>): RowSource<object> {
-  async function* read(): AsyncIterable<Rows<object>> {
+function nonEmpty(source: TextRows<object>): TextRows<object> {
+  function newReader(): PieceReader<object> {
+    const read = source.newReader();
     let count = 0;
-    for await (const batch of source.read()) {
+    return (text, last) => {
+      const batch = read(text, last);
       count += batch.rows.length + batch.bad.length;
-      yield batch;
-    }
-    if (count === 0)
-      throw unreadable(source.name, undefined, "it has no records", 'Set "allowEmptyStream" if that may be.');
+      if (last && count === 0)
+        throw unreadable(source.name, undefined, "it has no records", 'Set "allowEmptyStream" if that may be.');
+      return batch;
+    };
   }
-  return { ...source, read };
+  return { name: source.name, newReader };
 }
 
 const bindy = dataFormat({
@@ -84,13 +86,14 @@ const bindy = dataFormat({
     const format = formatOf(found, settings);
     const give = await rowGiver(settings, site);
     const mayBeEmpty = settings.allowEmptyStream || format.mayBeEmpty;
+    const unwrapped = (records: unknown): unknown =>
+      settings.unwrapSingleInstance && Array.isArray(records) && records.length === 1 ? records[0] : records;
     return {
       marshal: (x) => format.write(x),
-      async unmarshal(x) {
+      unmarshal(x) {
         const source = mayBeEmpty ? format.source(x) : nonEmpty(format.source(x));
         if (settings.packages !== undefined) return give(x, keyedBy(found.className, source));
-        const records = await give(x, source);
-        return settings.unwrapSingleInstance && Array.isArray(records) && records.length === 1 ? records[0] : records;
+        return andThen<unknown, unknown>(give(x, source), unwrapped);
       },
     };
   },

@@ -54,6 +54,19 @@ function typed(field: Field, digits: string): unknown {
   return value;
 }
 
+/**
+ * The numbers whose text and digits are the same, as most are: no leading zero or plus sign, no grouping, and a point
+ * before just as many decimals as the field has. They need no rounding and no rewriting, in either direction.
+ */
+function plainFormOf(field: Field, { decimal, grouping }: Separators): RegExp | undefined {
+  const { pattern, precision, impliedDecimalSeparator: isImplied } = field;
+  if (pattern !== undefined || isImplied || grouping !== undefined || decimal !== ".") return undefined;
+  if (isWhole(field) && precision) return undefined;
+  const stated = precision ? `\\.\\d{${precision}}` : "";
+  const decimals = precision === undefined && !isWhole(field) ? "(?:\\.\\d+)?" : stated;
+  return new RegExp(`^(?:0|-?[1-9]\\d{0,30})${decimals}$`);
+}
+
 /** What it throws completes "which …". */
 export function numberReader(field: Field, locale: string | undefined): (text: string) => unknown {
   const { decimal, grouping } = separatorsOf(field, locale);
@@ -67,7 +80,9 @@ export function numberReader(field: Field, locale: string | undefined): (text: s
   const scale =
     field.type === "BigDecimal" && !isImplied ? formatOf({ ...field, pattern: undefined }, false) : undefined;
   const mayRound = field.rounding !== undefined && field.rounding !== "UNNECESSARY";
+  const plainForm = plainFormOf(field, { decimal, grouping });
   return (text) => {
+    if (plainForm?.test(text)) return typed(field, text);
     const [, sign, written = "", decimals = "", exponent = 0] = shape.exec(text) ?? [];
     if (written === "" && decimals === "") throw new Error(expected);
     const whole = grouping === undefined ? written : written.replaceAll(/\D/g, "");
@@ -102,8 +117,11 @@ export function numberWriter(field: Field, locale: string | undefined): (value: 
   if (isImplied && (precision === undefined || isWhole(field) || field.pattern !== undefined))
     throw new Error("implied decimals need a precision, the type BigDecimal or Double, and no pattern");
   const format = formatOf(field, grouping !== undefined && !isImplied);
+  const plainForm = plainFormOf(field, { decimal, grouping });
   return (value) => {
-    const text = toText(value).trim().replace(/^\+/, "");
+    const given = toText(value);
+    if (plainForm?.test(given)) return given;
+    const text = given.trim().replace(/^\+/, "");
     if (!ANY_NUMBER.test(text)) throw new Error("is no number");
     const digits = /e/i.test(text) ? plainDigits(Number(text)) : text;
     if (isWhole(field) && /\.\d*[1-9]/.test(digits)) throw new Error("is no whole number");

@@ -1,7 +1,7 @@
 // Camel 2's first way to name a layout: by the package that holds it.
 import { Unmet } from "caravanserai";
 import type { Site } from "caravanserai/camel-core";
-import type { Rows, RowSource } from "caravanserai/camel-csv";
+import type { PieceReader, TextRows } from "caravanserai/camel-csv";
 import { invalidLayout, isLayout } from "./layout.ts";
 
 export interface NamedLayout {
@@ -24,9 +24,13 @@ export async function layoutOfPackage(name: string, site: Site): Promise<NamedLa
 }
 
 /** With no `classType`, Bindy gives each line as a map from the class's name to the record. */
-export function keyedBy(className: string, source: RowSource<object>): RowSource<object> {
-  async function* read(): AsyncIterable<Rows<object>> {
-    for await (const { rows, bad } of source.read()) yield { rows: rows.map((row) => ({ [className]: row })), bad };
+export function keyedBy(className: string, source: TextRows<object>): TextRows<object> {
+  function newReader(): PieceReader<object> {
+    const read = source.newReader();
+    return (text, last) => {
+      const { rows, bad } = read(text, last);
+      return { rows: rows.map((row) => ({ [className]: row })), bad };
+    };
   }
-  return { ...source, read };
+  return { name: source.name, newReader };
 }

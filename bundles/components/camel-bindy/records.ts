@@ -1,5 +1,5 @@
 // What CSV and fixed width share: objects from the texts of fields, and texts from objects.
-import { rowMaker, spelling, type BadRow, type Rows, type RowSource } from "caravanserai/camel-csv";
+import { rowMaker, spelling, type BadRow, type Rows, type TextRows } from "caravanserai/camel-csv";
 import { keysInOrder } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { declareClass, isRow, unsuitable } from "caravanserai/values";
@@ -13,7 +13,7 @@ export interface Line {
 /** One layout, ready to read and write bodies. */
 export interface RecordFormat {
   readonly mayBeEmpty: boolean;
-  source(x: Exchange): RowSource<object>;
+  source(x: Exchange): TextRows<object>;
   write(x: Exchange): unknown;
 }
 

@@ -28,6 +28,13 @@ function refuse(x: Exchange, message: string, hint?: string): unknown {
   );
 }
 
+function inLines(text: string, width: number, ending: string): string {
+  const lines: string[] = [];
+  for (let start = 0; start < text.length; start += width) lines.push(text.slice(start, start + width));
+  lines.push("");
+  return lines.join(ending);
+}
+
 const base64 = dataFormat({
   names: ["base64"],
   summary: "Bytes as base64 text.",
@@ -38,18 +45,19 @@ const base64 = dataFormat({
   },
   create({ lineLength, lineSeparator, urlSafe }) {
     const separator = lineSeparator.replaceAll("\\r", "\r").replaceAll("\\n", "\n");
-    const line = lineLength < 4 ? undefined : new RegExp(`.{1,${lineLength - (lineLength % 4)}}`, "g");
+    const width = lineLength < 4 ? undefined : lineLength - (lineLength % 4);
     return {
       marshal(x) {
         const encoded = x.bytes().toString(urlSafe ? "base64url" : "base64");
-        return line ? encoded.replace(line, (part) => part + separator) : encoded;
+        return width === undefined ? encoded : inLines(encoded, width, separator);
       },
       unmarshal(x) {
         // Node would skip what is not base64, and stop at the first padding.
-        const encoded = x
-          .text()
-          .replaceAll(/\s+/g, "")
-          .replace(/={1,2}$/, "");
+        const joined = x.text().replaceAll("\r\n", "").replaceAll("\n", "");
+        const bytes = Buffer.from(joined, "base64");
+        // Writing it back is many times quicker than looking at each character.
+        if (bytes.toString("base64") === joined) return unpacked(x, bytes);
+        const encoded = joined.replaceAll(/\s+/g, "").replace(/={1,2}$/, "");
         const stray = /[^\w+/-]/.exec(encoded);
         if (stray) throw refuse(x, `The text is not base64: it holds "${stray[0]}".`);
         if (encoded.length % 4 === 1) throw refuse(x, "The base64 text is cut short.");

@@ -11,7 +11,7 @@ export { folded } from "./header.ts";
 export { batchesOfBody, tableLines, writtenText } from "./lines.ts";
 export { csvOptions, type CsvOptions } from "./options.ts";
 export { csvName, CsvReader } from "./reader.ts";
-export { piecesOf, rowGiver, type RowSource } from "./rows.ts";
+export { rowGiver, type PieceReader, type RowSource, type TextRows } from "./rows.ts";
 export { MAX_RECORD_LENGTH, type CsvRecord } from "./scanner.ts";
 export { TableReader, unreadable, type BadRow, type Reading, type Rows, type TableName } from "./table.ts";
 export { publishNames } from "./unmarshal.ts";

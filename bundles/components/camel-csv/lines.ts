@@ -14,6 +14,19 @@ function keysOf(row: object): string[] {
   return row instanceof Map ? entriesInOrder(row).map(([key]) => String(key)) : keysInOrder(row);
 }
 
+/** In the order in which they first come. */
+function allKeysOf(rows: readonly unknown[]): string[] {
+  const all = new Set<string>();
+  let before: readonly string[] = [];
+  for (const row of rows) {
+    if (!isRow(row)) continue;
+    const keys = keysOf(row);
+    for (let index = 0; index < keys.length; index++) if (keys[index] !== before[index]) all.add(keys[index]!);
+    before = keys;
+  }
+  return [...all];
+}
+
 /** `anyCase` is for names that the route states, which a file may spell in its own way. */
 function valuesOf(row: object, names: readonly string[], anyCase: boolean): unknown[] {
   const fields = (row instanceof Map ? Object.fromEntries(row) : row) as Record<string, unknown>;
@@ -36,7 +49,7 @@ export function tableLines(stated: readonly string[] | undefined): (rows: readon
     return Array.isArray(row) ? row : [row];
   };
   return (rows) => {
-    const found = stated ? [] : [...new Set(rows.filter(isRow).flatMap(keysOf))];
+    const found = stated ? [] : allKeysOf(rows);
     if (!names && found.length > 0) names = found;
     const late = found.find((name) => !names!.includes(name));
     if (late !== undefined)

@@ -2,7 +2,7 @@
 import type { Logger } from "caravanserai";
 import { Batch, bodyName, malformed, type Processor, type RunningSite } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { parseWithinBudget, sizeOf } from "caravanserai/values";
+import { bodyText, isLazyBody, parseWithinBudget, sizeOf, textChunks } from "caravanserai/values";
 import { unreadable, type BadRow, type Rows, type TableName } from "./table.ts";
 
 /** Rows that wait to be routed are kept few, so that they die young. */
@@ -23,11 +23,52 @@ export interface RowOptions {
   readonly rejectUri?: string | undefined;
 }
 
-/** Cuts text into pieces for a reader, and says which is the last. */
-export async function* piecesOf(chunks: AsyncIterable<string>): AsyncIterable<[text: string, last: boolean]> {
-  for await (const chunk of chunks)
-    for (let start = 0; start < chunk.length; start += PIECE) yield [chunk.slice(start, start + PIECE), false];
-  yield ["", true];
+/** Takes one text piece by piece. The last piece may be empty. */
+export type PieceReader<T> = (text: string, last: boolean) => Rows<T>;
+
+/** The rows of a body that is text. */
+export interface TextRows<T> {
+  readonly name: TableName;
+  newReader(): PieceReader<T>;
+}
+
+function* readPieces<T>(text: string, read: PieceReader<T>): Iterable<Rows<T>> {
+  for (let start = 0; start < text.length; start += PIECE) yield read(text.slice(start, start + PIECE), false);
+}
+
+function streamed<T>(x: Exchange, rows: TextRows<T>): RowSource<T> {
+  const chunks = textChunks(x);
+  async function* readAll(): AsyncIterable<Rows<T>> {
+    const read = rows.newReader();
+    for await (const chunk of chunks) yield* readPieces(chunk, read);
+    yield read("", true);
+  }
+  return { name: rows.name, read: readAll };
+}
+
+function refusal(name: TableName, { line, reason, hint }: BadRow): Error {
+  return unreadable(name, line, reason, hint ?? 'Mend the row, or set "rejectUri" to put such rows aside.');
+}
+
+function asOwnFault(error: unknown, name: TableName): unknown {
+  return (error as { code?: string }).code === name.code ? malformed(error, "java.io.IOException") : error;
+}
+
+/** For a body in memory, where nothing has to be waited for. */
+function readAtOnce<T>(x: Exchange, source: TextRows<T>): T[] {
+  const all: T[] = [];
+  const keep = ({ rows, bad }: Rows<T>): void => {
+    if (bad[0]) throw refusal(source.name, bad[0]);
+    for (const row of rows) all.push(row);
+  };
+  try {
+    const read = source.newReader();
+    for (const rows of readPieces(bodyText(x), read)) keep(rows);
+    keep(read("", true));
+  } catch (error) {
+    throw asOwnFault(error, source.name);
+  }
+  return all;
 }
 
 async function sendAway(reject: Processor, { line, text, reason }: BadRow, x: Exchange, file: string): Promise<void> {
@@ -52,8 +93,7 @@ async function* goodRows<T>(
   try {
     for await (const { rows, bad } of source.read()) {
       for (const row of bad) {
-        const hint = row.hint ?? 'Mend the row, or set "rejectUri" to put such rows aside.';
-        if (!reject) throw unreadable(name, row.line, row.reason, hint);
+        if (!reject) throw refusal(name, row);
         await sendAway(reject, row, x, name.file);
         rejects++;
         x.headers.set("CamelCsvRejected", rejects);
@@ -61,7 +101,7 @@ async function* goodRows<T>(
       yield new Batch(rows);
     }
   } catch (error) {
-    throw (error as { code?: string }).code === name.code ? malformed(error, "java.io.IOException") : error;
+    throw asOwnFault(error, name);
   }
   if (rejects > 0) log.warn("%s: %d %s rejected", name.file, rejects, rejects === 1 ? "row was" : "rows were");
 }
@@ -72,16 +112,22 @@ async function collect<T>(batches: AsyncIterable<Batch<T>>): Promise<T[]> {
   return rows;
 }
 
-export type RowGiver = <T>(x: Exchange, source: RowSource<T>) => Promise<T[]> | AsyncIterable<Batch<T>>;
+export type RowGiver = <T>(
+  x: Exchange,
+  source: RowSource<T> | TextRows<T>,
+) => T[] | Promise<T[]> | AsyncIterable<Batch<T>>;
 
 /** Gives the function that makes the new body of a source's rows. */
 export async function rowGiver({ lazyLoad, rejectUri }: RowOptions, site: RunningSite): Promise<RowGiver> {
   const reject = rejectUri === undefined ? undefined : await site.producer(rejectUri);
-  return <T>(x: Exchange, source: RowSource<T>) => {
+  return <T>(x: Exchange, given: RowSource<T> | TextRows<T>) => {
+    const subject = `${given.name.subject} in ${bodyName(x)}`;
+    const size = { subject, bytes: ("bytes" in given ? given.bytes : undefined) ?? sizeOf(x.body), weight: ROWS_WEIGHT };
+    if ("newReader" in given && !lazyLoad && !reject && !isLazyBody(x.body))
+      return parseWithinBudget(x, size, () => readAtOnce(x, given));
+    const source = "newReader" in given ? streamed(x, given) : given;
     const batches = (): AsyncIterable<Batch<T>> => goodRows(source, x, reject, site.log);
     if (lazyLoad) return { [Symbol.asyncIterator]: () => batches()[Symbol.asyncIterator]() };
-    const subject = `${source.name.subject} in ${bodyName(x)}`;
-    const size = { subject, bytes: source.bytes ?? sizeOf(x.body), weight: ROWS_WEIGHT };
     return parseWithinBudget(x, size, () => collect(batches()));
   };
 }

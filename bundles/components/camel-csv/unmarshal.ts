@@ -1,9 +1,9 @@
-import { bodyName, COLUMN_NAMES, textChunks, type RunningSite } from "caravanserai/camel-core";
+import { bodyName, COLUMN_NAMES, type RunningSite } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import type { CsvOptions } from "./options.ts";
 import { csvName, CsvReader } from "./reader.ts";
-import { piecesOf, rowGiver } from "./rows.ts";
-import type { Reading, TableOptions, TableReader } from "./table.ts";
+import { rowGiver, type PieceReader } from "./rows.ts";
+import type { Row, TableOptions, TableReader } from "./table.ts";
 
 /** Tells the route the names of the columns, once the header is read. */
 export function publishNames(
@@ -19,21 +19,20 @@ export function publishNames(
 export async function unmarshalCsv(options: CsvOptions, site: RunningSite): Promise<(x: Exchange) => unknown> {
   const give = await rowGiver(options, site);
 
-  async function* read(chunks: AsyncIterable<string>, x: Exchange, file: string): AsyncIterable<Reading> {
+  function readerFor(x: Exchange, file: string): PieceReader<Row> {
     const reader = new CsvReader(options, file);
-    for await (const [text, last] of piecesOf(chunks)) {
+    return (text, last) => {
       const reading = reader.push(text, last);
       publishNames(x, reader, options);
-      yield reading;
-    }
-    const other = reader.otherDelimiter;
-    if (other && reader.names?.length === 1)
-      site.log.warn("%s is read as one column, as the route's delimiter says. It has %s too.", file, other);
+      const other = reader.otherDelimiter;
+      if (last && other && reader.names?.length === 1)
+        site.log.warn("%s is read as one column, as the route's delimiter says. It has %s too.", file, other);
+      return reading;
+    };
   }
 
   return (x) => {
-    const chunks = textChunks(x);
     const file = bodyName(x);
-    return give(x, { name: csvName(file), read: () => read(chunks, x, file) });
+    return give(x, { name: csvName(file), newReader: () => readerFor(x, file) });
   };
 }

@@ -1,4 +1,4 @@
-import { stringifyJson } from "caravanserai/json";
+import { plainDigits, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { fieldText, isNumeric, isList, isRow, unsuitable } from "caravanserai/values";
 import { tableLines, writtenText } from "./lines.ts";
@@ -18,7 +18,12 @@ function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) =>
     `[\\r\\n${[delimiter[0], quote, escape].map((mark) => (mark ? `\\u{${mark.charCodeAt(0).toString(16)}}` : "")).join("")}]`,
     "gu",
   );
+  // Most cells are written as they are, which one look at them shows.
+  const needsCare = new RegExp(`${special.source}|^[\\s=@+-]|\\s$`, "u");
+  const keepsPlain = quoteMode === "MINIMAL" && comment === undefined;
   return (value) => {
+    const plain = typeof value === "number" ? plainDigits(value) : value;
+    if (keepsPlain && typeof plain === "string" && !needsCare.test(plain)) return plain;
     if (value === null || value === undefined)
       return quoteMode === "ALL" && quote && missing ? quote + missing + quote : missing;
     const isNumber = isNumeric(value);
@@ -50,7 +55,11 @@ export function lineWriter(options: CsvOptions): (values: readonly unknown[]) =>
   const delimiter = statedDelimiter(options) ?? ",";
   const cell = cellWriter(options, delimiter);
   const ending = (options.trailingDelimiter ? delimiter : "") + unescape(options.recordSeparator);
-  return (values) => values.map(cell).join(delimiter) + ending;
+  return (values) => {
+    let line = "";
+    for (let index = 0; index < values.length; index++) line += (index > 0 ? delimiter : "") + cell(values[index]);
+    return line + ending;
+  };
 }
 
 export function marshalCsv(options: CsvOptions): (x: Exchange) => unknown {

@@ -8,7 +8,7 @@ import { isList, isNothing, toText } from "caravanserai/values";
 type Token = readonly [type: string, name: string, start: number, end: number, children?: readonly Token[]];
 
 export interface Context {
-  read(variable: string): unknown;
+  readonly read: (variable: string) => unknown;
   /** What the open sections stand for, outermost first. */
   readonly values: readonly unknown[];
   readonly partials?: number;
@@ -19,8 +19,13 @@ export type Fill = (context: Context) => string;
 const MAX_PARTIALS = 100;
 const ENTITIES: Readonly<Record<string, string>> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
-const escape = (text: string): string =>
-  text.replaceAll(/[&<>"'=`]|[\t-\r]/g, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
+const SPECIAL = /[&<>"'=`\t-\r]/;
+const EACH_SPECIAL = new RegExp(SPECIAL, "g");
+
+function escape(text: string): string {
+  if (!SPECIAL.test(text)) return text;
+  return text.replaceAll(EACH_SPECIAL, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
+}
 
 function compileName(name: string): (context: Context) => unknown {
   if (name === ".") return ({ values }) => values.at(-1);
@@ -87,15 +92,25 @@ export function compileTemplate(principal: Source, resolve: Resolver, parse: (te
     if (type === "&") return (context) => toText(read(context));
     const fill = compileTokens(children!, source);
     if (type === "^") return (context) => (itemsOf(read(context)).length === 0 ? fill(context) : "");
-    return (context) =>
-      itemsOf(read(context))
-        .map((item) => fill({ ...context, values: [...context.values, item] }))
-        .join("");
+    return (context) => {
+      const values = [...context.values, undefined];
+      const inner = { read: context.read, values, partials: context.partials };
+      let text = "";
+      for (const item of itemsOf(read(context))) {
+        values[values.length - 1] = item;
+        text += fill(inner);
+      }
+      return text;
+    };
   }
 
   function compileTokens(tokens: readonly Token[], source: Source): Fill {
     const fills = tokens.map((token) => compileToken(token, source));
-    return (context) => fills.reduce((text, fill) => text + fill(context), "");
+    return (context) => {
+      let text = "";
+      for (const fill of fills) text += fill(context);
+      return text;
+    };
   }
 
   compileFile(principal);

@@ -77,11 +77,9 @@ async function* sheetXml(body: unknown, options: XlsxOptions, cell: CellWriter):
 export function marshalXlsx(options: XlsxOptions): (x: Exchange) => Promise<unknown> {
   const cell = cellWriter(options.timeZone);
   const around = skeleton(options.sheet ?? "Sheet1");
-  const bytesOf = (source: Iterable<Buffer> | AsyncIterable<string>): Readable =>
-    Readable.from(source, { objectMode: false });
   return async (x) => {
-    const entries = around.map(([name, content]) => ({ name, content: () => bytesOf([content]) }));
-    const sheet = { name: SHEET_PART, content: () => bytesOf(sheetXml(x.body, options, cell)) };
+    const entries = around.map(([name, content]) => ({ name, content }));
+    const sheet = { name: SHEET_PART, content: () => Readable.from(sheetXml(x.body, options, cell), { objectMode: false }) };
     const workbook = await keepStream(zipped([...entries, sheet]), x);
     x.headers.set("Content-Type", `${TYPES}.sheet`);
     return workbook;

@@ -2,10 +2,13 @@
 import { Problem } from "caravanserai";
 import { messageOf, type ZipEntry } from "caravanserai/internal";
 import { decodeStream } from "caravanserai/values";
+import type * as Saxes from "saxes";
 
 export const CODE = "XLSX_MALFORMED";
 /** Of XML, for one row or one shared string. */
 const MAX_ITEM_LENGTH = 32 * 1024 * 1024;
+
+let saxes: Promise<typeof Saxes> | undefined;
 
 export type Attributes = Readonly<Record<string, string | undefined>>;
 
@@ -24,7 +27,8 @@ export const localName = (name: string): string => name.slice(name.indexOf(":") 
 
 /** Feeds a part to the handler, and yields after each piece. */
 export async function* scanPart(entry: ZipEntry, file: string, handler: PartHandler): AsyncIterable<void> {
-  const { SaxesParser } = await import("saxes");
+  saxes ??= import("saxes");
+  const { SaxesParser } = await saxes;
   const parser = new SaxesParser({ position: false });
   let itemLength = 0;
   parser.on("opentag", (tag) => {
@@ -38,7 +42,7 @@ export async function* scanPart(entry: ZipEntry, file: string, handler: PartHand
   parser.on("error", (error) => {
     throw unreadableWorkbook(file, `${entry.name} is damaged (${messageOf(error).replace(/\.$/, "")})`);
   });
-  for await (const text of decodeStream(entry.stream(), undefined, `${file}!${entry.name}`)) {
+  for await (const text of decodeStream(entry.chunks(), undefined, `${file}!${entry.name}`)) {
     if (itemLength > MAX_ITEM_LENGTH) throw unreadableWorkbook(file, `${entry.name} has a row or text of over 32 MB`);
     itemLength += text.length;
     parser.write(text);

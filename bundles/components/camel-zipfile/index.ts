@@ -1,5 +1,4 @@
 import { posix } from "node:path";
-import { Readable } from "node:stream";
 import { flag, Problem, size, type BundleContext, type Option } from "caravanserai";
 import { DataFormat, dataFormat, LibraryClass, registerNamed, type Strategy } from "caravanserai/camel-core";
 import type { ZipEntry } from "caravanserai/internal";
@@ -36,8 +35,7 @@ export const maxDecompressedSize: Option<number> = {
 
 function entryOf(name: string, content: unknown): NewEntry {
   if (isLazyBody(content)) return { name, content: () => content.stream() };
-  const bytes = toBytes(content);
-  return { name, content: () => Readable.from([bytes], { objectMode: false }) };
+  return { name, content: toBytes(content) };
 }
 
 function pathOf(x: Exchange): string {

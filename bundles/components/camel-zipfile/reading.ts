@@ -56,7 +56,7 @@ function stretchOf(path: string, start: number, { name, size }: ZipEntry): LazyB
 /** Unpacks all entries, one behind the other, so that a damaged one is found before any is routed. */
 export async function unpack(entries: readonly ZipEntry[], x: Exchange): Promise<(Buffer | LazyBody)[]> {
   async function* all(): AsyncIterable<Buffer> {
-    for (const entry of entries) yield* entry.stream();
+    for (const entry of entries) yield* entry.chunks();
   }
   const whole = await keepStream(all(), x);
   if (entries.length === 1) return [whole];

@@ -1,11 +1,17 @@
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { unsuitable } from "caravanserai/values";
+import type * as Yazl from "yazl";
+
+/** Bytes that are given to the library whole are all packed at once, which is quick but takes memory for each. */
+const MOST_AT_ONCE = { entries: 16, bytes: 4 * 1024 * 1024 };
+
+let library: Promise<typeof Yazl> | undefined;
 
 export interface NewEntry {
   /** One that ends with `/` is a folder. */
   readonly name: string;
-  /** Called when the entry's turn has come. */
-  content(): Readable;
+  /** A function is called when the entry's turn has come. */
+  readonly content: Buffer | (() => Readable);
 }
 
 function checkNames(entries: readonly NewEntry[]): void {
@@ -25,7 +31,8 @@ function checkNames(entries: readonly NewEntry[]): void {
 /** The bytes of an archive, made as they are read. */
 export async function* zipped(entries: readonly NewEntry[]): AsyncIterable<Buffer> {
   checkNames(entries);
-  const { ZipFile } = await import("yazl");
+  library ??= import("yazl");
+  const { ZipFile } = await library;
   const zip = new ZipFile();
   const output = zip.outputStream as Readable;
   const fail = (error: unknown): void => {
@@ -33,15 +40,19 @@ export async function* zipped(entries: readonly NewEntry[]): AsyncIterable<Buffe
   };
   let current: Readable | undefined;
   zip.on("error", fail);
-  for (const entry of entries) {
-    if (entry.name.endsWith("/")) {
-      zip.addEmptyDirectory(entry.name);
+  for (const { name, content } of entries) {
+    if (name.endsWith("/")) {
+      zip.addEmptyDirectory(name);
       continue;
     }
-    zip.addReadStreamLazy(entry.name, (give) => {
+    if (Buffer.isBuffer(content) && entries.length <= MOST_AT_ONCE.entries && content.length <= MOST_AT_ONCE.bytes) {
+      zip.addBuffer(content, name);
+      continue;
+    }
+    zip.addReadStreamLazy(name, (give) => {
       try {
-        current = entry.content().on("error", fail);
-        give(null, current);
+        current = Buffer.isBuffer(content) ? Readable.from([content], { objectMode: false }) : content();
+        give(null, current.on("error", fail));
       } catch (error) {
         fail(error);
       }
