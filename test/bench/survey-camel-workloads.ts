@@ -36,8 +36,10 @@ export const FILES = {
       id: { attribute: true }, customer: Customer, lines: { type: [Line], name: "line", wrapper: "lines" } } }; }`,
   "order.json": JSON.stringify(orderSchema),
   "letter.vm": "Dear $body.customer.name,\n#foreach($line in $body.lines)\n$line.qty of $line.sku, $line.name\n#end\n",
-  "letter.mustache": "Dear {{{body.customer.name}}},\n{{#body.lines}}\n{{qty}} of {{sku}}, {{{name}}}\n{{/body.lines}}\n",
-  "summary.jsonata": '{ "order": id, "large": [lines[qty > 2].{ "sku": sku, "units": qty * 2 }], "units": $sum(lines.qty) }',
+  "letter.mustache":
+    "Dear {{{body.customer.name}}},\n{{#body.lines}}\n{{qty}} of {{sku}}, {{{name}}}\n{{/body.lines}}\n",
+  "summary.jsonata":
+    '{ "order": id, "large": [lines[qty > 2].{ "sku": sku, "units": qty * 2 }], "units": $sum(lines.qty) }',
 };
 
 const JQ_FILTER = "{order: .id, large: [.lines[] | select(.qty > 2) | {sku, units: (.qty * 2)}]}";
@@ -99,7 +101,12 @@ const withoutHandWrittenPeer = () => [
   ...bothWays("bindy, fixed width", FIXED_LINES, "bindy", { type: "Fixed", classType: "survey.FixedLine" }),
   ...bothWays("jaxb", XML_ORDER, "jaxb", { contextPath: "survey.xml" }),
   { name: "marshal zipFile", input: NAMED_BYTES, steps: [marshal("zipFile")], verify: [unmarshal("zipFile"), AS_TEXT] },
-  { name: "unmarshal zipFile", input: NAMED_BYTES, prepare: [marshal("zipFile"), AS_BYTES], steps: [unmarshal("zipFile")] },
+  {
+    name: "unmarshal zipFile",
+    input: NAMED_BYTES,
+    prepare: [marshal("zipFile"), AS_BYTES],
+    steps: [unmarshal("zipFile")],
+  },
   { name: "marshal xlsx", input: ROWS, steps: [marshal("xlsx")], verify: [READ_XLSX], library: "POI" },
   { name: "unmarshal xlsx", input: ROWS, prepareOurs: [marshal("xlsx"), AS_BYTES], steps: [READ_XLSX], library: "POI" },
 ];

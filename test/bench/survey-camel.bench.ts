@@ -53,7 +53,11 @@ const routesOf = (stepsBySource) => Object.entries(stepsBySource).filter(([, ste
 
 async function deployOurs(box, workloads) {
   const routes = workloads.flatMap(({ id, steps, prepare, prepareOurs, verify }) =>
-    routesOf({ [`fed:${id}`]: steps, [`direct:${id}-prepare`]: prepare ?? prepareOurs, [`direct:${id}-verify`]: verify }),
+    routesOf({
+      [`fed:${id}`]: steps,
+      [`direct:${id}-prepare`]: prepare ?? prepareOurs,
+      [`direct:${id}-verify`]: verify,
+    }),
   );
   const templates = workloads.map(({ template = "" }) => template).join("");
   globalThis.inlets = inlets;
@@ -89,7 +93,8 @@ class Cell {
     const { id, input, prepare, prepareOurs, renew, inStep = false } = this.workload;
     const given = input.body(this.size);
     const { headers, size, sunk } = this;
-    const prepared = (prepare ?? prepareOurs) && (await this.box.request(`${this.uri}-prepare`, { body: given, headers }));
+    const prepared =
+      (prepare ?? prepareOurs) && (await this.box.request(`${this.uri}-prepare`, { body: given, headers }));
     this.body = prepared ? prepared.body : given;
     const body = prepareOurs ? this.body : given;
     const request = { body, headers, size, sunk, inStep, prepares: prepare !== undefined, renews: renew !== undefined };
@@ -135,7 +140,7 @@ class Cell {
     const began = performance.now();
     let calls = 0;
     const keepCalling = async () => {
-      for (let last = performance.now(); last - began < milliseconds || calls < LEAST_CALLS; ) {
+      for (let last = performance.now(); last - began < milliseconds || calls < LEAST_CALLS;) {
         const index = calls++;
         const x = this.exchange();
         const wait = this.inlet.run(x);
@@ -203,7 +208,14 @@ function* means(rows) {
     const meanOf = (against) => geometricMean(advantages.map((advantage) => advantage[against]));
     yield { name: `Geometric mean of ${advantages.length}: ${name}`, unit: "×", ours: meanOf("best"), target };
     yield { name: "The same, beside one thread", unit: "×", ours: meanOf("one") };
-    yield { name: "Their median", unit: "×", ours: percentile(advantages.map(({ best }) => best), 0.5) };
+    yield {
+      name: "Their median",
+      unit: "×",
+      ours: percentile(
+        advantages.map(({ best }) => best),
+        0.5,
+      ),
+    };
   }
 }
 

@@ -47,7 +47,8 @@ function unpadded(text: string, { field, padding }: Column): string {
   return text.slice(start, end);
 }
 
-const holding = ({ name }: Field, text: string): string => `The field ${name} holds ${JSON.stringify(text.slice(0, 80))}`;
+const holding = ({ name }: Field, text: string): string =>
+  `The field ${name} holds ${JSON.stringify(text.slice(0, 80))}`;
 
 function padded(text: string, { field, length, padding }: Column): string {
   const characters = charactersOf(text);

@@ -1,11 +1,5 @@
 // A file in fixed width: its lines, with a header and a footer record around them.
-import {
-  MAX_RECORD_LENGTH,
-  unreadable,
-  writtenText,
-  type PieceReader,
-  type TableName,
-} from "caravanserai/camel-csv";
+import { MAX_RECORD_LENGTH, unreadable, writtenText, type PieceReader, type TableName } from "caravanserai/camel-csv";
 import type { Exchange } from "caravanserai/routes";
 import { bodyName, isNothing } from "caravanserai/values";
 import { BadRecord, type FieldSettings } from "./fields.ts";
@@ -47,7 +41,10 @@ export function lineReader(name: TableName, blockLength?: number): (piece: strin
     rest = last ? "" : texts.pop()!;
     if (rest.length > MAX_RECORD_LENGTH)
       throw unreadable(name, line + 1, `a line is longer than ${MAX_RECORD_LENGTH} characters`);
-    const lines = texts.map((written) => ({ line: ++line, text: written.startsWith("\uFEFF") ? written.slice(1) : written }));
+    const lines = texts.map((written) => ({
+      line: ++line,
+      text: written.startsWith("\uFEFF") ? written.slice(1) : written,
+    }));
     return lines.filter((found) => !BLANK.test(found.text));
   };
 }

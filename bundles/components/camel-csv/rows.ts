@@ -122,7 +122,11 @@ export async function rowGiver({ lazyLoad, rejectUri }: RowOptions, site: Runnin
   const reject = rejectUri === undefined ? undefined : await site.producer(rejectUri);
   return <T>(x: Exchange, given: RowSource<T> | TextRows<T>) => {
     const subject = `${given.name.subject} in ${bodyName(x)}`;
-    const size = { subject, bytes: ("bytes" in given ? given.bytes : undefined) ?? sizeOf(x.body), weight: ROWS_WEIGHT };
+    const size = {
+      subject,
+      bytes: ("bytes" in given ? given.bytes : undefined) ?? sizeOf(x.body),
+      weight: ROWS_WEIGHT,
+    };
     if ("newReader" in given && !lazyLoad && !reject && !isLazyBody(x.body))
       return parseWithinBudget(x, size, () => readAtOnce(x, given));
     const source = "newReader" in given ? streamed(x, given) : given;

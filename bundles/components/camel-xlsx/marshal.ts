@@ -79,7 +79,10 @@ export function marshalXlsx(options: XlsxOptions): (x: Exchange) => Promise<unkn
   const around = skeleton(options.sheet ?? "Sheet1");
   return async (x) => {
     const entries = around.map(([name, content]) => ({ name, content }));
-    const sheet = { name: SHEET_PART, content: () => Readable.from(sheetXml(x.body, options, cell), { objectMode: false }) };
+    const sheet = {
+      name: SHEET_PART,
+      content: () => Readable.from(sheetXml(x.body, options, cell), { objectMode: false }),
+    };
     const workbook = await keepStream(zipped([...entries, sheet]), x);
     x.headers.set("Content-Type", `${TYPES}.sheet`);
     return workbook;

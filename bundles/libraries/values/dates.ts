@@ -67,15 +67,23 @@ const FIELDS: Readonly<Record<string, Field>> = {
 
 type NameStyle = "short" | "long" | "longOffset";
 
-const zoneFormat = memoize((key) => {
+/** Zones change their offset on a whole second, so the name of the last second serves the next date too. */
+const namerOf = memoize((key) => {
   const [timeZoneName, timeZone] = key.split("\n") as [NameStyle, string];
-  return new Intl.DateTimeFormat("en-US", { timeZone: timeZone || undefined, timeZoneName });
+  const format = new Intl.DateTimeFormat("en-US", { timeZone: timeZone || undefined, timeZoneName });
+  let lastSecond = NaN;
+  let lastName = "";
+  return (date: Date): string => {
+    const second = Math.floor(date.getTime() / 1000);
+    if (second !== lastSecond) lastName = format.formatToParts(date).at(-1)!.value;
+    lastSecond = second;
+    return lastName;
+  };
 });
 
 export function zoneNamer(timeZone: string | undefined, style: NameStyle): (date: Date) => string {
   // A format keeps the machine's zone as it was when the format was made.
-  const format = zoneFormat(`${style}\n${timeZone ?? `\n${process.env.TZ}`}`);
-  return (date) => format.formatToParts(date).at(-1)!.value;
+  return namerOf(`${style}\n${timeZone ?? `\n${process.env.TZ}`}`);
 }
 
 function minutesOf(gmtOffset: string): number | undefined {

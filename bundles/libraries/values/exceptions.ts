@@ -1,5 +1,5 @@
 import { isProblem } from "caravanserai";
-import { formatPlace, isTooLargeToHold } from "caravanserai/internal";
+import { formatPlace, isTooLargeToHold, memoize } from "caravanserai/internal";
 
 const SUBCLASSES: Readonly<Record<string, string>> = {
   "java.lang.Throwable": "java.lang.Exception java.lang.Error",
@@ -79,17 +79,32 @@ export type JavaError = Error & { readonly javaClass: string };
 
 /** An error that `onException` and `doCatch` know by a Java class name. An unknown class extends `Exception`. */
 export function javaError(className: string, message: string, cause?: unknown): JavaError {
-  const error = new Error(message, cause === undefined ? undefined : { cause });
-  // The place that matters is the route's step. The engine's own frames would only bury it.
-  error.stack = `${simpleName(className)}: ${message}`;
-  return Object.assign(error, { name: simpleName(className), javaClass: KNOWN.get(className)?.name ?? className });
+  const name = simpleName(className);
+  // The place that matters is the route's step. The engine's own frames would only bury it, and are slow to gather.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const error = new Error(message, cause === undefined ? undefined : { cause }) as Error & { javaClass: string };
+  Error.stackTraceLimit = stackTraceLimit;
+  error.stack = `${name}: ${message}`;
+  error.name = name;
+  error.javaClass = KNOWN.get(className)?.name ?? className;
+  return error;
 }
 
+/** The simple names of a class and its superclasses, closest first. */
+const lineageOf = memoize((className): readonly string[] => {
+  const names: string[] = [];
+  let next: string | undefined = simpleName(className);
+  for (; next !== undefined; next = KNOWN.has(next) ? KNOWN.get(next)!.parent : "Exception") names.push(next);
+  return names;
+});
+
 /** The simple names of an error's class and its superclasses, closest first. */
-export function classesOf(error: unknown): string[] {
+export function classesOf(error: unknown): readonly string[] {
   const { javaClass, code, syscall, name } = Object(error) as Partial<JavaError & NodeJS.ErrnoException>;
+  if (javaClass !== undefined) return lineageOf(javaClass);
   const own = new Set<string>();
-  if (javaClass === undefined && error instanceof Error) {
+  if (error instanceof Error) {
     own.add(name!);
     for (
       let type = Object.getPrototypeOf(error) as object;
@@ -103,9 +118,7 @@ export function classesOf(error: unknown): string[] {
     BY_NODE_CODE[code ?? ""] ??
     (syscall ? "IOException" : [...own].find((candidate) => KNOWN.has(candidate))) ??
     "RuntimeException";
-  let next: string | undefined = javaClass === undefined ? standIn : simpleName(javaClass);
-  for (; next !== undefined; next = KNOWN.has(next) ? KNOWN.get(next)!.parent : "Exception") own.add(next);
-  return [...own];
+  return [...new Set([...own, ...lineageOf(standIn)])];
 }
 
 export function isInstance(error: unknown, className: string): boolean {

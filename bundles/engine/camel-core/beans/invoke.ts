@@ -29,10 +29,14 @@ const WHOLE_PARAMETERS: Readonly<Record<Extract<ParameterSource, string>, Action
  * again.
  */
 export function setBody(x: RouteExchange, value: unknown): Wait {
-  const body = typeof value === "object" ? asBody(value, x) : value;
-  if (body instanceof Promise) return body.then((settled) => setBody(x, settled));
+  const body = typeof value === "object" && !(value instanceof Promise) ? asBody(value, x) : value;
+  if (body instanceof Promise) return setBodyLater(x, body);
   x.body = body ?? null;
   return undefined;
+}
+
+function setBodyLater(x: RouteExchange, body: Promise<unknown>): Promise<void> {
+  return body.then((settled) => setBody(x, settled));
 }
 
 export function methodNames(bean: object): string[] {

@@ -8,7 +8,7 @@ import { holdFor } from "../runtime/admission.ts";
 import { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
-import { component, type Endpoint, type Inlet } from "../spi/component.ts";
+import { component, type Endpoint, type Inlet, type Poller } from "../spi/component.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { StepSite } from "../spi/step.ts";
 import { workerOutage } from "../workers/caller.ts";
@@ -257,14 +257,19 @@ export const seda = component({
     const site = outer as StepSite;
     const { queue, wake } = claim(endpoint, site, () => !site.deployment.paused);
     site.deployment.resumers.push(wake);
-    return async (into, timeoutMs, signal) => {
+    const waiting: NonNullable<Poller["waiting"]> = (into) => {
+      const entry = queue.take(() => true);
+      return entry && takeInto(into as RouteExchange, entry);
+    };
+    const poll: Poller = async (into, timeoutMs, signal) => {
       const deadline = timeoutMs < 0 ? Infinity : flowClock.monotonic() + timeoutMs;
       for (;;) {
-        const entry = queue.take(() => true);
-        if (entry) return takeInto(into as RouteExchange, entry);
+        const taken = waiting(into);
+        if (taken) return taken;
         const left = timeoutMs < 0 ? -1 : Math.max(0, deadline - flowClock.monotonic());
         if (!(await queue.changes.until(() => queue.entries.size > 0, left, signal))) return undefined;
       }
     };
+    return Object.assign(poll, { waiting });
   },
 });

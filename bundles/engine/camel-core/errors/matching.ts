@@ -1,5 +1,6 @@
 import type { RouteExchange } from "../runtime/exchange.ts";
-import type { Predicate } from "../spi/site.ts";
+import { andThen } from "../runtime/flow.ts";
+import type { Awaitable, Predicate } from "../spi/site.ts";
 import { classesOf } from "caravanserai/values";
 
 const MAX_CAUSES = 20;
@@ -11,8 +12,8 @@ export interface Catcher {
 }
 
 /** The classes of an error and of its causes, the root cause first. */
-function classChains(error: unknown): string[][] {
-  const chains: string[][] = [];
+function classChains(error: unknown): (readonly string[])[] {
+  const chains: (readonly string[])[] = [];
   for (let next = error; next !== undefined && chains.length < MAX_CAUSES; next = (next as Error | null)?.cause)
     chains.unshift(classesOf(next));
   return chains;
@@ -22,26 +23,35 @@ export function catchesClass(classes: readonly string[], error: unknown): boolea
   return classes.length === 0 || classChains(error).some((chain) => classes.some((name) => chain.includes(name)));
 }
 
+/** The first whose `onWhen` holds, or that has none. */
+export function firstThatHolds<C extends Catcher>(catchers: readonly C[], x: RouteExchange): Awaitable<C | undefined> {
+  const [first] = catchers;
+  if (!first?.onWhen) return first;
+  return andThen(first.onWhen(x), (holds) => (holds ? first : firstThatHolds(catchers.slice(1), x)));
+}
+
 /**
  * `onException`'s rule: the closest class wins; among equals the route's own clauses, then the root cause, then the
  * first written.
  */
-export async function closestCatcher<C extends Catcher>(
+export function closestCatcher<C extends Catcher>(
   scopes: readonly (readonly C[])[],
   error: unknown,
   x: RouteExchange,
-): Promise<C | undefined> {
+): Awaitable<C | undefined> {
   const chains = classChains(error);
-  const candidates = scopes.flatMap((catchers) =>
-    chains.flatMap((chain) =>
-      catchers.flatMap((catcher) => {
+  const candidates: { catcher: C; distance: number }[] = [];
+  for (const catchers of scopes) {
+    for (const chain of chains) {
+      for (const catcher of catchers) {
         const distance = chain.findIndex((name) => catcher.classes.includes(name));
-        return distance < 0 ? [] : [{ catcher, distance }];
-      }),
-    ),
-  );
-  for (const { catcher } of candidates.sort((first, second) => first.distance - second.distance)) {
-    if (!catcher.onWhen || (await catcher.onWhen(x))) return catcher;
+        if (distance >= 0) candidates.push({ catcher, distance });
+      }
+    }
   }
-  return undefined;
+  candidates.sort((first, second) => first.distance - second.distance);
+  return firstThatHolds(
+    candidates.map(({ catcher }) => catcher),
+    x,
+  );
 }

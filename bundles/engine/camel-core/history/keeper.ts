@@ -2,7 +2,6 @@
 import { join } from "node:path";
 import { configuration, list, Problem, size, type BundleContext } from "caravanserai";
 import { clock, Crossing, thisWorker, type Connection, type Timer } from "caravanserai/internal";
-import { headerKey } from "../runtime/headers.ts";
 import type { Journeys, Lines } from "../runtime/journey.ts";
 import { HistoryFile, USUAL_WRITE } from "./file.ts";
 
@@ -69,7 +68,7 @@ export class HistoryKeeper implements Lines {
     await ctx.config.watch(historyConfig, (settings) => {
       this.file.size = settings.size;
       this.correlationHeaders = settings.correlationHeaders;
-      journeys.correlationHeaders = settings.size > 0 ? settings.correlationHeaders.map(headerKey) : [];
+      journeys.correlationHeaders = settings.size > 0 ? settings.correlationHeaders : [];
       journeys.lines = settings.size > 0 ? this : undefined;
     });
   }

@@ -1,7 +1,6 @@
 import { flag, text } from "caravanserai";
 import { beanCall } from "../beans/invoke.ts";
 import { andThen } from "../runtime/flow.ts";
-import { headerKey } from "../runtime/headers.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
 import { invalid } from "../simple/syntax.ts";
@@ -55,9 +54,8 @@ function byName(
 }
 
 const header = byName(["header"], "a header", (name) => {
-  const key = headerKey(name);
   // Camel falls back on the property of that name.
-  return (x) => x.headers.read(key) ?? x.property(name) ?? null;
+  return (x) => x.headers.get(name) ?? x.property(name) ?? null;
 });
 
 export const BEAN_OPTIONS = {

@@ -3,7 +3,7 @@ import { BUSINESS_KEYS } from "caravanserai/delivery";
 import { isNothing, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { andThen } from "../runtime/flow.ts";
-import { encodeKeyValue, Journey, KEYS_HEADER, keysIn, withKey, type Journeys } from "../runtime/journey.ts";
+import { encodeKeyValue, Journey, keysIn, withKey, type Journeys } from "../runtime/journey.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
 
 const KEY_NAME = /^[a-z][\w.-]{0,49}$/i;
@@ -40,7 +40,7 @@ export const businessKey = stepKind({
       const pair = `${name}=${encodeKeyValue(written)}`;
       const journey = journeyOf(x, journeys);
       journey.keys = withKey(journey.keys, pair);
-      x.headers.write(KEYS_HEADER, BUSINESS_KEYS, withKey(keysIn(x.headers), pair));
+      x.headers.set(BUSINESS_KEYS, withKey(keysIn(x.headers), pair));
     };
     return (x) => {
       const value = evaluate(x);

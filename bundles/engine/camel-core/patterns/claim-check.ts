@@ -26,11 +26,12 @@ function claimer(filter: string | undefined): (x: RouteExchange, claimed: SavedM
   const included = selector("+");
   const excluded = selector("-");
   const removed = selector("--");
+  const isClaimed = (name: string): boolean => (included.header(name) || !included.any) && !excluded.header(name);
   return (x, claimed) => {
     if ((included.body || !included.any) && !excluded.body) x.body = claimed.body;
-    x.headers.merge(claimed.headers, (name) => (included.header(name) || !included.any) && !excluded.header(name));
+    x.headers.merge(claimed.headers, rules.length > 0 ? isClaimed : undefined);
     if (removed.body) x.body = null;
-    for (const name of x.headers.keys()) if (removed.header(name)) x.headers.delete(name);
+    if (removed.any) x.headers.retain((name) => !removed.header(name));
   };
 }
 
@@ -38,6 +39,8 @@ interface Claims {
   readonly byKey: ReadonlyMap<string, RouteExchange>;
   readonly stack: readonly RouteExchange[];
 }
+
+const NO_CLAIMS: Claims = { byKey: new Map(), stack: [] };
 
 export const claimCheck = stepKind({
   names: ["claimCheck"],
@@ -62,19 +65,15 @@ export const claimCheck = stepKind({
     const claim = claimer(options.filter);
     return (x) => {
       // Never changed in place, since copies of the exchange share it.
-      const { byKey, stack } = (x.property("CamelClaimCheckRepository") as Claims | undefined) ?? {
-        byKey: new Map<string, RouteExchange>(),
-        stack: [],
-      };
+      let { byKey, stack } = (x.property("CamelClaimCheckRepository") as Claims | undefined) ?? NO_CLAIMS;
       const key = toText(keyOf(x));
-      const next = { byKey: new Map(byKey), stack: [...stack] };
       let claimed: RouteExchange | undefined;
-      if (operation === "Set") next.byKey.set(key, x.copy());
-      else if (operation === "Push") next.stack.push(x.copy());
-      else if (operation === "Pop") claimed = next.stack.pop();
-      else claimed = byKey.get(key);
-      if (operation === "GetAndRemove") next.byKey.delete(key);
-      x.properties.set("CamelClaimCheckRepository", next);
+      if (operation === "Set") byKey = new Map(byKey).set(key, x.copy());
+      else if (operation === "Push") stack = [...stack, x.copy()];
+      else claimed = operation === "Pop" ? stack.at(-1) : byKey.get(key);
+      if (operation === "Pop") stack = stack.slice(0, -1);
+      if (operation === "GetAndRemove") byKey = new Map([...byKey].filter(([other]) => other !== key));
+      x.properties.set("CamelClaimCheckRepository", { byKey, stack });
       return claimed && (strategy ? mergeInto(x, claimed, strategy) : claim(x, claimed));
     };
   },

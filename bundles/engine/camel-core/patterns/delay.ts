@@ -1,10 +1,12 @@
-import { flowClock, parseDuration } from "caravanserai/internal";
+import { flowClock, memoize, parseDuration } from "caravanserai/internal";
 import { isNothing, javaError, toText } from "caravanserai/values";
 import { after, andThen } from "../runtime/flow.ts";
 import { NO_THREADS, noEffect } from "../spi/options.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
 
 export const NEVER_BLOCKS = noEffect(NO_THREADS, "asyncDelayed callerRunsWhenRejected executorService");
+
+const durationOf = memoize(parseDuration);
 
 export const delay = stepKind({
   names: ["delay"],
@@ -17,14 +19,15 @@ export const delay = stepKind({
     const flow = await site.steps(step.steps);
     const millisecondsOf = (value: unknown): number => {
       try {
-        return isNothing(value) ? 0 : parseDuration(toText(value));
+        return isNothing(value) ? 0 : durationOf(toText(value));
       } catch {
         throw javaError("NumberFormatException", `"${toText(value)}" is not a delay such as 500 or 5s.`);
       }
     };
     return (x) =>
-      andThen(evaluate(x), (value) =>
-        after(millisecondsOf(value) > 0 ? flowClock.sleep(millisecondsOf(value), x.signal) : undefined, () => flow(x)),
-      );
+      andThen(evaluate(x), (value) => {
+        const milliseconds = millisecondsOf(value);
+        return after(milliseconds > 0 ? flowClock.sleep(milliseconds, x.signal) : undefined, () => flow(x));
+      });
   },
 });

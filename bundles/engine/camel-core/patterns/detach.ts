@@ -121,8 +121,8 @@ function store(parent: Unit, work: DetachedWork, { site }: Detaching, handOver: 
   child.redelivers = true;
   work.onEnd((outcome) => {
     passWrites(child, parent);
-    if (outcome.status === "done") pending.unwritten.delete(handOver);
-    else pending.write(handOver);
+    if (outcome.status === "done" && pending.unwritten.delete(handOver)) return handOver.queue.passed(handOver.id);
+    pending.write(handOver);
     handOver.queue.settle(handOver.id, work, outcome);
   });
 }

@@ -1,12 +1,12 @@
 import { isInstance } from "caravanserai/values";
 import type { Step } from "caravanserai/routes";
-import { catchesClass, type Catcher } from "../errors/matching.ts";
+import { catchesClass, firstThatHolds, type Catcher } from "../errors/matching.ts";
 import { outageOf } from "../runtime/admission.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import { after, type Wait } from "../runtime/flow.ts";
+import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { routeInvalid } from "../spi/problems.ts";
-import type { Predicate } from "../spi/site.ts";
+import type { Awaitable, Predicate } from "../spi/site.ts";
 import { classesCaught, namedPredicate, stepKind, type StepSite } from "../spi/step.ts";
 
 export const doCatch = stepKind({
@@ -43,25 +43,31 @@ async function compileClause(outer: StepSite, step: Step): Promise<Catch> {
   };
 }
 
-async function catchFailure(x: RouteExchange, catches: readonly Catch[], { route, node }: StepSite): Promise<void> {
+/** Only a clause that names a failure to connect catches an outage that the source can wait out. */
+function takesOutage({ classes }: Catch): boolean {
+  return classes.some((name) => !/^(?:Throwable|Exception|RuntimeException)$/.test(name));
+}
+
+function runCatch(x: RouteExchange, clause: Catch, { route, node }: StepSite): Awaitable<unknown> {
   const { exception: error, failedAt } = x;
-  // Only a clause that names a failure to connect catches an outage that the source can wait out.
-  const takesOutage = ({ classes }: Catch): boolean =>
-    classes.some((name) => !/^(?:Throwable|Exception|RuntimeException)$/.test(name));
-  for (const clause of catches) {
-    if (!catchesClass(clause.classes, error) || (outageOf(x) && !takesOutage(clause))) continue;
-    if (clause.onWhen && !(await clause.onWhen(x))) continue;
-    // A route that it called has counted the failure, so its cause must be there to see.
-    if (x.failedRoutes) route.watch.keepQuietly(x, node, "handled");
-    x.recover();
-    x.properties.set("CamelExceptionCaught", error);
-    // A rollback that ended here would let the transaction commit after all.
-    const isRollback = isInstance(error, "RollbackExchangeException");
-    const rethrows = isRollback || (clause.handled !== undefined && !(await clause.handled(x)));
-    await clause.flow(x);
-    if (rethrows && x.exception === undefined) Object.assign(x, { exception: error, failedAt });
-    return;
-  }
+  // A route that it called has counted the failure, so its cause must be there to see.
+  if (x.failedRoutes) route.watch.keepQuietly(x, node, "handled");
+  x.recover();
+  x.properties.set("CamelExceptionCaught", error);
+  // A rollback that ended here would let the transaction commit after all.
+  const handling = !isInstance(error, "RollbackExchangeException") && (clause.handled?.(x) ?? true);
+  return andThen(handling, (isHandled) =>
+    after(clause.flow(x), () => {
+      if (!isHandled && x.exception === undefined) Object.assign(x, { exception: error, failedAt });
+    }),
+  );
+}
+
+function catchFailure(x: RouteExchange, catches: readonly Catch[], site: StepSite): Awaitable<unknown> {
+  const fitting = catches.filter(
+    (clause) => catchesClass(clause.classes, x.exception) && (!outageOf(x) || takesOutage(clause)),
+  );
+  return andThen(firstThatHolds(fitting, x), (clause) => clause && runCatch(x, clause, site));
 }
 
 function runFinally(x: RouteExchange, flow: Flow): Wait {

@@ -97,11 +97,14 @@ function polling(name: string, defaultTimeout: number, shape: StepShape): StepKi
       const strategy = await strategyOf(site, options);
       const fixed = typeof target === "string" ? await site.poller(target) : undefined;
       const pollers = new EndpointCache(site, (inner, uri) => inner.poller(uri, { dynamic: true }), options);
-      const take = async (x: RouteExchange, poll: Poller): Promise<void> => {
+      const awaitMessage = async (x: RouteExchange, poll: Poller): Promise<unknown> => {
         const polled = Promise.resolve(poll(x, options.timeout, x.signal));
         // The message may come from a route that a drain has paused.
         if (options.timeout !== 0) await site.awaitReply(x, POLLED, polled);
-        const found = (await polled) as RouteExchange | undefined;
+        return polled;
+      };
+      const take = async (x: RouteExchange, poll: Poller): Promise<void> => {
+        const found = (await (poll.waiting?.(x) ?? awaitMessage(x, poll))) as RouteExchange | undefined;
         // A polled file is moved away before the reply is written.
         if (found && isLazyBody(found.body) && x.pattern === "InOut") found.body = await keepCopy(found.body, x);
         if (strategy) return mergeInto(x, found, strategy);

@@ -3,10 +3,9 @@ import type { Step } from "caravanserai/routes";
 import type { Flow } from "../runtime/step-node.ts";
 import { beanProcessor } from "../beans/invoke.ts";
 import { STRATEGY_OPTIONS, strategyOf, type Strategy } from "../beans/strategies.ts";
-import { repeat, type Wait } from "../runtime/flow.ts";
 import { NO_THREADS, noEffect } from "../spi/options.ts";
 import type { StepSite } from "../spi/step.ts";
-import type { FanOut, FanOutSettings } from "./fan-out.ts";
+import type { FanOutSettings } from "./fan-out.ts";
 import { ON_PREPARE } from "./send-options.ts";
 import { poolSize } from "./threads.ts";
 
@@ -45,15 +44,6 @@ export async function fanOutSettings(
     concurrency:
       options.concurrency ?? (parallel ? ((await poolSize(site, options.executorService)) ?? DEFAULT_CONCURRENCY) : 1),
   };
-}
-
-/** Sends `count` branches, each made when its turn comes. */
-export function sendEach(fan: FanOut, count: number, send: (index: number) => Wait): Wait {
-  let index = 0;
-  return repeat(() => {
-    if (index >= count || fan.over) return false;
-    return send(index++)?.then(() => true) ?? true;
-  });
 }
 
 /**

@@ -1,7 +1,7 @@
 import { flowClock } from "caravanserai/internal";
 import { useOriginal, type Strategy } from "../beans/strategies.ts";
 import { holdFor, outageOf, reportFailure } from "../runtime/admission.ts";
-import { after, andThen, Waiters, type Wait } from "../runtime/flow.ts";
+import { after, forEachIndex, Waiters, type Wait } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
@@ -60,26 +60,53 @@ export class FanOut {
     if (this.#settings.shareUnitOfWork) branch.original = this.#x.original;
     else if (this.#settings.route.deployment.keepsOriginals) branch.original = branch.save();
     if (this.#settings.concurrency > 1) return this.#sendBeside(branch, flow);
-    const wait = this.#run(branch, flow);
-    return wait === undefined ? this.#merge(branch) : wait.then(() => this.#merge(branch));
+    const wait = this.#start(branch, flow);
+    return wait === undefined ? this.#finishAndMerge(branch) : this.#mergeAfter(wait, branch);
   }
 
-  #run(branch: RouteExchange, flow: Flow): Wait {
-    const { prepare } = this.#settings;
-    const wait = prepare
-      ? after(attempt(prepare, branch), () => (branch.halted ? undefined : flow(branch)))
-      : flow(branch);
-    return wait === undefined ? branch.finish() : wait.then(() => branch.finish());
+  /** Sends `count` branches, each made when its turn comes. */
+  sendEach(count: number, send: (index: number) => Wait): Wait {
+    return forEachIndex(count, send, () => this.over);
+  }
+
+  // The methods that make closures stand apart, since a closure costs its function an allocation on every call.
+  #start(branch: RouteExchange, flow: Flow): Wait {
+    return this.#settings.prepare ? this.#prepareAndStart(branch, flow) : flow(branch);
+  }
+
+  #prepareAndStart(branch: RouteExchange, flow: Flow): Wait {
+    return after(attempt(this.#settings.prepare!, branch), () => (branch.halted ? undefined : flow(branch)));
+  }
+
+  #finishAndMerge(branch: RouteExchange): Wait {
+    const finishing = branch.finish();
+    return finishing === undefined ? this.#merge(branch) : this.#mergeAfter(finishing, branch);
+  }
+
+  #mergeAfter(wait: Promise<void>, branch: RouteExchange): Promise<void> {
+    return wait.then(() => this.#finishAndMerge(branch));
   }
 
   #merge(branch: RouteExchange): Wait {
     if (this.#strategy === undefined) return this.#judge(branch);
     // The strategy sees a failure first, and may clear it.
-    const merge = (): unknown =>
-      andThen(this.#strategy!.aggregate(this.#result, branch), (result) => {
-        this.#result = result ?? undefined;
-      });
-    return after(attempt(merge, branch), () => this.#judge(branch));
+    try {
+      const result = this.#strategy.aggregate(this.#result, branch);
+      if (result instanceof Promise) return this.#awaitStrategy(result, branch);
+      this.#result = result ?? undefined;
+    } catch (error) {
+      branch.fail(error);
+    }
+    return this.#judge(branch);
+  }
+
+  async #awaitStrategy(merging: Promise<RouteExchange | undefined>, branch: RouteExchange): Promise<void> {
+    try {
+      this.#result = (await merging) ?? undefined;
+    } catch (error) {
+      branch.fail(error);
+    }
+    this.#judge(branch);
   }
 
   #judge(branch: RouteExchange): undefined {
@@ -108,16 +135,21 @@ export class FanOut {
     const { streaming, concurrency } = this.#settings;
     const position = this.#sent++;
     running.set(branch, undefined);
-    void after(this.#run(branch, flow), () => {
+    const ended = (): Wait => {
+      const finishing = branch.finish();
+      if (finishing) return finishing.then(ended);
       const release = running.get(branch);
       running.delete(branch);
       if (release) {
         reportFailure(branch, this.#settings.route);
-        return release(outageOf(branch));
+        release(outageOf(branch));
+        return undefined;
       }
       finished.set(streaming || !this.#strategy ? this.#merged + finished.size : position, branch);
-      return this.#mergeFinished();
-    });
+      this.#mergeFinished();
+      return undefined;
+    };
+    void after(this.#start(branch, flow), ended);
     const hasRoom = (): boolean => running.size < concurrency;
     return hasRoom()
       ? undefined

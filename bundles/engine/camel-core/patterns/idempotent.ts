@@ -71,7 +71,7 @@ export const idempotentConsumer = stepKind({
     const { keysInFlight } = site.engine;
     // Steps that name one bean share its keys.
     const named = options.idempotentRepository;
-    const keySpace = `${site.deployment.bundle.name}/${named && !/^\w+:/.test(named) ? named : site.stepId}\n`;
+    const keySpace = `${site.deployment.bundle.name}/${named && !/^\w+:/.test(named) ? named : site.stepId}`;
 
     const duplicate = (x: RouteExchange): unknown => {
       // The first try's key may not be on disk yet, and this one must not be acknowledged before it is.
@@ -110,9 +110,9 @@ export const idempotentConsumer = stepKind({
       const keys = repository();
       if (!options.eager && !keys.transactional)
         return andThen(keys.contains(key, x), (known) => (known ? duplicate(x) : runReserved(x, key, ignore)));
-      const firstTry = keysInFlight.awaitOther(keySpace + key, x.unit);
+      const firstTry = keysInFlight.awaitOther(keySpace, key, x.unit);
       if (firstTry) return firstTry.then(() => enter(x, key));
-      const release = keysInFlight.take(keySpace + key, x.unit);
+      const release = keysInFlight.take(keySpace, key, x.unit);
       if (keys.transactional) {
         x.unit.afterwards(release);
         return after(x.flushed(), () => inTransaction(x, () => attempt(() => runInTransaction(x, key), x)));

@@ -3,7 +3,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, type Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { stepKind } from "../spi/step.ts";
-import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, handledInBranch, sendEach } from "./fan-out-options.ts";
+import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, handledInBranch } from "./fan-out-options.ts";
 import { FanOut, type FanOutSettings } from "./fan-out.ts";
 
 function branchOf(x: RouteExchange, index: number, count: number): RouteExchange {
@@ -15,7 +15,7 @@ function branchOf(x: RouteExchange, index: number, count: number): RouteExchange
 export function broadcast(x: RouteExchange, settings: FanOutSettings, flows: readonly Flow[]): Wait {
   const fan = new FanOut(x, settings);
   return after(
-    sendEach(fan, flows.length, (index) => fan.send(branchOf(x, index, flows.length), flows[index]!)),
+    fan.sendEach(flows.length, (index) => fan.send(branchOf(x, index, flows.length), flows[index]!)),
     () => fan.end(),
   );
 }

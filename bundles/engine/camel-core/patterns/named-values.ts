@@ -1,8 +1,8 @@
 import { text } from "caravanserai";
+import { memoize } from "caravanserai/internal";
 import { isNothing, materialize, nameMatcher, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { andThen } from "../runtime/flow.ts";
-import { headerKey } from "../runtime/headers.ts";
 import { readVariable, writeVariable } from "../runtime/variables.ts";
 import { hasFunction } from "../simple/template.ts";
 import { expressionOf, stepKind, type StepKind } from "../spi/step.ts";
@@ -14,20 +14,17 @@ interface NamedValues {
   readonly noun: string;
   read(x: RouteExchange, name: string): unknown;
   write(x: RouteExchange, name: string, value: unknown): unknown;
-  names(x: RouteExchange): string[];
 }
 
 const HEADERS: NamedValues = {
   noun: "Header",
   read: (x, name) => x.headers.get(name),
-  names: (x) => x.headers.keys(),
   write: (x, name, value) => (isNothing(value) ? x.headers.delete(name) : x.headers.set(name, value)),
 };
 
 const PROPERTIES: NamedValues = {
   noun: "Property",
   read: (x, name) => x.property(name),
-  names: (x) => [...x.properties.keys()],
   write: (x, name, value) => (isNothing(value) ? x.properties.delete(name) : x.properties.set(name, value)),
 };
 
@@ -35,7 +32,6 @@ const VARIABLES: NamedValues = {
   noun: "Variable",
   read: readVariable,
   write: writeVariable,
-  names: (x) => [...x.variables.keys()],
 };
 
 const nameOption = (values: NamedValues) =>
@@ -58,11 +54,11 @@ function setter(values: NamedValues): StepKind {
       const computedName = hasFunction(name) ? site.simple(name) : undefined;
       const store = (x: RouteExchange, value: unknown): unknown =>
         values.write(x, computedName ? toText(computedName(x)) : name, value);
-      const key = values === HEADERS && !computedName ? headerKey(name) : undefined;
+      const storeWhenSettled = (x: RouteExchange, value: unknown): unknown =>
+        andThen(value, (settled) => store(x, values === HEADERS ? materialize(settled) : settled));
       return (x) => {
         const value = evaluate(x);
-        if (key !== undefined && typeof value === "string") return x.headers.write(key, name, value);
-        return andThen(value, (settled) => store(x, values === HEADERS ? materialize(settled) : settled));
+        return typeof value === "string" ? store(x, value) : storeWhenSettled(x, value);
       };
     },
   });
@@ -81,7 +77,11 @@ function remover(values: NamedValues): StepKind {
   });
 }
 
-function patternRemover(name: string, values: NamedValues): StepKind {
+function retainProperties({ properties }: RouteExchange, stays: (name: string) => boolean): void {
+  for (const name of properties.keys()) if (!stays(name)) properties.delete(name);
+}
+
+function patternRemover(name: string, values: NamedValues, retain: typeof retainProperties): StepKind {
   return stepKind({
     names: [name],
     summary: `Removes each ${values.noun.toLowerCase()} whose name matches.`,
@@ -98,10 +98,8 @@ function patternRemover(name: string, values: NamedValues): StepKind {
       const spared = options.excludePattern
         ? [options.excludePattern, ...options.excludePattern.split(",")].map((name) => nameMatcher(name.trim()))
         : [];
-      return (x) => {
-        for (const name of values.names(x))
-          if (matches(name) && !spared.some((spares) => spares(name))) values.write(x, name, null);
-      };
+      const stays = memoize((name) => !matches(name) || spared.some((spares) => spares(name)));
+      return (x) => retain(x, stays);
     },
   });
 }
@@ -133,8 +131,8 @@ const several = stepKind({
 
 export const NAMED_VALUE_STEPS: readonly StepKind[] = [
   ...[HEADERS, PROPERTIES, VARIABLES].flatMap((values) => [setter(values), remover(values)]),
-  patternRemover("removeHeaders", HEADERS),
-  patternRemover("removeProperties", PROPERTIES),
+  patternRemover("removeHeaders", HEADERS, (x, stays) => x.headers.retain(stays)),
+  patternRemover("removeProperties", PROPERTIES, retainProperties),
   converter(HEADERS),
   converter(VARIABLES),
   several,

@@ -1,12 +1,13 @@
 import { duration, flag, integer, type Values } from "caravanserai";
-import { budget, flowClock, Mutex, runsSingletons, weigh, type Timer } from "caravanserai/internal";
+import { budget, Fifo, flowClock, runsSingletons, weigh, type Timer } from "caravanserai/internal";
 import { compare, isNothing, javaError, toText } from "caravanserai/values";
 import type { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import { after, andThen, attempt } from "../runtime/flow.ts";
+import { after, andThen, attempt, repeat } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { toCount } from "../spi/conversion.ts";
 import { refused, noEffect } from "../spi/options.ts";
+import type { Awaitable } from "../spi/site.ts";
 import { expressionOf, partOf, stepKind, type StepSite } from "../spi/step.ts";
 import { expressionIdentity } from "../state/placement.ts";
 import { captureMessage } from "../state/stored-message.ts";
@@ -50,7 +51,9 @@ interface Held {
 abstract class Resequencer {
   readonly #site: StepSite;
   readonly #flow: Flow;
-  readonly #sending = new Mutex();
+  /** Those that are due, in their order. */
+  readonly #line = new Fifo<DetachedWork>();
+  #sending = false;
   #timer: Timer | undefined;
   #timerDue: number | undefined;
 
@@ -66,17 +69,22 @@ abstract class Resequencer {
 
   review(everything = false): void {
     const next = this.sendDue(everything);
+    if (next !== undefined) this.#lookAgainAt(next);
+    this.#sendLine();
+  }
+
+  #lookAgainAt(time: number): void {
     // During a drain, what is still coming in gets a moment to be sorted with the rest.
     const draining = this.#site.deployment.paused;
-    if (next !== undefined && next === this.#timerDue && !draining) return;
+    // A timer that is due earlier will do, since it looks again.
+    if (!draining && time >= (this.#timerDue ?? Infinity)) return;
     this.#timer?.cancel();
-    this.#timerDue = draining ? undefined : next;
+    this.#timerDue = draining ? undefined : time;
     const lookAgain = (): void => {
       this.#timerDue = undefined;
-      this.review(draining);
+      this.review(draining && this.#site.deployment.paused);
     };
-    if (next !== undefined)
-      this.#timer = flowClock.after(draining ? 10 : Math.max(1, next - flowClock.monotonic()), lookAgain);
+    this.#timer = flowClock.after(draining ? 10 : Math.max(1, time - flowClock.monotonic()), lookAgain);
   }
 
   protected dropDuplicate({ work, key }: Held): void {
@@ -90,8 +98,21 @@ abstract class Resequencer {
   }
 
   protected send({ work }: Held): void {
-    void this.#sending.run(() => work.run(this.#site.route, this.#flow));
+    this.#line.push(work);
   }
+
+  /** A batch whose steps never wait goes through in one run. */
+  #sendLine(): void {
+    if (this.#sending || this.#line.isEmpty()) return;
+    this.#sending = true;
+    void repeat(this.#sendNext);
+  }
+
+  readonly #sendNext = (): Awaitable<boolean> => {
+    const work = this.#line.shift();
+    this.#sending = work !== undefined;
+    return work !== undefined && (work.run(this.#site.route, this.#flow)?.then(() => true) ?? true);
+  };
 
   abstract add(held: Held): void;
 
@@ -150,7 +171,7 @@ class StreamResequencer extends Resequencer {
     const key = toCount(held.key)!;
     const earlier = this.#waiting.get(key);
     if (earlier && !earlier.work.x.unit.aborted) return this.dropDuplicate(held);
-    this.#waiting.set(key, { ...held, key });
+    this.#waiting.set(key, { work: held.work, key, since: held.since });
     if (!earlier) this.#keys.splice(this.#positionOf(key), 0, key);
     this.review();
   }

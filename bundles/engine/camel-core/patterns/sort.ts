@@ -17,7 +17,11 @@ export const sort = stepKind({
     return (x) =>
       andThen(evaluate(x), (value) => {
         const order = bean();
-        x.body = itemsOf(value, ",").toSorted(typeof order === "function" ? order : order.compare.bind(order));
+        const items = itemsOf(value, ",");
+        // JavaScript's own order is that of texts, and needs no call for each pair.
+        const isTexts = order === naturalOrder && items.every((item) => typeof item === "string");
+        if (isTexts) x.body = items.toSorted();
+        else x.body = items.toSorted(typeof order === "function" ? order : order.compare.bind(order));
       });
   },
 });

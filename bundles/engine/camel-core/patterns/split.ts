@@ -4,7 +4,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
-import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, handledInBranch, sendEach } from "./fan-out-options.ts";
+import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, handledInBranch } from "./fan-out-options.ts";
 import { FanOut } from "./fan-out.ts";
 import { refused } from "../spi/options.ts";
 
@@ -37,7 +37,7 @@ async function splitStream(
     for await (const batch of batches) {
       const items = held.concat(batch);
       held = items.slice(-1);
-      await sendEach(fan, items.length - 1, (index) => fan.send(x.part(items[index], sent++, undefined), flow));
+      await fan.sendEach(items.length - 1, (index) => fan.send(x.part(items[index], sent++, undefined), flow));
       if (fan.over || x.unit.aborted) break;
     }
     if (held.length > 0 && !fan.over) await fan.send(x.part(held[0], sent, sent + 1), flow);
@@ -72,7 +72,7 @@ export const split = stepKind({
       const sizeAt = (index: number): number | undefined =>
         options.streaming && index < items.length - 1 ? undefined : items.length;
       return after(
-        sendEach(fan, items.length, (index) => fan.send(x.part(items[index], index, sizeAt(index)), flow)),
+        fan.sendEach(items.length, (index) => fan.send(x.part(items[index], index, sizeAt(index)), flow)),
         () => fan.end(),
       );
     };
@@ -85,13 +85,13 @@ export const split = stepKind({
       andThen(evaluate(x), (value) => {
         if (options.delimiter === "single") return splitList(x, [value]);
         const lazy = isAsyncIterable(value) || typeof (value as Iterator<unknown> | undefined)?.next === "function";
-        if (!lazy)
+        if (!lazy) {
+          const items = itemsOf(value, options.delimiter === "false" ? undefined : options.delimiter);
           return splitList(
             x,
-            itemsOf(value, options.delimiter === "false" ? undefined : options.delimiter).filter(
-              (item) => !isNothing(item),
-            ),
+            items.filter((item) => !isNothing(item)),
           );
+        }
         // A stream of items is no reply. Once they have been worked off, the caller gets an empty one.
         if (x.pattern === "InOut" && x.body === value)
           x.onFinish((finished) => {

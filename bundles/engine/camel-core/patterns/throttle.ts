@@ -1,5 +1,5 @@
 import { choice, duration, flag, integer } from "caravanserai";
-import { budget, flowClock, weigh } from "caravanserai/internal";
+import { budget, weigh } from "caravanserai/internal";
 import { javaError, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
@@ -7,7 +7,14 @@ import { toCount } from "../spi/conversion.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
 import { shareOf, takesTurns, takeTurn } from "../workers/shares.ts";
 import { NEVER_BLOCKS } from "./delay.ts";
+import { Expiries } from "./expiries.ts";
 import { Semaphore } from "./semaphore.ts";
+
+/** The places of one key. */
+interface Gate {
+  readonly places: Semaphore;
+  readonly leave: () => void;
+}
 
 export const throttle = stepKind({
   names: ["throttle"],
@@ -31,7 +38,8 @@ export const throttle = stepKind({
       ? await site.expression(step.expressions.correlationExpression)
       : () => "";
     const flow = await site.steps(step.steps);
-    const gates = new Map<string, Semaphore>();
+    const gates = new Map<string, Gate>();
+    const expiries = new Expiries(options.timePeriodMillis);
     let lastLimit: number | null = null;
     const account = budget.account("throttle");
     // The message itself is counted by its source.
@@ -41,35 +49,35 @@ export const throttle = stepKind({
       account.charge(bytes);
       return waiting.finally(() => account.release(bytes));
     };
-    const pass = (x: RouteExchange, key: string, limit: number): Wait => {
-      const gate = gates.get(key) ?? new Semaphore();
-      gates.set(key, gate);
-      if (options.rejectExecution && gate.inside >= shareOf(limit))
-        throw javaError("ThrottlerRejectedExecutionException", `Exceeded the throttle's limit of ${limit}.`);
+    const openGate = (key: string): Gate => {
+      const places = new Semaphore();
       const leave = (): void => {
-        gate.leave();
-        if (gate.inside === 0) gates.delete(key);
+        places.leave();
+        if (places.inside === 0) gates.delete(key);
       };
-      const proceed = (end: () => void): Wait => {
-        if (options.mode === "ConcurrentRequests") x.onFinish(end);
-        else flowClock.after(options.timePeriodMillis, end, { background: true });
-        return flow(x);
+      return gates.set(key, { places, leave }).get(key)!;
+    };
+    const proceed = (x: RouteExchange, end: () => void): Wait => {
+      if (options.mode === "ConcurrentRequests") x.onFinish(end);
+      else expiries.add(end);
+      return flow(x);
+    };
+    const proceedInTurn = async (x: RouteExchange, key: string, limit: number, leave: () => void): Promise<void> => {
+      const name = `${site.deployment.bundle.name}/${site.stepId} ${key}`;
+      const release = await takeTurn(site.engine.neighbours, name, limit);
+      const end = (): void => {
+        release();
+        leave();
       };
-      const proceedInTurn = async (): Promise<void> => {
-        const release = await takeTurn(
-          site.engine.neighbours,
-          `${site.deployment.bundle.name}/${site.stepId} ${key}`,
-          limit,
-        );
-        const end = (): void => {
-          release();
-          leave();
-        };
-        if (x.unit.aborted) end();
-        else await proceed(end);
-      };
-      return after(counted(x, gate.enter(shareOf(limit), x.unit)), () =>
-        takesTurns(limit) ? proceedInTurn() : proceed(leave),
+      if (x.unit.aborted) end();
+      else await proceed(x, end);
+    };
+    const pass = (x: RouteExchange, key: string, limit: number): Wait => {
+      const { places, leave } = gates.get(key) ?? openGate(key);
+      if (options.rejectExecution && places.inside >= shareOf(limit))
+        throw javaError("ThrottlerRejectedExecutionException", `Exceeded the throttle's limit of ${limit}.`);
+      return after(counted(x, places.enter(shareOf(limit), x.unit)), () =>
+        takesTurns(limit) ? proceedInTurn(x, key, limit, leave) : proceed(x, leave),
       );
     };
     return (x) =>

@@ -23,7 +23,7 @@ import type { RouteTransaction } from "./transaction.ts";
 import { Unit } from "./unit.ts";
 
 const ID_PREFIX = Math.random().toString(16).slice(2, 12).toUpperCase();
-const SPLIT_PROPERTIES = ["CamelSplitIndex", "CamelSplitSize", "CamelSplitComplete"];
+const SPLIT_PROPERTIES = ["CamelSplitIndex", "CamelSplitComplete", "CamelSplitSize"];
 let lastSerial = 0;
 
 export interface SavedMessage {
@@ -35,6 +35,13 @@ interface Parsed {
   readonly kind: string;
   readonly body: unknown;
   readonly value: unknown;
+}
+
+/** `new Map(other)` takes twice as long. */
+function copyOf(original: ReadonlyMap<string, unknown>): Map<string, unknown> {
+  const copy = new Map<string, unknown>();
+  for (const [name, value] of original) copy.set(name, value);
+  return copy;
 }
 
 function parseBody(x: Exchange): unknown {
@@ -92,7 +99,8 @@ export class RouteExchange implements Exchange {
   #variables: Map<string, unknown> | undefined;
   /** For a part of a split, where its properties and variables come from if they are ever asked for. */
   #whole: RouteExchange | undefined;
-  #index = 0;
+  /** Its place in a split, or that of the part which it is a copy of. */
+  #index: number | undefined;
   #size: number | undefined;
   #parsed: Parsed[] | undefined;
   #finishers: ((x: RouteExchange) => unknown)[] | undefined;
@@ -169,19 +177,29 @@ export class RouteExchange implements Exchange {
   }
 
   get properties(): Map<string, unknown> {
-    if (this.#properties) return this.#properties;
-    const properties = new Map(this.#whole?.properties);
-    this.#properties = properties;
-    if (this.#whole) {
-      properties.set("CamelSplitIndex", this.#index).set("CamelSplitComplete", this.#index + 1 === this.#size);
-      if (this.#size === undefined) properties.delete("CamelSplitSize");
-      else properties.set("CamelSplitSize", this.#size);
-    }
+    this.#properties ??= this.#withPlace(this.#inherits ? copyOf(this.#whole!.properties) : new Map());
+    return this.#properties;
+  }
+
+  get #hasProperties(): boolean {
+    return this.#properties ? this.#properties.size > 0 : this.#index !== undefined;
+  }
+
+  /** It is a part of a whole that has properties. */
+  get #inherits(): boolean {
+    return this.#whole !== undefined && this.#whole.#hasProperties;
+  }
+
+  #withPlace(properties: Map<string, unknown>): Map<string, unknown> {
+    if (this.#index === undefined) return properties;
+    properties.set("CamelSplitIndex", this.#index).set("CamelSplitComplete", this.#index + 1 === this.#size);
+    if (this.#size === undefined) properties.delete("CamelSplitSize");
+    else properties.set("CamelSplitSize", this.#size);
     return properties;
   }
 
   get variables(): Map<string, unknown> {
-    this.#variables ??= new Map(this.#whole?.variables);
+    this.#variables ??= this.#whole?.hasVariables ? copyOf(this.#whole.variables) : new Map<string, unknown>();
     return this.#variables;
   }
 
@@ -190,7 +208,19 @@ export class RouteExchange implements Exchange {
   }
 
   property(name: string): unknown {
-    return this.#properties || this.#whole ? this.properties.get(name) : undefined;
+    if (this.#properties) return this.#properties.get(name);
+    if (this.#index === undefined) return undefined;
+    if (name === "CamelSplitIndex") return this.#index;
+    if (name === "CamelSplitSize") return this.#size;
+    return name === "CamelSplitComplete" ? this.#index + 1 === this.#size : this.#whole?.property(name);
+  }
+
+  /** As `[...properties]`, without making them. */
+  propertyList(): [string, unknown][] {
+    if (this.#properties || this.#inherits) return [...this.properties];
+    if (this.#index === undefined) return [];
+    const place = SPLIT_PROPERTIES.map((name): [string, unknown] => [name, this.property(name)]);
+    return this.#size === undefined ? place.slice(0, -1) : place;
   }
 
   text(): string {
@@ -234,7 +264,7 @@ export class RouteExchange implements Exchange {
   }
 
   fail(error: unknown): void {
-    if (this.#whole) placeInPart(error, this.#index);
+    if (this.#whole) placeInPart(error, this.#index!);
     this.exception = error ?? new Error("A step failed without giving a reason.");
     this.exhausted = false;
   }
@@ -272,8 +302,14 @@ export class RouteExchange implements Exchange {
 
   copy(unit = this.unit): RouteExchange {
     const copy = this.#derive(this.body, unit);
-    if (this.#properties || this.#whole) copy.#properties = new Map(this.properties);
-    if (this.hasVariables) copy.#variables = new Map(this.variables);
+    const known = this.#properties ?? (this.#inherits ? this.#whole!.properties : undefined);
+    // Most copies of a part are never asked for their place in the split.
+    if (!this.#properties) {
+      copy.#index = this.#index;
+      copy.#size = this.#size;
+    }
+    if (known) copy.#properties = copy.#withPlace(copyOf(known));
+    if (this.hasVariables) copy.#variables = copyOf(this.variables);
     copy.original = this.original;
     return copy;
   }
@@ -318,8 +354,10 @@ export class RouteExchange implements Exchange {
     if (result === this) return;
     this.restore(result);
     this.adoptState(result);
-    for (const [name, value] of result.properties)
-      if (!SPLIT_PROPERTIES.includes(name)) this.properties.set(name, value);
+    if (result.#hasProperties) {
+      for (const [name, value] of result.properties)
+        if (!SPLIT_PROPERTIES.includes(name)) this.properties.set(name, value);
+    }
     if (result.hasVariables) for (const [name, value] of result.variables) this.variables.set(name, value);
   }
 
@@ -340,7 +378,10 @@ export class RouteExchange implements Exchange {
 
   finish(): Wait {
     const finishers = this.#finishers;
-    if (!finishers) return undefined;
+    return finishers === undefined || finishers.length === 0 ? undefined : this.#runFinishers(finishers);
+  }
+
+  #runFinishers(finishers: ((x: RouteExchange) => unknown)[]): Wait {
     return repeat(() => {
       const finisher = finishers.pop();
       return finisher !== undefined && andThen(attempt(finisher, this), () => true);

@@ -52,6 +52,31 @@ export function repeat(round: () => Awaitable<boolean>): Wait {
   return keepRepeating(true, round);
 }
 
+async function goOnFrom(
+  first: number,
+  count: number,
+  pending: Wait,
+  visit: (index: number) => Wait,
+  isOver: () => boolean,
+): Promise<void> {
+  await pending;
+  for (let index = first; index < count && !isOver(); index++) {
+    if (index % ROUNDS_BETWEEN_YIELDS === 0) await yieldToEventLoop();
+    const wait = isOver() ? undefined : visit(index);
+    if (wait !== undefined) await wait;
+  }
+}
+
+/** `repeat` for a known count, where a round that waits costs no further promise. */
+export function forEachIndex(count: number, visit: (index: number) => Wait, isOver: () => boolean): Wait {
+  for (let index = 0; index < count && !isOver(); index++) {
+    if (index === ROUNDS_BETWEEN_YIELDS) return goOnFrom(index, count, undefined, visit, isOver);
+    const wait = visit(index);
+    if (wait !== undefined) return goOnFrom(index + 1, count, wait, visit, isOver);
+  }
+  return undefined;
+}
+
 /** Lets work wait for a condition that others announce. */
 export class Waiters {
   readonly #waiting = new Set<() => void>();

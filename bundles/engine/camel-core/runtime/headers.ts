@@ -1,31 +1,18 @@
-import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
+import { HeaderNames } from "./header-names.ts";
 
-const MAX_REMEMBERED_NAMES = 4096;
-const STRIDE = 4;
+const STRIDE = 2;
+/** Made as a list of objects, since V8 slows down where it meets lists of two kinds. */
+const NO_FIELDS: unknown[] = [{}].slice(1);
 
-/** A name in lower case. Equal keys are nearly always the same string, so comparing them is comparing pointers. */
-export const headerKey: (name: string) => string = memoize(
-  (name) => Object.keys({ [name.toLowerCase()]: true })[0]!,
-  MAX_REMEMBERED_NAMES,
-);
-
-/**
- * Key, name, value and source in one flat array, which beats a Map at the sizes that messages have. Copies share it
- * until one is written.
- */
+/** The value and the source of each of its names, in one flat array. Copies share that until one is written. */
 export class HeaderMap implements Headers {
-  #fields: unknown[] = [];
-  #shared = false;
+  #names = HeaderNames.NONE;
+  #fields = NO_FIELDS;
+  #shared = true;
 
   get size(): number {
     return this.#fields.length / STRIDE;
-  }
-
-  #find(key: string): number {
-    const fields = this.#fields;
-    for (let index = 0; index < fields.length; index += STRIDE) if (fields[index] === key) return index;
-    return -1;
   }
 
   #writable(): unknown[] {
@@ -36,98 +23,111 @@ export class HeaderMap implements Headers {
     return this.#fields;
   }
 
-  /** `get` for a key that was worked out when the route was compiled. */
-  read(key: string): unknown {
-    const index = this.#find(key);
-    return index < 0 ? undefined : this.#fields[index + 2];
-  }
-
-  write(key: string, name: string, value: unknown, source?: string): void {
-    const index = this.#find(key);
+  #write(name: string, value: unknown, source: unknown): void {
     const fields = this.#writable();
-    if (index < 0) {
-      fields.push(key, name, value, source);
-    } else {
-      fields[index + 2] = value;
-      fields[index + 3] = source;
+    const longer = this.#names.with(name);
+    if (longer) {
+      this.#names = longer;
+      fields.push(value, source);
+      return;
     }
+    const index = this.#names.positionOf(name) * STRIDE;
+    fields[index] = value;
+    fields[index + 1] = source;
   }
 
   setFrom(source: string, name: string, value: unknown): void {
-    this.write(headerKey(name), name, value, source);
+    this.#write(name, value, source);
   }
 
   sourceOf(name: string): string | undefined {
-    const index = this.#find(headerKey(name));
-    return index < 0 ? undefined : (this.#fields[index + 3] as string | undefined);
+    const position = this.#names.positionOf(name);
+    return position < 0 ? undefined : (this.#fields[position * STRIDE + 1] as string | undefined);
   }
 
   /** Sets another's headers over its own. */
-  merge(other: HeaderMap, wanted: (name: string) => boolean = () => true): void {
-    for (const [name, value] of other) if (wanted(name)) this.write(headerKey(name), name, value, other.sourceOf(name));
+  merge(other: HeaderMap, wanted?: (name: string) => boolean): void {
+    if (wanted === undefined && other.#names === this.#names) this.become(other);
+    else this.#writeAll(other.#names, other.#fields, wanted);
+  }
+
+  #writeAll({ names }: HeaderNames, fields: readonly unknown[], wanted?: (name: string) => boolean): void {
+    for (let position = 0; position < names.length; position++) {
+      const name = names[position]!;
+      if (wanted?.(name) !== false) this.#write(name, fields[position * STRIDE], fields[position * STRIDE + 1]);
+    }
+  }
+
+  /** Removes all others. */
+  retain(wanted: (name: string) => boolean): void {
+    const names = this.#names;
+    const fields = this.#fields;
+    this.clear();
+    this.#writeAll(names, fields, wanted);
   }
 
   get(name: string): unknown {
-    return this.read(headerKey(name));
+    const position = this.#names.positionOf(name);
+    return position < 0 ? undefined : this.#fields[position * STRIDE];
   }
 
   has(name: string): boolean {
-    return this.#find(headerKey(name)) >= 0;
+    return this.#names.positionOf(name) >= 0;
   }
 
   set(name: string, value: unknown): void {
-    this.write(headerKey(name), name, value);
+    this.#write(name, value, undefined);
   }
 
   delete(name: string): boolean {
-    const index = this.#find(headerKey(name));
-    if (index >= 0) this.#writable().splice(index, STRIDE);
-    return index >= 0;
+    const position = this.#names.positionOf(name);
+    if (position < 0) return false;
+    this.#names = this.#names.without(position);
+    this.#writable().splice(position * STRIDE, STRIDE);
+    return true;
   }
 
   clear(): void {
-    this.#fields = [];
+    this.#names = HeaderNames.NONE;
+    this.#fields = NO_FIELDS;
+    this.#shared = true;
   }
 
   keys(): string[] {
-    return this.#fields.filter((_field, index) => index % STRIDE === 1) as string[];
+    return [...this.#names.names];
   }
 
   every(holds: (value: unknown) => boolean): boolean {
-    for (let index = 2; index < this.#fields.length; index += STRIDE) if (!holds(this.#fields[index])) return false;
+    for (let index = 0; index < this.#fields.length; index += STRIDE) if (!holds(this.#fields[index])) return false;
     return true;
   }
 
   [Symbol.iterator](): Iterator<[string, unknown]> {
     const fields = this.#fields;
-    const entries: [string, unknown][] = [];
-    for (let index = 0; index < fields.length; index += STRIDE)
-      entries.push([fields[index + 1] as string, fields[index + 2]]);
-    return entries.values();
+    return this.#names.names.map((name, position): [string, unknown] => [name, fields[position * STRIDE]]).values();
   }
 
   /** Each header's name, its value, and its source if it has one. */
   withSources(): [name: string, value: unknown, source?: string][] {
     const fields = this.#fields;
-    const headers: [string, unknown, string?][] = [];
-    for (let index = 0; index < fields.length; index += STRIDE) {
-      const name = fields[index + 1] as string;
-      const source = fields[index + 3] as string | undefined;
-      headers.push(source === undefined ? [name, fields[index + 2]] : [name, fields[index + 2], source]);
-    }
-    return headers;
+    return this.#names.names.map((name, position) => {
+      const value = fields[position * STRIDE];
+      const source = fields[position * STRIDE + 1] as string | undefined;
+      return source === undefined ? [name, value] : [name, value, source];
+    });
   }
 
   toObject(): Record<string, unknown> {
-    const fields = this.#fields;
+    const { names, keys } = this.#names;
     const object: Record<string, unknown> = {};
-    for (let index = 0; index < fields.length; index += STRIDE)
-      if (fields[index] !== "__proto__") object[fields[index + 1] as string] = fields[index + 2];
+    for (let position = 0; position < names.length; position++)
+      if (keys[position] !== "__proto__") object[names[position]!] = this.#fields[position * STRIDE];
     return object;
   }
 
   /** Takes another's headers in place of its own. */
   become(other: HeaderMap): this {
+    this.#names = other.#names;
     this.#fields = other.#fields;
     this.#shared = true;
     other.#shared = true;

@@ -1,11 +1,10 @@
 // What is remembered of a message that somebody may look for: one line for each unit of work, and never a body.
 import { BUSINESS_KEYS, type Outcome } from "caravanserai/delivery";
 import { clock, messageOf } from "caravanserai/internal";
-import { headerKey, type HeaderMap } from "./headers.ts";
+import type { HeaderMap } from "./headers.ts";
 import type { RoutePlace, StepPlace } from "./places.ts";
 
 export const CORRELATION_KEY = "correlationId";
-export const KEYS_HEADER = headerKey(BUSINESS_KEYS);
 
 const MOST_HOPS = 24;
 const LONGEST_VALUE = 200;
@@ -63,7 +62,7 @@ export function withKey(keys: string, pair: string): string {
 
 /** The header may come from any sender to a queue. */
 export function keysIn(headers: HeaderMap): string {
-  const keys = headers.read(KEYS_HEADER);
+  const keys = headers.get(BUSINESS_KEYS);
   return typeof keys === "string" && keys.length <= LONGEST_KEYS && !/\s/.test(keys) ? keys : "";
 }
 
@@ -123,7 +122,6 @@ export class Journey {
 
 /** Decides which messages are followed, and collects their lines. */
 export class Journeys {
-  /** As `headerKey` gives them. */
   correlationHeaders: readonly string[] = [];
   /** Absent while no history is kept. */
   lines: Lines | undefined;
@@ -134,7 +132,7 @@ export class Journeys {
     const { headers } = traveller;
     let keys = keysIn(headers);
     for (const header of this.correlationHeaders) {
-      const id = headers.read(header);
+      const id = headers.get(header);
       if (typeof id === "string" && id !== "") keys = withKey(keys, `${CORRELATION_KEY}=${encodeKeyValue(id)}`);
     }
     return keys === "" ? undefined : new Journey(traveller, route, keys);

@@ -10,27 +10,30 @@ interface Holder {
 
 /** The idempotent keys whose first try has not ended, so that a duplicate can wait for its outcome. */
 export class KeysInFlight {
-  readonly #holders = new Map<string, Holder>();
+  /** By the space of keys, such as a repository, and then by key. */
+  readonly #spaces = new Map<string, Map<string, Holder>>();
   /** For each message that waits, the holders that it waits for. */
   readonly #waitsFor = new Map<Unit, Holder[]>();
 
   /** Returns the function that ends the try. For a key that the same message holds already, that does nothing. */
-  take(key: string, { root }: Unit): () => void {
+  take(space: string, key: string, { root }: Unit): () => void {
+    const holders = this.#spaces.get(space) ?? this.#spaces.set(space, new Map()).get(space)!;
     const holder: Holder = { unit: root, waiters: undefined };
-    if (!this.#holders.has(key)) this.#holders.set(key, holder);
+    if (!holders.has(key)) holders.set(key, holder);
     return () => {
-      if (this.#holders.get(key) === holder) this.#holders.delete(key);
+      if (holders.get(key) === holder) holders.delete(key);
       holder.waiters?.wake();
     };
   }
 
   /** Gives a promise if another message holds the key. A third may have taken it by the time that resolves. */
-  awaitOther(key: string, unit: Unit): Promise<void> | undefined {
-    const holder = this.#holders.get(key);
-    return holder === undefined || holder.unit === unit.root ? undefined : this.#await(key, holder, unit);
+  awaitOther(space: string, key: string, unit: Unit): Promise<void> | undefined {
+    const holders = this.#spaces.get(space);
+    const holder = holders?.get(key);
+    return holder === undefined || holder.unit === unit.root ? undefined : this.#await(holders!, key, holder, unit);
   }
 
-  async #await(key: string, holder: Holder, unit: Unit): Promise<void> {
+  async #await(holders: Map<string, Holder>, key: string, holder: Holder, unit: Unit): Promise<void> {
     const { root } = unit;
     if (this.#dependsOn(holder.unit, root))
       throw javaError("CamelExchangeException", "Two messages each hold an idempotent key that the other needs.");
@@ -38,7 +41,7 @@ export class KeysInFlight {
     awaited.push(holder);
     this.#waitsFor.set(root, awaited);
     holder.waiters ??= new Waiters();
-    await holder.waiters.until(() => this.#holders.get(key) !== holder, -1, unit.signal);
+    await holder.waiters.until(() => holders.get(key) !== holder, -1, unit.signal);
     awaited.splice(awaited.indexOf(holder), 1);
     if (awaited.length === 0) this.#waitsFor.delete(root);
     unit.throwIfAborted();

@@ -136,7 +136,20 @@ export class Route implements RoutePlace {
     const steps = this.watch.on ? this.#watched(flow) : flow;
     const wait = tracing.tracer ? tracing.tracer.route(x, this, steps) : steps(x);
     if (wait === undefined) return this.#leave(x, caller, step, visit, started, standsFor);
-    const end = crossing ? this.deployment.begin(x, this) : undefined;
+    return this.#leaveAfter(wait, x, caller, step, visit, started, standsFor);
+  }
+
+  /** Apart from `call`, where a closure would cost every exchange an allocation. */
+  #leaveAfter(
+    wait: Promise<void>,
+    x: RouteExchange,
+    caller: RoutePlace | undefined,
+    step: StepPlace | undefined,
+    visit: RouteExchange["visit"],
+    started: number,
+    standsFor: number,
+  ): Promise<void> {
+    const end = visit?.deployment === this.deployment ? undefined : this.deployment.begin(x, this);
     this.inflight++;
     return wait.then(() => {
       this.inflight--;

@@ -240,6 +240,8 @@ export function pipeline(nodes: readonly StepNode[]): Flow {
       if (pending) await pending;
     }
   };
+  const [first] = nodes;
+  if (nodes.length === 1) return (x) => first!.run(x);
   const last = nodes.length - 1;
   return (x) => {
     for (let index = 0; index <= last; index++) {

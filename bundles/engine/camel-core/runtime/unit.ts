@@ -1,6 +1,7 @@
 import type { Journey } from "./journey.ts";
 import { setMaxListeners } from "node:events";
 import { outcomeOf, type Outcome } from "caravanserai/delivery";
+import { Bag } from "caravanserai/internal";
 import type { Participant, Stage, Turn, UnitOfWork } from "caravanserai/routes";
 import type { Wait } from "./flow.ts";
 import { Participants } from "./participants.ts";
@@ -22,7 +23,7 @@ class Waiting {
   replyHolds = 0;
   abortReason: unknown;
   controller: AbortController | undefined;
-  abortListeners: Set<AbortListener> | undefined;
+  abortListeners: Bag<AbortListener> | undefined;
   cleanUps: (() => unknown)[] | undefined;
   changed: (() => void) | undefined;
 }
@@ -217,9 +218,8 @@ export class Unit implements UnitOfWork {
 
   onAbort(listener: AbortListener): () => void {
     if (this.aborted) listener(this.abortReason);
-    this.#waiting.abortListeners ??= new Set();
-    const listeners = this.#waiting.abortListeners.add(listener);
-    return () => listeners.delete(listener);
+    this.#waiting.abortListeners ??= new Bag();
+    return this.#waiting.abortListeners.add(listener);
   }
 
   throwIfAborted(): void {

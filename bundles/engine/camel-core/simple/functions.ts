@@ -3,7 +3,6 @@ import { hostname } from "node:os";
 import { Unmet } from "caravanserai";
 import { didYouMean, messageOf } from "caravanserai/internal";
 import { exchangeConstant } from "../exchange-constants.ts";
-import { headerKey } from "../runtime/headers.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
 import { converterFor, isNothing, typesOf, javaError } from "caravanserai/values";
@@ -90,10 +89,7 @@ function named(lookup: Lookup, written: string, nested: Nested): Read {
   const first = unquote(bracketed ?? plain ?? "");
   if (!first) throw invalid(`A name is missing in "${written}".`);
   const byName = (name: string): Read => {
-    if (lookup === readHeader && nested.isFixed(name)) {
-      const key = headerKey(name);
-      return (x) => x.headers.read(key) ?? x.property(name);
-    }
+    if (lookup === readHeader && nested.isFixed(name)) return (x) => x.headers.get(name) ?? x.property(name);
     const read = nested.text(name);
     return (x) => lookup(x, read(x));
   };

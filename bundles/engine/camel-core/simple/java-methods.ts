@@ -16,6 +16,9 @@ import {
 
 type Methods<T> = Readonly<Record<string, (target: T, ...values: unknown[]) => unknown>>;
 
+/** A regular expression that matches only itself. */
+const PLAIN_TEXT = /^[\w ,;:/=@#~-]+$/;
+
 const toInteger = converterFor("Integer")!;
 const whole = (value: unknown): number => toInteger(value) as number;
 
@@ -26,15 +29,21 @@ function within(index: number, limit: number, className: string): number {
 
 export function split(text: string, pattern: unknown, most: unknown = 0): string[] {
   const limit = whole(most);
+  const written = toText(pattern);
+  const items = limit <= 0 && PLAIN_TEXT.test(written) ? text.split(written) : splitByPattern(text, written, limit);
+  while (limit === 0 && text !== "" && items.at(-1) === "") items.pop();
+  return items;
+}
+
+function splitByPattern(text: string, pattern: string, limit: number): string[] {
   const items: string[] = [];
   let start = 0;
-  for (const match of text.matchAll(sharedRegExp.every(toText(pattern)))) {
+  for (const match of text.matchAll(sharedRegExp.every(pattern))) {
     if (items.length + 1 === limit) break;
     if (match.index + match[0].length > 0) items.push(text.slice(start, match.index));
     start = match.index + match[0].length;
   }
   items.push(text.slice(start));
-  while (limit === 0 && text !== "" && items.at(-1) === "") items.pop();
   return items;
 }
 

@@ -74,7 +74,7 @@ const instance: Operator = (right) => {
   const name = simpleName(toText(right));
   if (!converterFor(name) && !toText(right).includes(".") && !/(Exception|Error)$/.test(name))
     throw invalid(`"${name}" is not a known type.`);
-  const namesOf = (value: unknown): string[] =>
+  const namesOf = (value: unknown): readonly string[] =>
     value instanceof Error ? classesOf(value) : typesOf(value).map(simpleName);
   const isOwnClass = !converterFor(name) && !/^javax?\.|(Exception|Error)$/.test(toText(right));
   return (left) => {

@@ -87,7 +87,11 @@ export interface Consumer {
 }
 
 /** Takes one message for `pollEnrich`, or none within the time (negative: no limit). Settle it through `into.unit.add`. */
-export type Poller = (into: Exchange, timeoutMs: number, signal: AbortSignal) => Awaitable<Exchange | undefined>;
+export interface Poller {
+  (into: Exchange, timeoutMs: number, signal: AbortSignal): Awaitable<Exchange | undefined>;
+  /** Takes a message that is known to be there, which spares the set-up of a wait. */
+  readonly waiting?: (into: Exchange) => Awaitable<Exchange> | undefined;
+}
 
 export interface Component<O extends Options = Options> {
   readonly schemes: readonly string[];

@@ -5,6 +5,7 @@ import { clock, Fifo, isOutage, messageOf } from "caravanserai/internal";
 import { dropKey, type DurableMap } from "caravanserai/journal";
 import { DetachedWork } from "../runtime/detached.ts";
 import type { Route } from "../runtime/route.ts";
+import { DONE } from "../runtime/unit.ts";
 import { describeTry } from "../sources/supervised.ts";
 import type { RouteStore } from "./store.ts";
 import { decodeMessage } from "./stored-message.ts";
@@ -202,12 +203,17 @@ export class HandOverQueue {
     this.#claims.delete(id);
   }
 
-  /** Removes, parks or tries again a message whose try has ended. Unless it is done, it must have been written. */
+  /** For a message that was done before it had to be written. */
+  passed(id: number): void {
+    if (this.#outages.any) this.#outages.ended(String(id), DONE);
+    this.#probes = false;
+  }
+
+  /** Removes, parks or tries again a stored message whose try has ended. */
   settle(id: number, work: DetachedWork, outcome: Outcome): void {
-    const key = String(id);
     if (outcome.status === "aborted") return this.#enqueue(id);
     if (outcome.status !== "outage" || !isOutage(outcome.error)) {
-      if (this.#outages.any) this.#outages.ended(key, outcome);
+      if (this.#outages.any) this.#outages.ended(String(id), outcome);
       if (outcome.status !== "done" && [...this.#takers].some(({ retries }) => retries)) {
         this.#release(id);
         return this.#blamed(id, work, outcome);
@@ -223,7 +229,7 @@ export class HandOverQueue {
     this.#probes = !tried.computed;
     this.#outages.interrupted(outcome.error, {
       ...tried,
-      key,
+      key: String(id),
       waitAside: () => this.wake(),
       settle: (judged) => (judged.status === "failed" ? this.#blamed(id, work, judged) : this.#retryFirst(id)),
     });

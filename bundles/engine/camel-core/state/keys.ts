@@ -1,4 +1,4 @@
-import { clock, forgetOldest, hasSiblings, thisWorker } from "caravanserai/internal";
+import { clock, forgetOldest, hasSiblings, LRUCache, thisWorker } from "caravanserai/internal";
 import { dropKey, type DurableMap } from "caravanserai/journal";
 import type { Exchange } from "caravanserai/routes";
 import { javaError } from "caravanserai/values";
@@ -31,18 +31,19 @@ export interface IdempotentRepository {
 
 /** Keeps the most recently seen keys. */
 export class MemoryKeys implements IdempotentRepository {
-  readonly #keys = new Set<string>();
+  readonly #keys: LRUCache<string, true>;
   readonly capacity: number;
 
   constructor(capacity: number) {
     this.capacity = capacity;
+    // By size, since a cache with a `max` takes all its memory at once.
+    this.#keys = new LRUCache({ maxSize: Math.max(1, Math.floor(capacity) || 1), sizeCalculation: () => 1 });
   }
 
   add(key: string): boolean {
-    const known = this.#keys.delete(key);
-    this.#keys.add(key);
-    forgetOldest(this.#keys, this.capacity);
-    return !known;
+    if (this.#keys.get(key)) return false;
+    this.#keys.set(key, true);
+    return true;
   }
 
   contains(key: string): boolean {

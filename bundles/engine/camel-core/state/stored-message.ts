@@ -65,7 +65,7 @@ function holdsScalar([, value]: readonly [string, unknown]): boolean {
  */
 export function captureMessage(x: RouteExchange): () => Buffer {
   const { body } = x;
-  const properties = [...x.properties];
+  const properties = x.propertyList();
   const variables = x.hasVariables ? [...x.variables] : [];
   const isPlain =
     isJsonScalar(body) &&
