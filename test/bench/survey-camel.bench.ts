@@ -74,6 +74,11 @@ async function deployCamels(camel, workloads) {
   }
 }
 
+function kindOf({ durable, library }) {
+  if (durable) return "durable";
+  return library ? "library" : "camel";
+}
+
 /** One workload at one size. */
 class Cell {
   constructor(box, camel, workload, size) {
@@ -180,7 +185,7 @@ class Cell {
       ours,
       peer: { name: `${library ? `${library} in Camel` : "Camel"}, ${threads}`, value: isTwo ? two : one },
       target: durable ? undefined : { ratio: 1 },
-      kind: durable ? "durable" : library ? "library" : "camel",
+      kind: kindOf(this.workload),
       advantages: { best: Math.min(one.median, two.median) / ours.median, one: one.median / ours.median },
     };
   }
