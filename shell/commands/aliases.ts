@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { command, flag, list, Problem, text, type Command, type Container } from "../../core/api/index.ts";
+import { modeFor } from "../../core/home/file-changes.ts";
 import { writeFileAtomic } from "../../core/internal/index.ts";
 import { parse, quote, type Closure } from "../session/grammar.ts";
 import type { Value } from "../session/values.ts";
@@ -38,7 +39,8 @@ export function aliasCommands({ home }: Container, variables: Map<string, Value>
           call.requireRole("admin", "Writing etc/shell.init.script");
           const path = join(home.etc, "shell.init.script");
           const before = existsSync(path) ? readFileSync(path, "utf8").replace(/[^\n]$/, "$&\n") : "";
-          writeFileAtomic(path, `${before}${name} = ${closure.text}\n`);
+          const content = `${before}${name} = ${closure.text}\n`;
+          writeFileAtomic(path, content, modeFor(path, content));
         }
         variables.set(name, { text: closure.text, closure });
         return [];

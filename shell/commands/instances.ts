@@ -159,7 +159,8 @@ export function instanceCommands({ home }: Container): Command[] {
       aliases: ["admin:connect"],
       summary: "Runs a command in an instance, as its local admin.",
       optionsComeFirst: true,
-      arguments: { name, words: list({ doc: "The command; one word is a whole line." }) },
+      // Only the instance knows which of these words are secrets, and its own log has the others.
+      arguments: { name, words: list({ doc: "The command; one word is a whole line.", secret: true }) },
       run({ name: given, words }, { signal }) {
         const instance = instances.get(given);
         if (words.length > 0)

@@ -15,6 +15,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { Problem, type Home } from "../../core/api/index.ts";
 import { editProperties } from "../../core/config/edit.ts";
+import { modeFor } from "../../core/home/file-changes.ts";
 import { connectToOwner } from "../../core/home/lock.ts";
 import { didYouMean, isInside, messageOf, parseProperties, writeFileAtomic } from "../../core/internal/index.ts";
 import { product } from "../../core/product.ts";
@@ -48,7 +49,9 @@ export class Instance {
   }
 
   configure(file: string, changes: Readonly<Record<string, string | undefined>>): void {
-    writeFileAtomic(join(this.home, "etc", file), editProperties(this.#text(file), changes));
+    const path = join(this.home, "etc", file);
+    const content = editProperties(this.#text(file), changes);
+    writeFileAtomic(path, content, modeFor(path, content));
   }
 
   get ssh(): { port: number | undefined; host: string } {

@@ -104,6 +104,7 @@ export function withoutDescribedSecrets(command: Command, words: readonly string
     }
     if (optionsEnded || !/^-\D/.test(word)) {
       const place = places[Math.min(position++, places.length - 1)];
+      optionsEnded ||= command.optionsComeFirst === true;
       return place?.secret ? MASK : word;
     }
     optionsEnded = word === "--";

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
@@ -43,6 +43,22 @@ describe("instances", () => {
     expect(["deploy/flags.ts", "data"].map((path) => existsSync(join(elsewhere, path)))).to.eql([true, false]);
     await box.exec("instance:destroy one three");
     expect([elsewhere, join(box.home, "instances/one")].some(existsSync)).to.equal(false);
+  });
+
+  it("keeps what is said to an instance out of its own log, and a closed file closed", async () => {
+    await box.exec("instance:create -b quiet");
+    await refusal("instance:connect quiet jaas:user-add ada made-up-1");
+    await refusal("instance:connect quiet jdbc:ds-create -pmade-up-2 db");
+    await refusal("instance:connect quiet 'config:property-set -p db password made-up-3'");
+    expect(await box.exec("log:display audit"))
+      .to.include("ran: instance:connect quiet")
+      .and.not.include("made-up");
+
+    const files = ["instances/quiet/etc/ssh.cfg", "etc/shell.init.script"].map((path) => join(box.home, path));
+    writeFiles(box.home, { "etc/shell.init.script": "" });
+    for (const file of files) chmodSync(file, 0o600);
+    await box.exec("instance:ssh-port-change quiet 9000; alias --persist ll = list");
+    expect(files.map((file) => statSync(file).mode & 0o777)).to.eql([0o600, 0o600]);
   });
 
   it("takes no name or folder whose destruction would reach further", async () => {
