@@ -85,7 +85,10 @@ async function start({ program, args, folder }: Command): Promise<ChildProcess> 
 /** `input` becomes its standard input. It need not read that. */
 export async function run(command: Command, input: Readable | undefined, x: Exchange): Promise<Result> {
   const { program, timeoutMs } = command;
-  const child = await start(command);
+  const child = await start(command).catch((error: unknown) => {
+    input?.destroy();
+    throw error;
+  });
   const exited = once(child, "exit") as Promise<[number | null, string | null]>;
   let cutOff!: (reason: unknown) => void;
   const interrupted = new Promise<never>((_resolve, reject) => {

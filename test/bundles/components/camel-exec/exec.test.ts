@@ -1,3 +1,4 @@
+import { fileBody } from "caravanserai/values";
 import { expect } from "chai";
 import { escapeXml, to, useFlows } from "../../../support/flows.ts";
 import { startBackEnd } from "../../../support/http.ts";
@@ -54,6 +55,15 @@ describe("exec:", () => {
     expect(await failureOf("exec:yes?maxOutputSize=1mb")).to.contain("more than maxOutputSize");
     expect(await failureOf("exec:true?outFile=old.txt")).to.contain("has not written its outFile");
     expect(await failureOf("exec:no-such-program")).to.contain("cannot be started: it is not there");
+  });
+
+  it("leaves no body open when the program cannot be started", async () => {
+    const opened = [];
+    const body = fileBody(process.execPath);
+    const stream = body.stream.bind(body);
+    body.stream = () => opened[opened.push(stream()) - 1];
+    expect(await failureOf("exec:no-such-program", body)).to.contain("cannot be started");
+    expect(opened.map(({ destroyed }) => destroyed)).to.eql([true]);
   });
 
   it("ends a program at its timeout, with what that has started", async () => {
