@@ -61,7 +61,7 @@ interface Owner<Message> {
   retry(entry: Entry<Message>, delay: number, occupying: boolean): void;
 }
 
-export function causeOfParking(error: unknown, tries: number): string {
+function causeOfParking(error: unknown, tries: number): string {
   return tries > 1 ? `It failed ${tries} times, last with: ${messageOf(error)}` : messageOf(error);
 }
 
@@ -213,17 +213,14 @@ export class Backlog<Message> {
 
   /** Takes out those that wait for their turn, for the caller to give back. */
   takeWaiting(): Prefetched<Message>[] {
-    const waiting = [this.#waiting, ...this.#behindGroup.values()].flatMap((list) => list.toArray());
-    this.#waiting.clear();
-    this.#behindGroup.clear();
+    const waiting = [this.#freed, this.#waiting, ...this.#behindGroup.values()].flatMap((list) => list.toArray());
+    this.#forgetWaiting();
     return waiting.map(({ prefetched }) => prefetched);
   }
 
   close(): Promise<void> | void {
     this.closed = true;
-    this.#waiting.clear();
-    this.#behindGroup.clear();
-    this.#freed.clear();
+    this.#forgetWaiting();
     for (const timer of this.#timers) timer.cancel();
     return this.#giveBackAll();
   }
@@ -248,6 +245,12 @@ export class Backlog<Message> {
       else this.#schedule();
     });
     this.#timers.add(timer);
+  }
+
+  #forgetWaiting(): void {
+    this.#waiting.clear();
+    this.#behindGroup.clear();
+    this.#freed.clear();
   }
 
   #putBack(entry: Entry<Message>): void {

@@ -1,9 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { Checkpoints, fateOf, outageBackoff, outcomeOf, PrefetchWindow, SendQueue } from "caravanserai/delivery";
+import { Backlog, Checkpoints, fateOf, outageBackoff, outcomeOf, PrefetchWindow, SendQueue } from "caravanserai/delivery";
 import { budget, clock, Outage, permanent } from "caravanserai/internal";
 import { validationError } from "caravanserai/values";
 import { expect } from "chai";
 import fc from "fast-check";
+
+const ignore = () => undefined;
 
 describe("the parts of a source", () => {
   it("gives each class of failure its fate", () => {
@@ -39,6 +41,20 @@ describe("the parts of a source", () => {
       }
     });
     fc.assert(inAnyOrder, { seed: 1 });
+  });
+
+  it("gives up every message that waits, also one whose group has just become free", async () => {
+    const started = [];
+    const backlog = new Backlog({ concurrency: 2 }, (received) => started.push(received), ignore);
+    for (const key of ["first", "second", "third"]) backlog.add({ key, group: "one", count: 1, ack: ignore });
+    backlog.resume();
+    await nextTurn();
+    backlog.pause();
+    started[0].ack();
+    expect(backlog.takeWaiting().map(({ key }) => key)).to.have.members(["second", "third"]);
+    backlog.resume();
+    await nextTurn();
+    expect(started).to.have.length(1);
   });
 
   it("sends a message alone if it is larger than any accepted, and the others together", async () => {
