@@ -1,5 +1,5 @@
 // The headers that describe and steer a record. Camel renamed them in 4.21, and both spellings serve.
-import { BUSINESS_KEYS } from "caravanserai/delivery";
+import { BUSINESS_KEYS, isSteeringHeader } from "caravanserai/delivery";
 import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
 
@@ -21,7 +21,7 @@ const OVERRIDES = [...OVERRIDE_TOPIC, ...OVERRIDE_TIMESTAMP];
 
 /** Whether a header of this name comes from a record, and goes into one. */
 export const travels: (name: string) => boolean = memoize(
-  (name) => name === BUSINESS_KEYS || !/^(Camel|org\.apache\.camel|kafka\.)/i.test(name),
+  (name) => name === BUSINESS_KEYS || !isSteeringHeader(name),
 );
 
 export function setBoth(headers: Headers, [current, older]: Spellings, value: unknown): void {

@@ -1,16 +1,13 @@
 import { tracing, type Inlet, type Outcome } from "caravanserai/camel-core";
-import { DeadLetterQueue, type Received } from "caravanserai/delivery";
+import { DeadLetterQueue, isSteeringHeader, type Received } from "caravanserai/delivery";
 import { charsetOfType, withCharset } from "caravanserai/values";
 import type { IPublishPacket } from "mqtt";
 import type { Receiver } from "./intake.ts";
 import { matches } from "./sessions.ts";
 
-/** A sender's user properties must not steer a component. */
-const STEERING = /^(Camel|org\.apache\.camel|kafka\.)/i;
-
 function headersOf({ topic, qos, retain, properties }: IPublishPacket): [name: string, value: unknown][] {
   const headers: [string, unknown][] = Object.entries(properties?.userProperties ?? {}).filter(
-    ([name]) => !STEERING.test(name),
+    ([name]) => !isSteeringHeader(name),
   );
   if (properties?.contentType !== undefined) headers.push(["Content-Type", properties.contentType]);
   headers.push(

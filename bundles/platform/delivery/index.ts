@@ -16,6 +16,7 @@ export * from "./prefetch.ts";
 export * from "./reconnector.ts";
 export * from "./send-queue.ts";
 export * from "./sessions.ts";
+export * from "./steering.ts";
 
 export function start(ctx: BundleContext): void {
   if (thisWorker) return offerParked(ctx);

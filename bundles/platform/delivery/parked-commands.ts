@@ -9,6 +9,7 @@ import {
   type ParkedContent,
   type ParkedItem,
 } from "./parked.ts";
+import { isSteeringHeader } from "./steering.ts";
 
 const LONGEST_CAUSE_IN_A_LIST = 120;
 
@@ -175,7 +176,7 @@ function editCommand(services: Services): Command {
     confidential: ({ body, headers }) => [body, ...headers],
     async run({ id, ...written }, call) {
       // These steer components, which is why only an admin sends a test message.
-      const steering = written.headers.find((pair) => /^(?:Camel|org\.apache\.camel)/i.test(pair));
+      const steering = written.headers.find(isSteeringHeader);
       if (steering !== undefined) call.requireRole("admin", `Setting the header ${steering.split("=", 1)[0]}`);
       const [parked] = await named(services, [id], {});
       const mending = readMending(parked!, await contentOf(parked!), written);

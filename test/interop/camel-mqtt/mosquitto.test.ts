@@ -4,6 +4,7 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
+import mqtt from "mqtt";
 import {
   bodies,
   newProbe,
@@ -138,6 +139,16 @@ describe("paho: and mqtt: on Mosquitto", () => {
     await send(box, on("paho-mqtt5:state?retained=true"), "on", { traceparent });
     await deploy(`${reading("paho-mqtt5:state")}.to("mock:out")`);
     expect((await received(box, "out", 1))[0].headers).to.include({ traceparent, CamelMqttRetained: true });
+  });
+
+  it("lets no sender steer a component, or schedule what the route sends on", async () => {
+    await deploy(`${reading("paho-mqtt5:steered")}.to("jms:steered")`, 'from("jms:steered").to("mock:steered")');
+    const sender = await mqtt.connectAsync(`mqtt://127.0.0.1:${peer.port}`, { protocolVersion: 5 });
+    const userProperties = { shop: "7", CamelFileName: "x", AMQ_SCHEDULED_DELAY: "3600000" };
+    await sender.publishAsync("steered", "now", { qos: 1, retain: true, properties: { userProperties } });
+    await sender.endAsync();
+    const [{ headers }] = await received(box, "steered", 1);
+    expect(headers).to.include({ shop: "7" }).and.not.have.property("CamelFileName");
   });
 
   it("takes its settings from a component bean", async () => {

@@ -20,7 +20,8 @@ export function consuming(at) {
 
   it("reads Java's records in every compression, with their headers in both spellings", async () => {
     const codecs = ["none", "gzip", "snappy", "lz4", "zstd"];
-    const headers = { shop: "Köln", raw: [0xff, 0], CamelKafkaOverrideTopic: "x", "kafka.OVERRIDE_TOPIC": "x" };
+    const steering = { CamelKafkaOverrideTopic: "x", "kafka.OVERRIDE_TOPIC": "x", AMQ_SCHEDULED_REPEAT: "9" };
+    const headers = { shop: "Köln", raw: [0xff, 0], ...steering };
     const timestamp = Date.now() - 5000;
     // Past 32 KB, Java cuts Snappy into several blocks.
     const valueOf = (codec) => `größe ${codec} `.repeat(9000);

@@ -1,12 +1,15 @@
 // Between a message of SQS and an exchange.
 import type { Message, MessageAttributeValue } from "@aws-sdk/client-sqs";
+import { isSteeringHeader } from "caravanserai/delivery";
 import type { Exchange } from "caravanserai/routes";
 import { isNumeric, toText } from "caravanserai/values";
 
-/** They steer components, which no sender of a message may do. */
-const INTERNAL = /^(Camel|org\.apache\.camel|JMS|AMQ_SCHEDULED_|kafka\.)/i;
 /** The values of `Headers.sourceOf` that travel: the route's own headers, and an HTTP call's parameters. */
 const TRAVELLING = new Set([undefined, "parameter", "path"]);
+
+function isInternal(name: string): boolean {
+  return isSteeringHeader(name) || /^JMS/i.test(name);
+}
 
 function valueOf({ DataType = "", StringValue, BinaryValue }: MessageAttributeValue): unknown {
   if (BinaryValue) return Buffer.from(BinaryValue);
@@ -22,7 +25,7 @@ export function headersOf(message: Message): Record<string, unknown> {
     ([name, value]) => [name, valueOf(value)] as const,
   );
   return {
-    ...Object.fromEntries(attributes.filter(([name]) => !INTERNAL.test(name))),
+    ...Object.fromEntries(attributes.filter(([name]) => !isInternal(name))),
     CamelAwsSqsMessageId: message.MessageId,
     CamelAwsSqsMD5OfBody: message.MD5OfBody,
     CamelAwsSqsReceiptHandle: message.ReceiptHandle,
@@ -42,7 +45,7 @@ function attributeOf(value: unknown): MessageAttributeValue | undefined {
 
 export function attributesOf({ headers }: Exchange): [string, MessageAttributeValue][] {
   return [...headers].flatMap(([name, value]) => {
-    const travels = !INTERNAL.test(name) && TRAVELLING.has(headers.sourceOf(name));
+    const travels = !isInternal(name) && TRAVELLING.has(headers.sourceOf(name));
     const attribute = travels ? attributeOf(value) : undefined;
     return attribute ? [[name, attribute]] : [];
   });

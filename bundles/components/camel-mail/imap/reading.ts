@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { buffer } from "node:stream/consumers";
 import type { Fetch } from "caravanserai/camel-core";
+import { isSteeringHeader } from "caravanserai/delivery";
 import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { withCharset } from "caravanserai/values";
@@ -11,8 +12,8 @@ import { ATTACHMENTS, plainName, type MailAttachment } from "../attachments.ts";
 const CHUNK_BYTES = 1024 * 1024;
 /** The value of `Headers.sourceOf`, by which `smtp:` knows that the route has not chosen them. */
 const FROM_MAIL = "mail";
-/** Anybody can send a mail, so these would let anybody steer a component. */
-const STEERING = /^(Camel|org\.apache\.camel|JMS|AMQ_|kafka\.|content-?|MIME-Version$)/i;
+/** These would describe a message on a queue, or the mail as it was before it was taken apart. */
+const LEFT_OUT = /^(JMS|AMQ_|content|MIME-Version$)/i;
 
 function leavesOf(part: Part): Part[] {
   // An attached mail stays whole.
@@ -40,7 +41,7 @@ function setHeaders({ headers }: Exchange, { headers: raw, envelope = {}, intern
   const lines = (raw?.toString() ?? "").replaceAll(/\r?\n[ \t]+/g, " ").split(/\r?\n/);
   for (const line of lines) {
     const [, name, value] = /^([!-9;-~]+)[ \t]*:[ \t]*(.*)$/s.exec(line) ?? [];
-    if (name === undefined || STEERING.test(name)) continue;
+    if (name === undefined || isSteeringHeader(name) || LEFT_OUT.test(name)) continue;
     headers.setFrom(FROM_MAIL, name, headers.has(name) ? [headers.get(name), value].flat() : value);
   }
   const decoded = {
