@@ -2,7 +2,7 @@ import { createWriteStream } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isProblem, Problem, type Home } from "../api/index.ts";
-import { messageOf } from "../internal/index.ts";
+import { decodeEscapes, messageOf } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
 import type { Settings } from "../settings.ts";
 import { refuseJava, tooLarge } from "./artifact.ts";
@@ -47,12 +47,12 @@ export async function download(
   const shown = displayLocation(location);
   try {
     const { username, password, pathname } = new URL(location);
-    const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
+    const login = Buffer.from(decodeEscapes(`${username}:${password}`)).toString("base64");
     const signal = AbortSignal.any([AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS), ...(given ? [given] : [])]);
     const response = await fetch(shown, { headers: username ? { authorization: `Basic ${login}` } : {}, signal });
     if (!response.ok || !response.body)
       throw new Error(`the server answered ${response.status} ${response.statusText}`);
-    const name = basename(decodeURIComponent(pathname));
+    const name = basename(decodeEscapes(pathname));
     const path = join(folder, /\w\.[a-z]+$/i.test(name) ? name : "download.tgz");
     const { pipeline } = await import("node:stream/promises");
     await pipeline(

@@ -1,9 +1,19 @@
+import { isUtf8 } from "node:buffer";
+
 /** The items of a comma-separated list, trimmed, without the empty ones. */
 export function splitList(written = ""): string[] {
   return written
     .split(",")
     .map((item) => item.trim())
     .filter(Boolean);
+}
+
+/** Decodes the `%41`s in a part of an address. A `%` that begins no escape of UTF-8 stays, as in a password `100%sure`. */
+export function decodeEscapes(written: string): string {
+  return written.replaceAll(/(?:%[\da-f]{2})+/gi, (escapes) => {
+    const bytes = Buffer.from(escapes.replaceAll("%", ""), "hex");
+    return isUtf8(bytes) ? bytes.toString() : escapes;
+  });
 }
 
 export function escapeRegExp(text: string): string {

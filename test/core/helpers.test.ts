@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { isLoopback, memoize, wildcardSource } from "../../core/internal/index.ts";
+import { decodeEscapes, isLoopback, memoize, wildcardSource } from "../../core/internal/index.ts";
 
 describe("the internal helpers", () => {
   it("take only a wildcard's stars, and if asked its question marks, for more than text", () => {
@@ -16,6 +16,11 @@ describe("the internal helpers", () => {
     expect([...local, "127.example.com", "localhost.example.com", "0.0.0.0", "::"].filter(isLoopback)).to.deep.equal(
       local,
     );
+  });
+
+  it("decode the escapes in an address, and leave a percent sign that begins none", () => {
+    const written = ["a%40b", "K%C3%B6ln", "100%sure", "ä%", "50%ab", "%zz%41"];
+    expect(written.map(decodeEscapes)).to.deep.equal(["a@b", "Köln", "100%sure", "ä%", "50%ab", "%zzA"]);
   });
 
   it("remember values, null too, up to a limit", () => {

@@ -3,6 +3,7 @@ import { resolve } from "node:path/posix";
 import { duration, flag, Problem, text } from "caravanserai";
 import type { Endpoint } from "caravanserai/camel-core";
 import { fileOptions, type Folder, type Store } from "caravanserai/camel-file";
+import { decodeEscapes } from "caravanserai/internal";
 
 const ADDRESS = /^(?:([^/:]*)(?::([^/]*))?@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?(?:\/(.*))?$/is;
 
@@ -39,8 +40,8 @@ export function addressOf(
     host: host.replaceAll(/[[\]]/g, ""),
     port: Number(port),
     authority: `${host}:${port}`,
-    username: options.username ?? (user && decodeURIComponent(user)),
-    password: options.password ?? (password && decodeURIComponent(password)),
+    username: options.username ?? (user && decodeEscapes(user)),
+    password: options.password ?? (password && decodeEscapes(password)),
     folder,
   };
 }

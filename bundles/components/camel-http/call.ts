@@ -1,5 +1,6 @@
 // What goes into the client, and what comes out.
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
+import { decodeEscapes } from "caravanserai/internal";
 import type { LazyBody } from "caravanserai/values";
 import type { WireBody } from "./bodies.ts";
 
@@ -93,5 +94,5 @@ export function basicAuthorization(user: string, password: string): string {
 
 /** The credentials in `http://user:password@host`. */
 export function authorizationIn({ username, password }: URL): string | undefined {
-  return username ? basicAuthorization(decodeURIComponent(username), decodeURIComponent(password)) : undefined;
+  return username ? basicAuthorization(decodeEscapes(username), decodeEscapes(password)) : undefined;
 }

@@ -1,5 +1,6 @@
 import { Problem } from "caravanserai";
 import type { Endpoint } from "caravanserai/camel-core";
+import { decodeEscapes } from "caravanserai/internal";
 
 const PORTS: Readonly<Record<string, number>> = { smtp: 25, smtps: 465, imap: 143, imaps: 993 };
 
@@ -15,7 +16,7 @@ export function addressOf({ scheme, path, label }: Pick<Endpoint, "scheme" | "pa
     throw new Problem("OPTION_INVALID", { message: `${label} is not of the form ${scheme}://user@host:port.` });
   }
   return {
-    user: user && decodeURIComponent(user),
+    user: user && decodeEscapes(user),
     host: host.replaceAll(/[[\]]/g, ""),
     port: Number(port ?? PORTS[scheme]),
   };

@@ -1,5 +1,6 @@
 // Reading a server's URL, and choosing among its hosts.
 import { Problem } from "caravanserai";
+import { decodeEscapes } from "caravanserai/internal";
 import type { Connection, ConnectionSettings } from "./api.ts";
 import { takeTls, type TlsSettings } from "./tls.ts";
 
@@ -38,7 +39,7 @@ const URL_PARTS =
 const HOST = /^(?:\[(?<bracketed>[^\]]+)\]|(?<name>[^\s:()=]*))(?::(?<port>\d{0,5}))?$/;
 
 function decoded(part: string | undefined): string | undefined {
-  return decodeURIComponent(part?.replaceAll(/%(?![\da-f]{2})/gi, "%25") ?? "") || undefined;
+  return decodeEscapes(part ?? "") || undefined;
 }
 
 /** It never quotes the URL, which may hold a password in the wrong place. */

@@ -1,7 +1,7 @@
 // Commons VFS's addresses as endpoints of the file, FTP and SFTP components.
 import { statSync } from "node:fs";
 import { posix, resolve } from "node:path";
-import type { XmlElement } from "caravanserai/internal";
+import { decodeEscapes, type XmlElement } from "caravanserai/internal";
 import { invalid, unsupported } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 import { Parameters, withOptions, type UriOptions } from "./uris.ts";
@@ -20,10 +20,6 @@ export interface Location {
   readonly parameters: Parameters;
 }
 
-function decoded(text: string): string {
-  return text.replaceAll(/(?:%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
-}
-
 /** `outer` holds the parameters of the proxy or inbound endpoint that the address stands in. */
 export function locationOf(written: string, element: XmlElement, reading: Reading, outer?: Parameters): Location {
   const [, named = "file", rest = "", query = ""] = ADDRESS.exec(written.trim())!;
@@ -33,11 +29,11 @@ export function locationOf(written: string, element: XmlElement, reading: Readin
       query
         .split("&")
         .filter(Boolean)
-        .map((pair) => [pair.split("=")[0]!, decoded(pair.replace(/^[^=]*=?/, ""))]),
+        .map((pair) => [pair.split("=")[0]!, decodeEscapes(pair.replace(/^[^=]*=?/, ""))]),
     ),
   );
   if (scheme === "file") {
-    const path = resolve(reading.ctx.home.base, decoded(rest));
+    const path = resolve(reading.ctx.home.base, decodeEscapes(rest));
     return { server: "file:", path: rest.endsWith("/") ? posix.join(path, "/") : path, login: {}, parameters };
   }
   if (!["ftp", "ftps", "sftp"].includes(scheme))
@@ -51,15 +47,15 @@ export function locationOf(written: string, element: XmlElement, reading: Readin
     throw invalid(element, `A ${scheme}: address must be of the form ${scheme}://user:password@host/folder.`);
   const setting = (name: string): string | undefined => parameters.get(name) ?? outer?.get(name);
   const login = {
-    username: username && decoded(username),
-    password: password && decoded(password),
+    username: username && decodeEscapes(username),
+    password: password && decodeEscapes(password),
     privateKeyFile: setting("transport.vfs.SFTPIdentities"),
     privateKeyPassphrase: setting("transport.vfs.SFTPIdentityPassPhrase"),
     implicit: parameters.get("vfs.implicit"),
     ...Object.fromEntries(PASSED_ON.map((name) => [name, parameters.get(name)])),
   };
   const startsAtHome = setting("transport.vfs.SFTPUserDirIsRoot")?.toLowerCase() !== "false";
-  return { server: `${scheme}://${host}/`, path: decoded(startsAtHome ? path!.slice(1) : path!), login, parameters };
+  return { server: `${scheme}://${host}/`, path: decodeEscapes(startsAtHome ? path!.slice(1) : path!), login, parameters };
 }
 
 /** What is there decides, where that can be seen at once. Else a name with an extension is a file's. */
