@@ -1,12 +1,12 @@
 import { isUnmet, type Problem } from "./api/index.ts";
 import type { DeployFolder } from "./deploy/deploy-folder.ts";
 import type { Features } from "./features/features.ts";
+import { finishesWithin } from "./internal/clock.ts";
 import { answerKarafFiles } from "./karaf/watching.ts";
 import type { BundleTable } from "./lifecycle/bundle-table.ts";
 import type { Bundle } from "./lifecycle/bundle.ts";
 import { summarise, type Change } from "./lifecycle/change.ts";
 import type { Changes } from "./lifecycle/changes.ts";
-import { finishesWithin } from "./lifecycle/deadline.ts";
 import { describeBundle } from "./lifecycle/describe.ts";
 import type { Runtime } from "./lifecycle/runtime.ts";
 import type { Releases } from "./releases/releases.ts";

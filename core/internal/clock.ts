@@ -96,3 +96,16 @@ export const clock = new Clock();
 
 /** For the waits that a flow asks for: delays, timeouts, retries and schedules. The test kit advances it, so never mix its `monotonic` with the other's. */
 export const flowClock = new Clock();
+
+/** Whether the work ended in time. It rejects if the work does. */
+export async function finishesWithin(milliseconds: number, work: unknown): Promise<boolean> {
+  let timer: Timer | undefined;
+  const timedOut = new Promise<boolean>((resolve) => {
+    timer = clock.after(milliseconds, () => resolve(false));
+  });
+  try {
+    return await Promise.race([Promise.resolve(work).then(() => true), timedOut]);
+  } finally {
+    timer?.cancel();
+  }
+}

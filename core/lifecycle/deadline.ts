@@ -1,22 +1,9 @@
 import { Problem } from "../api/index.ts";
-import { clock, type Timer } from "../internal/clock.ts";
+import { finishesWithin } from "../internal/clock.ts";
 import { isBeingDebugged } from "../loader/debugging.ts";
 
 /** After this long, a slow start or drain goes on in the background and other changes get their turn. */
 export const PATIENCE_MS = 300;
-
-/** Whether the work ended in time. It rejects if the work does. */
-export async function finishesWithin(milliseconds: number, work: unknown): Promise<boolean> {
-  let timer: Timer | undefined;
-  const timedOut = new Promise<boolean>((resolve) => {
-    timer = clock.after(milliseconds, () => resolve(false));
-  });
-  try {
-    return await Promise.race([Promise.resolve(work).then(() => true), timedOut]);
-  } finally {
-    timer?.cancel();
-  }
-}
 
 /** The time starts anew whenever it has run out and `isExcused` holds. */
 export async function withDeadline<T>(

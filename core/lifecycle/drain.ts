@@ -1,7 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { clock } from "../internal/index.ts";
+import { clock, finishesWithin } from "../internal/index.ts";
 import type { Activation } from "./activation.ts";
-import { finishesWithin } from "./deadline.ts";
 
 /** How long hooks get to abandon their work once the deadline has passed. */
 const ABANDON_MS = 1000;

@@ -1,7 +1,7 @@
 // Everything that can be checked before a revision starts.
 import { Deployer, Extender, isUnmet, Problem, Unmet } from "../api/index.ts";
 import type { Activator, Part, PrepareContext, PreparedPart, ServiceReference } from "../api/index.ts";
-import { clock, type XmlElement } from "../internal/index.ts";
+import { clock, finishesWithin, type XmlElement } from "../internal/index.ts";
 import { configReader } from "../config/watchers.ts";
 import type { Exports } from "../loader/namespaces.ts";
 import { runAs } from "../loader/process-guard.ts";
@@ -11,7 +11,7 @@ import { signatureOf, type GroupSettings } from "../workers/settings.ts";
 import type { Installation } from "./installation.ts";
 import { kindsOfFiles, loneXmlRoot } from "./capabilities.ts";
 import { commonContext } from "./context.ts";
-import { finishesWithin, PATIENCE_MS, withDeadline } from "./deadline.ts";
+import { PATIENCE_MS, withDeadline } from "./deadline.ts";
 import type { Runtime } from "./runtime.ts";
 
 export type PrepareRuntime = Pick<

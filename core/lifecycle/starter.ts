@@ -1,11 +1,11 @@
 import { isUnmet, type Problem } from "../api/index.ts";
-import { backoffDelay, clock, isOutage, isShortage } from "../internal/index.ts";
+import { backoffDelay, clock, finishesWithin, isOutage, isShortage } from "../internal/index.ts";
 import type { Load } from "../loader/load.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { Activation } from "./activation.ts";
 import type { Bundle } from "./bundle.ts";
 import { bundleContext, type ContextRuntime } from "./context.ts";
-import { finishesWithin, PATIENCE_MS } from "./deadline.ts";
+import { PATIENCE_MS } from "./deadline.ts";
 import { blocking, isPrepared, prepare, unmetByParts, type PrepareRuntime } from "./prepare.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Stopper } from "./stopper.ts";

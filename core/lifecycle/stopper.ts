@@ -1,5 +1,6 @@
+import { finishesWithin } from "../internal/clock.ts";
 import type { Bundle } from "./bundle.ts";
-import { finishesWithin, PATIENCE_MS } from "./deadline.ts";
+import { PATIENCE_MS } from "./deadline.ts";
 import { Drain } from "./drain.ts";
 import type { Runtime } from "./runtime.ts";
 

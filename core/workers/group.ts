@@ -1,8 +1,7 @@
 // The workers of one group, and their supervision.
 import type { WorkerInfo } from "../api/index.ts";
-import { Backoff, clock, type Timer } from "../internal/index.ts";
+import { Backoff, clock, finishesWithin, type Timer } from "../internal/index.ts";
 import type { Activation } from "../lifecycle/activation.ts";
-import { finishesWithin } from "../lifecycle/deadline.ts";
 import { asProblem } from "../loader/stacks.ts";
 import type { Death } from "./process.ts";
 import type { GroupSettings } from "./settings.ts";

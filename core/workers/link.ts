@@ -1,8 +1,7 @@
 // The main process's end of the conversation with one worker's kernel.
 import { join } from "node:path";
 import { Problem, type Invocation } from "../api/index.ts";
-import { isOutage, type Connection, type WorkerIdentity } from "../internal/index.ts";
-import { finishesWithin } from "../lifecycle/deadline.ts";
+import { finishesWithin, isOutage, type Connection, type WorkerIdentity } from "../internal/index.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import type { MainCrossing } from "./crossing.ts";
 import { keyOf, mirrorConfigs, mirrorLoad } from "./mirrors.ts";

@@ -1,9 +1,8 @@
 // The groups of workers that run. It is loaded when the first bundle is placed in one.
 import { MetricSource, metricsOf, Problem, type WorkerInfo } from "../api/index.ts";
-import { didYouMean } from "../internal/index.ts";
+import { didYouMean, finishesWithin } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import type { Changes } from "../lifecycle/changes.ts";
-import { finishesWithin } from "../lifecycle/deadline.ts";
 import type { Installation } from "../lifecycle/installation.ts";
 import { SERVICE_CHANGE } from "../lifecycle/reconciler.ts";
 import type { PlacedPreparation, Runtime } from "../lifecycle/runtime.ts";

@@ -1,8 +1,7 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { PassThrough, Writable } from "node:stream";
-import { explain } from "../../core/internal/index.ts";
-import { finishesWithin } from "../../core/lifecycle/deadline.ts";
+import { explain, finishesWithin } from "../../core/internal/index.ts";
 import type { HostedContainer } from "../hosted.ts";
 import { receive, send, type Keyboard, type Request } from "./protocol.ts";
 

@@ -1,6 +1,6 @@
 // What each kind of broker supplies. Reconnecting, sharing and request-reply are written once, on top of it.
 import type { Pace, Prefetched, PrefetchWindow } from "caravanserai/delivery";
-import { clock } from "caravanserai/internal";
+import { clock, finishesWithin } from "caravanserai/internal";
 import type { Destination, Message } from "caravanserai/messages";
 import type { JournalWrites, Outgoing, Received, ReceiveOptions } from "./api.ts";
 
@@ -45,9 +45,7 @@ const GOODBYE_MS = 2000;
 
 /** For closing: a broker that is short of memory or disk may not answer for as long as that lasts. */
 export async function waitBriefly(work: Iterable<Promise<unknown>>): Promise<void> {
-  const over = new AbortController();
-  await Promise.race([Promise.allSettled(work), clock.sleep(GOODBYE_MS, over.signal).catch(() => undefined)]);
-  over.abort();
+  await finishesWithin(GOODBYE_MS, Promise.allSettled(work));
 }
 
 /** A message that an outside broker has sent ahead. */

@@ -20,9 +20,7 @@ export const ORIGINAL_KEY = "CamelKafkaOriginalKey";
 const OVERRIDES = [...OVERRIDE_TOPIC, ...OVERRIDE_TIMESTAMP];
 
 /** Whether a header of this name comes from a record, and goes into one. */
-export const travels: (name: string) => boolean = memoize(
-  (name) => name === BUSINESS_KEYS || !isSteeringHeader(name),
-);
+export const travels: (name: string) => boolean = memoize((name) => name === BUSINESS_KEYS || !isSteeringHeader(name));
 
 export function setBoth(headers: Headers, [current, older]: Spellings, value: unknown): void {
   headers.set(current, value);

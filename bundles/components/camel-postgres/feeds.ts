@@ -3,7 +3,7 @@
 import { isProblem, Problem, type BundleContext } from "caravanserai";
 import type { Consumer, Inlet } from "caravanserai/camel-core";
 import { Reconnector } from "caravanserai/delivery";
-import { clock, explain, Mutex } from "caravanserai/internal";
+import { explain, finishesWithin, Mutex } from "caravanserai/internal";
 import { postgresDetailsOf, type DataSource, type LinkKind, type ServerLink } from "caravanserai/jdbc";
 import { Intake, type IntakeOptions } from "./intake.ts";
 
@@ -61,10 +61,7 @@ class Feed {
 
   /** Throws what the first attempt has found wrong with the set-up. A server that is away is only an outage. */
   async started(): Promise<void> {
-    const waiting = new AbortController();
-    const patience = clock.sleep(FIRST_ATTEMPT_MS, waiting.signal).catch(() => undefined);
-    await Promise.race([this.#reconnector.attempted(), patience]);
-    waiting.abort();
+    await finishesWithin(FIRST_ATTEMPT_MS, this.#reconnector.attempted());
     if (isProblem(this.#failure)) throw this.#failure;
   }
 

@@ -1,4 +1,4 @@
-import { clock, Mutex } from "caravanserai/internal";
+import { finishesWithin, Mutex } from "caravanserai/internal";
 import type Oracle from "oracledb";
 import type { Connection, RepeatedRow, Result, Row } from "../api.ts";
 import { RowBuffer, type RowReader } from "../rows.ts";
@@ -52,13 +52,11 @@ export class OracleConnection implements Connection {
 
   /** A server that has vanished never answers a goodbye. */
   async close(): Promise<void> {
-    const waiting = new AbortController();
     const closing = async (): Promise<void> => {
       if (this.#turns.busy) await this.cancel();
       await this.#connection.close();
     };
-    await Promise.race([closing(), clock.sleep(GOODBYE_MS, waiting.signal)]).catch(() => undefined);
-    waiting.abort();
+    await finishesWithin(GOODBYE_MS, closing()).catch(() => undefined);
   }
 
   async #steer(word: "begin" | "commit" | "rollback"): Promise<Result> {

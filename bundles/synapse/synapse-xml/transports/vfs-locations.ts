@@ -55,7 +55,12 @@ export function locationOf(written: string, element: XmlElement, reading: Readin
     ...Object.fromEntries(PASSED_ON.map((name) => [name, parameters.get(name)])),
   };
   const startsAtHome = setting("transport.vfs.SFTPUserDirIsRoot")?.toLowerCase() !== "false";
-  return { server: `${scheme}://${host}/`, path: decodeEscapes(startsAtHome ? path!.slice(1) : path!), login, parameters };
+  return {
+    server: `${scheme}://${host}/`,
+    path: decodeEscapes(startsAtHome ? path!.slice(1) : path!),
+    login,
+    parameters,
+  };
 }
 
 /** What is there decides, where that can be seen at once. Else a name with an extension is a file's. */

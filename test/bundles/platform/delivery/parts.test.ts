@@ -1,5 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { Backlog, Checkpoints, fateOf, outageBackoff, outcomeOf, PrefetchWindow, SendQueue } from "caravanserai/delivery";
+import {
+  Backlog,
+  Checkpoints,
+  fateOf,
+  outageBackoff,
+  outcomeOf,
+  PrefetchWindow,
+  SendQueue,
+} from "caravanserai/delivery";
 import { budget, clock, Outage, permanent } from "caravanserai/internal";
 import { validationError } from "caravanserai/values";
 import { expect } from "chai";
