@@ -44,8 +44,10 @@ function readSecret(
 }
 
 function remedyFor(name: string): string {
-  if (name.startsWith("env:")) return "Set that environment variable";
-  return name.startsWith("secret:") ? `Put it in etc/secrets/${name.slice(7)}` : "Define it";
+  // Routes ask for secrets too, and write a default in another way.
+  if (name.startsWith("secret:")) return `Put it in the file etc/secrets/${name.slice(7)}.`;
+  const remedy = name.startsWith("env:") ? "Set that environment variable" : "Define it";
+  return `${remedy}, or give a default: \${${name}:-value}`;
 }
 
 /** The index of the bracket that closes the one at `open`. */
@@ -93,7 +95,7 @@ export function expandPlaceholders(
       (/^(env|secret):/.test(name) ? around.standIn?.(name, at) : undefined) ??
       refuse(
         `The placeholder \${${name}} has no value.`,
-        didYouMean(name, variables.keys()) ?? `${remedyFor(name)}, or give a default: \${${name}:-value}`,
+        didYouMean(name, variables.keys()) ?? remedyFor(name),
       )
     );
   };

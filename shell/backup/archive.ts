@@ -30,7 +30,7 @@ function targetOf(wanted: string): string {
   const name = `serai-${new Date().toISOString().replaceAll(/[-:]/g, "")}.tar.gz`;
   const file = statSync(wanted, { throwIfNoEntry: false })?.isDirectory() ? join(wanted, name) : wanted;
   if (existsSync(file)) throw new Error("it exists already.");
-  if (!existsSync(dirname(file))) throw new Error("its folder does not exist.");
+  if (file.endsWith("/") || !existsSync(dirname(file))) throw new Error("its folder does not exist.");
   return file;
 }
 

@@ -11,7 +11,9 @@ export function backupCommands(container: Container): Command[] {
       options: { exclude: list({ doc: "Files and folders of the home to leave out, such as archive,**/.camel." }) },
       async run({ file, exclude }, { cwd, signal, progress }) {
         const { backUp } = await import("../backup/archive.ts");
-        return backUp(container, { file: file && resolvePath(cwd, file), exclude, signal, progress });
+        // Resolving drops the slash by which a folder is told from a new file.
+        const target = file && resolvePath(cwd, file) + (file.endsWith("/") ? "/" : "");
+        return backUp(container, { file: target, exclude, signal, progress });
       },
       render: ({ file, bytes, pausedMs, outside }) =>
         [

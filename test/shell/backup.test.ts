@@ -39,7 +39,8 @@ describe("system:backup", () => {
     const restored = await own(startContainer({ home }));
     expect(restored.container.bundles.list().find(({ name }) => name === "hello")).to.include({ started: false });
     expect((await rejection(backUp(box, file))).message).to.include("exists already");
-    expect((await rejection(backUp(box, "missing/home.tgz"))).message).to.include("folder does not exist");
+    for (const missing of ["missing/home.tgz", "missing/"])
+      expect((await rejection(backUp(box, missing))).message).to.include("folder does not exist");
   });
 
   it("restores each message once, when taken while a client sends, the journal compacts and a route fills an embedded database", async function () {

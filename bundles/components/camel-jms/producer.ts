@@ -49,7 +49,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
     if (!reply)
       throw javaError(
         "org.apache.camel.ExchangeTimedOutException",
-        `No reply from ${formatDestination(message.destination)} within ${timeout} ms.`,
+        `No reply from ${formatDestination(message.destination)} within ${timeout} ms. If no reply is meant to come, send one-way (pattern="InOnly").`,
       );
     binding.read(x, reply);
     if (correlationId !== undefined) x.headers.set("JMSCorrelationID", correlationId);

@@ -57,8 +57,16 @@ export function splitPlaceholder(content: string): [key: string, fallback: strin
   return [key!.trim(), fallback];
 }
 
-export function placeholderValue(key: string, lookup: PropertyLookup, ctx: PrepareContext): string | undefined {
-  if (key.startsWith("secret:")) return ctx.config.expand(`\${${key}}`);
+/** A missing secret is refused here, with the place to put it, unless the caller can do without it. */
+export function placeholderValue(
+  key: string,
+  lookup: PropertyLookup,
+  ctx: PrepareContext,
+  mayBeUnset = false,
+): string | undefined {
+  if (key.startsWith("secret:")) {
+    return mayBeUnset ? ctx.config.expand(`\${${key}:-}`) || undefined : ctx.config.expand(`\${${key}}`);
+  }
   if (/^env[:.]/.test(key)) {
     const name = key.slice(4);
     return lookup(key) ?? process.env[name] ?? process.env[name.toUpperCase().replaceAll(/[.-]/g, "_")];
@@ -100,7 +108,7 @@ export function fillPlaceholders(
           chain: [[...through, key].join(" -> ")],
         });
       }
-      const value = placeholderValue(key, lookup, ctx) ?? fallback;
+      const value = placeholderValue(key, lookup, ctx, fallback !== undefined || mark === "?") ?? fallback;
       if (value === undefined && mark === "?") return "\0";
       if (value === undefined) throw missingProperty(key, written, ctx, at, pid);
       const whole = /^(env|secret):/.test(key)

@@ -180,7 +180,7 @@ export class Properties {
     const own = this.#written(key);
     const value =
       own === undefined
-        ? (placeholderValue(key, this.#written, this.#ctx) ?? process.env[key])
+        ? (placeholderValue(key, this.#written, this.#ctx, fallback !== undefined) ?? process.env[key])
         : this.#expand(own, at, [...through, key], missing, mark);
     if (value !== undefined || fallback !== undefined) return value ?? fallback!.replace(/^-(?!\d+$)/, "");
     return missing(key, written);

@@ -85,7 +85,7 @@ async function named(services: Services, ids: readonly string[], filter: Filter)
 }
 
 async function chosen(services: Services, ids: readonly string[], all: boolean, filter: Filter): Promise<Parked[]> {
-  if (all === ids.length > 0) throw unknown("Give either ids or --all.");
+  if (all === ids.length > 0) throw unknown("Give either ids or --all. With a filter, --all means all that match it.");
   if (!all) return named(services, ids, filter);
   const found: Parked[] = [];
   for await (const parked of matching(services, filter)) found.push(parked);

@@ -246,7 +246,7 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
       'from("jms:told").to("mock:out")',
     );
     expect((await rejection(box.request("direct:ask", { body: "x" }))).message).to.include(
-      "No reply from queue://nobody within 100 ms",
+      'No reply from queue://nobody within 100 ms. If no reply is meant to come, send one-way (pattern="InOnly").',
     );
     await send(box, "jms:asked", "x", { JMSCorrelationID: "k" });
     expect((await received(box, "out", 1)).map(({ body, headers }) => [body, headers.JMSCorrelationID])).to.deep.equal([

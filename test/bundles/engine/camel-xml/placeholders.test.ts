@@ -38,6 +38,8 @@ describe("placeholders and imports in route files", () => {
       spring(says("{{env:SERAI_TEST_WORD}} {{env:SERAI_TEST_UNSET:x}}")),
       "from {{the}} environment x",
     ],
+    "a default for a secret": [spring(says("{{secret:unset:x}}{{?secret:unset}}")), "x"],
+    "a default for a bean's secret": [spring(holding("${secret:unset:x}")), "x"],
     "JSON, which is none": [spring(says('{"a":{"b":{"c":1}}}')), '{"a":{"b":{"c":1}}}'],
     "a file in etc/": [spring(says("{{word}}", '<propertyPlaceholder location="file:${karaf.etc}/site.cfg"/>')), "hi"],
     "Spring's element": [
