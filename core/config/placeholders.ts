@@ -93,10 +93,7 @@ export function expandPlaceholders(
     return (
       value ??
       (/^(env|secret):/.test(name) ? around.standIn?.(name, at) : undefined) ??
-      refuse(
-        `The placeholder \${${name}} has no value.`,
-        didYouMean(name, variables.keys()) ?? remedyFor(name),
-      )
+      refuse(`The placeholder \${${name}} has no value.`, didYouMean(name, variables.keys()) ?? remedyFor(name))
     );
   };
   const expand = (text: string, trail: readonly string[]): string => {

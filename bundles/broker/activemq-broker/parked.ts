@@ -12,13 +12,11 @@ import {
   type RouteAddress,
 } from "caravanserai/delivery";
 import {
-  bodyText,
   createMessage,
   decodeMessage,
   formatDestination,
   headerNameOf,
   plainValue,
-  type Body,
   type Message,
   type Value,
 } from "caravanserai/messages";
@@ -26,6 +24,7 @@ import type { BrokerAdmin, DeadLetter } from "./api/admin.ts";
 import { DEAD_LETTER_CAUSE, DEAD_LETTER_QUEUE, ORIGINAL_MESSAGE } from "./api/origins.ts";
 import type { Broker } from "./api/session.ts";
 import { originalIdOf } from "./core/dead-letters.ts";
+import { isPlain, mendedBody, plainBody, whyBodyIsFixed } from "./parked-bodies.ts";
 
 const KIND = "message";
 const LONGEST_CAUSE = 4000;
@@ -48,10 +47,6 @@ function routeOf({ extras }: Message): RouteAddress | undefined {
   return address === undefined ? undefined : { id: extras!.get(ROUTE_ID) as string, address };
 }
 
-function isPlain(value: unknown): value is Value {
-  return typeof value === "string" || typeof value === "number" || typeof value === "boolean";
-}
-
 export function deadLetterQueue(broker: Broker): DeadLetterQueue {
   return {
     add({ body, headers, cause, origin, route }) {
@@ -67,12 +62,6 @@ export function deadLetterQueue(broker: Broker): DeadLetterQueue {
       }).finally(() => connection.close());
     },
   };
-}
-
-function plainBody(body: Body): unknown {
-  if (body.kind === "text") return bodyText(body);
-  if (body.kind === "map" || body.kind === "stream") return plainValue(body.data);
-  return body.kind === "value" ? structuredClone(body.data) : body.data && Buffer.from(body.data);
 }
 
 function contentOf({ properties, body, contentType, correlationId }: Message): ParkedContent {
@@ -97,11 +86,6 @@ function replayedContent(letter: Message, mending: Mending): ParkedContent {
     ([name]) => !/^(Camel(?!File|Mqtt|BusinessKeys$)|org\.apache\.camel)/i.test(name),
   );
   return { headers: Object.fromEntries(harmless), body };
-}
-
-function mendedBody(before: Body, body: unknown): Body {
-  if (body === undefined) return before;
-  return typeof body === "string" ? { kind: "text", data: body } : { kind: "bytes", data: body as Buffer };
 }
 
 function mendedMessage(message: Message, { headers = {}, body }: Mending): Message {
@@ -185,9 +169,7 @@ export function parkedMessages(admin: BrokerAdmin, services: Pick<Services, "get
       if (!letter) return undefined;
       // What is shown is what a replay sends, so that an edit starts from that.
       const message = asItArrived(letter.message);
-      const { kind } = message.body;
-      const fixed = kind === "text" || kind === "bytes" ? undefined : `A ${kind} message cannot be edited here.`;
-      return { ...contentOf(message), fixed };
+      return { ...contentOf(message), fixed: whyBodyIsFixed(message.body) };
     },
     async replay(ids) {
       const failures: unknown[] = [];

@@ -120,6 +120,8 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
       JMSXGroupID: "g",
       "Content-Type": "text/csv",
       CamelFileName: "a.csv",
+      CamelCsvLine: 18,
+      CamelCsvReason: "the row has 3 fields",
       traceparent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01",
       tracestate: "a=1",
     };

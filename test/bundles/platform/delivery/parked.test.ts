@@ -148,6 +148,28 @@ describe("the parked list", () => {
     expect(await list()).to.have.length(1);
   });
 
+  it("replays a row or an object from a queue as it was edited", async () => {
+    await box.exec("parked:discard --all");
+    for (const [body, edited] of [
+      [
+        { id: "2", total: "abc", rate: 1.5 },
+        { id: "2", total: null, rate: 2 },
+      ],
+      [{ id: "3" }, { id: "3", lines: [1] }],
+      [
+        { id: "4", lines: [{ sku: "" }] },
+        { id: "4", lines: [{ sku: "tea" }] },
+      ],
+    ]) {
+      globalThis.parkedTestMended = false;
+      await box.request("jms:plain?exchangePattern=InOnly", { body });
+      await parked(1);
+      globalThis.parkedTestMended = true;
+      await box.exec(`parked:edit ${(await list())[0].id} --body '${JSON.stringify(edited)}'`);
+      expect((await box.mock("out").waitFor((message) => message.body.id === body.id)).body).to.eql(edited);
+    }
+  });
+
   it("replays each kind as it was edited, and refuses an edit that it cannot make faithfully", async () => {
     await box.exec("parked:discard --all");
     await box.exec("activemq:send billing invoice -p amount=5");
