@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { errorMonitor, type EventEmitter } from "node:events";
 import { Server, Socket } from "node:net";
 import { setFlagsFromString } from "node:v8";
+import { giveHeapRoomWhenBusy } from "./heap-room.ts";
 import { framesOf, ownerOfFrame, type CodeOwner } from "./stacks.ts";
 import { whileRunning } from "../internal/running.ts";
 import { runningTimerOf } from "./resources.ts";
@@ -86,6 +87,7 @@ export function guardProcess(): void {
   setFlagsFromString("--no-allocation-site-pretenuring");
   // From Node 22 on, V8 would keep the source of every old revision.
   setFlagsFromString("--no-compilation-cache");
+  giveHeapRoomWhenBusy();
 
   // Listeners cannot keep an event from the host's own, such as a test runner's.
   const emit = process.emit.bind(process) as (event: string, ...values: unknown[]) => boolean;
