@@ -16,12 +16,12 @@ const SEGMENT_MAGIC = 0x4c4e4a53;
 const FRAME_MAGIC = 0xa7c3f19d;
 const FRAME_MAGIC_BYTES = Buffer.from([0x9d, 0xf1, 0xc3, 0xa7]);
 
-let crc32: ((bytes: Uint8Array) => number) | undefined;
+let crc32: ((bytes: Uint8Array, before: number) => number) | undefined;
 
 /** zlib is loaded at first use, since a broker with an empty journal needs none of it. */
-export function checksum(bytes: Uint8Array): number {
+export function checksum(bytes: Uint8Array, before = 0): number {
   crc32 ??= process.getBuiltinModule("node:zlib").crc32;
-  return crc32(bytes);
+  return crc32(bytes, before);
 }
 
 export function segmentHeader(number: number, previousLength: number): Buffer {
@@ -66,8 +66,7 @@ function seal(segment: number, offset: number, length: number, sum: number): num
 }
 
 /** Fills in the header at the start of `frame`. */
-export function sealFrame(frame: Buffer, segment: number, offset: number): void {
-  const sum = checksum(frame.subarray(FRAME_HEADER));
+export function sealFrame(frame: Buffer, segment: number, offset: number, sum = checksum(frame.subarray(FRAME_HEADER))): void {
   frame.writeUInt32LE(FRAME_MAGIC, 0);
   frame.writeUInt32LE(frame.length, 4);
   frame.writeUInt32LE(sum, 8);

@@ -30,8 +30,10 @@ export class Log {
     const at = this.#begin(ADD, ADD_HEADER + bytes.length, id, tag);
     writer.buffer.writeUInt32LE(mark, at + 11);
     writer.buffer.writeUInt32LE(bytes.length, at + 15);
-    writer.buffer.writeUInt32LE(checksum(bytes), at + 19);
+    const sum = checksum(bytes);
+    writer.buffer.writeUInt32LE(sum, at + 19);
     writer.buffer.set(bytes, at + ADD_HEADER);
+    writer.sum.noteRecord(writer.buffer, at + ADD_HEADER, bytes.length, sum);
     this.contents.added(writer.segment!, id, writer.start + at, bytes.length, tag, mark);
     return id;
   }

@@ -45,11 +45,11 @@ export class Output {
     return this.#file?.segment === segment || this.flushed;
   }
 
-  append(segment: Segment, frame: Buffer): void {
+  append(segment: Segment, frame: Buffer, sum: number): void {
     const { descriptor } = this.#file?.segment === segment ? this.#file : this.#open(segment);
     const { device } = this.#disk;
     const start = Math.max(segment.size, SEGMENT_HEADER);
-    sealFrame(frame, segment.number, start);
+    sealFrame(frame, segment.number, start, sum);
     try {
       if (segment.size === 0) device.write(descriptor, segmentHeader(segment.number, segment.previousLength), 0);
       device.write(descriptor, frame, start);
@@ -78,7 +78,8 @@ export class Output {
    */
   flush(done: (error?: unknown) => void): void {
     if (this.flushIsSimple) this.#flushData(done);
-    else this.#prepareFlush().then(() => this.#flushData(done), done);
+    else if (this.#dropped) this.#prepareFlush(this.#dropped).then(() => this.#flushData(done), done);
+    else this.#flushNewFile(done);
   }
 
   close(): void {
@@ -113,14 +114,26 @@ export class Output {
     });
   }
 
-  async #prepareFlush(): Promise<void> {
+  /** The file's name and its data must both be on disk, in either order, so they wait for it side by side. */
+  #flushNewFile(done: (error?: unknown) => void): void {
+    const file = this.#file!;
+    const { flushedSize } = file;
+    const named = this.#flushFolders();
+    const stored = new Promise<unknown>((resolve) => this.#flushData(resolve));
+    void Promise.all([stored, named.catch((error: unknown) => error)]).then(([dataError, folderError]) => {
+      if (folderError) file.flushedSize = flushedSize;
+      done(dataError && (!folderError || isShortage(folderError)) ? dataError : folderError);
+    });
+  }
+
+  async #prepareFlush(dropped: Buffer): Promise<void> {
     const { descriptor, flushedSize } = this.#file!;
-    if (!this.#folderFlushed) await this.#flushInBackgrounds();
-    if (this.#dropped) this.#disk.device.write(descriptor, this.#dropped, flushedSize);
+    if (!this.#folderFlushed) await this.#flushFolders();
+    this.#disk.device.write(descriptor, dropped, flushedSize);
     this.#dropped = undefined;
   }
 
-  async #flushInBackgrounds(): Promise<void> {
+  async #flushFolders(): Promise<void> {
     if (!this.#parentsFlushed)
       await Promise.all([this.#disk.folder, dirname(this.#disk.folder)].map(flushInBackground));
     this.#parentsFlushed = true;

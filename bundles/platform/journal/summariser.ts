@@ -17,6 +17,7 @@ export class Summariser {
   readonly #log: Log;
   readonly #disk: Disk;
   readonly #fault: (error: unknown) => void;
+  /** The segment that was being written when this round began. It and later ones wait for the next round. */
   #newest: Segment | undefined;
   #timer: Timer | undefined;
   #stopped = false;
@@ -30,9 +31,9 @@ export class Summariser {
   /** Cheap unless a new segment has begun. */
   consider(): void {
     const { writer, contents } = this.#log;
-    if (writer.segment === this.#newest) return;
+    if (writer.segment === this.#newest || this.#timer || this.#stopped) return;
     this.#newest = writer.segment;
-    if (!this.#timer && !this.#stopped && contents.segments.size > 1) this.#continueAfter(FIRST_PAUSE_MS);
+    if (contents.segments.size > 1) this.#continueAfter(FIRST_PAUSE_MS);
   }
 
   stop(): void {
@@ -45,13 +46,17 @@ export class Summariser {
   }
 
   #step(): void {
-    const { contents, writer, files } = this.#log;
+    const { contents, files } = this.#log;
+    const { number } = this.#newest!;
     const due = [...contents.segments.values()].filter(
-      (each) => !each.checked && !each.damaged && !each.collecting && each !== writer.segment && each.liveBytes > 0,
+      (each) => !each.checked && !each.damaged && !each.collecting && each.number < number && each.liveBytes > 0,
     );
     const segment = due.find(({ summarised }) => !summarised) ?? due[0];
     this.#timer = undefined;
-    if (!segment) return files.releaseScratch();
+    if (!segment) {
+      files.releaseScratch();
+      return this.consider();
+    }
     try {
       this.#check(segment);
     } catch (error) {

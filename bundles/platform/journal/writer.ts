@@ -6,10 +6,14 @@ import { isDiskFull, type Disk } from "./disk.ts";
 import type { SegmentFiles } from "./files.ts";
 import { FlushThread } from "./flush-thread.ts";
 import { FRAME_HEADER, SEGMENT_HEADER } from "./format.ts";
+import { FrameSum } from "./frame-sum.ts";
+import { Gathering } from "./gathering.ts";
 import { Output } from "./output.ts";
 
 const BUFFER_BYTES = 64 << 10;
+/** A buffer up to the first size is always kept, and up to the second while frames fill a fair part of it. */
 const KEPT_BUFFER_BYTES = 4 << 20;
+const BUSY_BUFFER_BYTES = 32 << 20;
 const RETRY_MS = 100;
 
 export interface WriterEvents {
@@ -30,6 +34,7 @@ export class Writer {
   readonly #events: WriterEvents;
   readonly #output: Output;
   readonly #thread = new FlushThread();
+  readonly #gathering = new Gathering(() => this.#commit());
   #waiters: Flushed[] = [];
   #busy = false;
   #closing = false;
@@ -42,6 +47,7 @@ export class Writer {
   /** The open frame: `buffer` up to `length` will be written to `segment` at `start`. */
   buffer = Buffer.alloc(0);
   length = 0;
+  readonly sum = new FrameSum();
   start = 0;
   segment: Segment | undefined;
 
@@ -82,6 +88,7 @@ export class Writer {
 
   flush(done: Flushed): void {
     this.#waiters.push(done);
+    this.#gathering.joined();
     this.#schedule();
   }
 
@@ -109,6 +116,7 @@ export class Writer {
     }
     this.start = Math.max(this.segment.size, SEGMENT_HEADER);
     this.length = FRAME_HEADER;
+    this.sum.reset();
     this.#schedule();
   }
 
@@ -121,6 +129,7 @@ export class Writer {
   readonly #commit = (): void => {
     const output = this.#output;
     if (this.#failure) return this.#finish(this.#takeWaiters());
+    if (this.#gathering.holds(this.#waiters.length)) return;
     if (this.length > 0 && !output.mayAppendTo(this.segment!)) {
       output.flush((error) => (error ? this.#retryOrFail(error, []) : this.#commit()));
       return;
@@ -143,23 +152,27 @@ export class Writer {
 
   #write(): void {
     const frame = this.buffer.subarray(0, this.length);
+    const sum = this.sum.upTo(frame, frame.length);
     try {
-      this.#output.append(this.segment!, frame);
+      this.#output.append(this.segment!, frame, sum);
     } catch (error) {
       if (!isDiskFull(error)) throw error;
       this.#disk.giveUpReserve();
-      this.#output.append(this.segment!, frame);
+      this.#output.append(this.segment!, frame, sum);
     }
     this.#flushingBytes = this.length;
     this.length = 0;
-    if (this.buffer.length > KEPT_BUFFER_BYTES) this.buffer = Buffer.alloc(0);
+    const kept = Math.max(KEPT_BUFFER_BYTES, Math.min(BUSY_BUFFER_BYTES, frame.length * 16));
+    if (this.buffer.length > kept) this.buffer = Buffer.alloc(0);
   }
 
   #flushFor(waiters: Flushed[]): void {
     const onMain = this.#output.flushIsSimple && this.#thread.useMain(waiters.length);
     const began = clock.monotonic();
     const succeed = (): void => {
-      this.#thread.record(clock.monotonic() - began, onMain, this.#waiters.length);
+      const ms = clock.monotonic() - began;
+      this.#thread.record(ms, onMain, this.#waiters.length);
+      this.#gathering.flushed(ms, waiters.length + this.#waiters.length);
       this.#finish(waiters);
     };
     if (!onMain) {

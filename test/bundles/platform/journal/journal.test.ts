@@ -132,6 +132,27 @@ describe("the journal", () => {
     );
   });
 
+  it("reads back frames that mix large and small records, whose checksums are joined", async () => {
+    const size = fc.oneof(fc.nat(100), fc.integer({ min: 16_380, max: 300_000 }));
+    const frames = fc.array(fc.array(size, { minLength: 1, maxLength: 4 }), { minLength: 1, maxLength: 3 });
+    const roundTrip = async (sizesByFrame) => {
+      const folder = temporaryFolder();
+      const { journal } = openJournal(folder, { segmentBytes: 1 << 20 });
+      const store = journal.open("s");
+      const added = [];
+      for (const sizes of sizesByFrame) {
+        for (const length of sizes) {
+          added.push(`${length}`.repeat(length).slice(0, length));
+          store.add(1, Buffer.from(added.at(-1)));
+        }
+        await store.flushed();
+      }
+      await journal.close();
+      expect(await reopened(folder)).to.eql({ found: added, damage: [] });
+    };
+    await fc.assert(fc.asyncProperty(frames, roundTrip), { seed: 1, numRuns: 15 });
+  });
+
   it("creates nothing before the first write", async () => {
     const folder = join(temporaryFolder(), "journal");
     const { journal } = openJournal(folder);
