@@ -55,7 +55,7 @@ export interface WireHandler {
   /**
    * Handles the one frame that begins at `start`, and returns where it ends. If it is incomplete, returns minus the number
    * of bytes from `start` that it needs at least; the wire buffers them, or refuses a frame past the limit. A throw closes
-   * the connection. The bytes never change, but a slice pins the whole buffer: copy what a message keeps.
+   * the connection. The bytes never change, but a slice pins the whole buffer: see `keptBytes`.
    */
   read(buffer: Buffer, start: number): number;
   /** The wire is no longer full. */

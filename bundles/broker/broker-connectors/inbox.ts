@@ -24,7 +24,9 @@ export class Inbox {
     let end = this.buffer.length;
     if (end + chunk.length > this.#store.length) {
       // Doubling keeps a long frame linear, and memory follows what arrived, not what a header claimed.
-      this.#store = Buffer.allocUnsafe(size * 2 + chunk.length);
+      const doubled = (size + chunk.length) * 2;
+      const isWithinFrame = this.needed > size + 1 && this.needed >= size + chunk.length;
+      this.#store = Buffer.allocUnsafe(isWithinFrame ? Math.min(this.needed, doubled) : size * 2 + chunk.length);
       end = this.buffer.copy(this.#store, 0, this.start);
       this.start = 0;
     }

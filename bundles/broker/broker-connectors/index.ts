@@ -9,6 +9,7 @@ import { ConnectorSet } from "./connector-set.ts";
 export * from "./api.ts";
 export { actingAs, mayReceive, type Acting } from "./rights.ts";
 export { Inbox } from "./inbox.ts";
+export { keptBytes } from "./kept.ts";
 
 export const needs = { broker: Broker, accounts: Accounts } as const;
 

@@ -25,6 +25,8 @@ export class SocketLink implements Link {
   readonly #socket: Socket;
   #parts: FramePart[] = [];
   #size = 0;
+  /** A large part is not copied, but leaves in one call with the parts around it. */
+  #corked = false;
   readonly collected = 0;
 
   constructor(socket: Socket) {
@@ -39,7 +41,7 @@ export class SocketLink implements Link {
     this.#add(head);
     if (body !== undefined) this.#add(body);
     if (tail !== undefined) this.#add(tail);
-    if (this.#size >= FLUSH_AT) this.flush();
+    if (this.#size >= FLUSH_AT || this.#corked) this.flush();
   }
 
   #add(part: FramePart): void {
@@ -48,11 +50,20 @@ export class SocketLink implements Link {
       this.#size += typeof part === "string" ? Buffer.byteLength(part) : part.length;
       return;
     }
-    this.flush();
+    if (!this.#corked) this.#socket.cork();
+    this.#corked = true;
+    this.#writeParts();
     if (this.#socket.writable) this.#socket.write(part);
   }
 
   flush(): void {
+    this.#writeParts();
+    if (!this.#corked) return;
+    this.#corked = false;
+    this.#socket.uncork();
+  }
+
+  #writeParts(): void {
     if (this.#parts.length === 0) return;
     const joined = Buffer.allocUnsafe(this.#size);
     let offset = 0;

@@ -168,7 +168,16 @@ export class FramedWire implements Wire {
     this.#heard = true;
     this.#silence?.touch();
     this.#reservation.received += chunk.length;
-    this.#inbox.add(chunk);
+    // A frame that has begun is completed on its own, so that the frames behind it need not be copied with it.
+    const { size, needed } = this.#inbox;
+    const missing = needed - size;
+    const completesFrame = size > 0 && missing > 1 && missing < chunk.length;
+    if (completesFrame) this.#take(chunk.subarray(0, missing));
+    if (this.open) this.#take(completesFrame ? chunk.subarray(missing) : chunk);
+  }
+
+  #take(bytes: Buffer): void {
+    this.#inbox.add(bytes);
     this.#readFrames();
   }
 

@@ -1,7 +1,7 @@
 import { isProblem, Problem, type Logger } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import type { Broker } from "caravanserai/activemq-broker";
-import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
+import { actingAs, keptBytes, type Wire, type WireHandler } from "caravanserai/broker-connectors";
 import { Framing, type Command, type Structure } from "caravanserai/openwire";
 import type { Client } from "./client.ts";
 import { outOfTurn, toJava } from "./exceptions.ts";
@@ -37,10 +37,8 @@ export class Conversation implements WireHandler, Client {
     const end = start + 4 + length;
     if (end > buffer.length || 4 + length > this.wire.maxFrameSize) return -(4 + length);
     const frame = buffer.subarray(start + 4, end);
-    // A message keeps views of its frame, which must not pin a much larger buffer.
-    const command = this.#framing.decode(
-      length > 256 && length * 2 < buffer.buffer.byteLength ? Buffer.from(frame) : frame,
-    );
+    // A message keeps views of its frame. Short frames are mostly acknowledgements.
+    const command = this.#framing.decode(length > 256 ? keptBytes(frame) : frame);
     if (command) this.#handle(command);
     return end;
   }
@@ -59,7 +57,7 @@ export class Conversation implements WireHandler, Client {
   }
 
   send(command: Command): void {
-    this.wire.write(this.#framing.encode(command));
+    this.wire.write(...this.#framing.encodeParts(command));
   }
 
   answer(command: Command, error?: unknown): void {

@@ -10,6 +10,7 @@ import {
   type Message,
   type Value,
 } from "caravanserai/activemq-broker";
+import { keptBytes } from "caravanserai/broker-connectors";
 import { escapeHeader, headerLine, invalidFrame, quote, type Frame, type Version } from "./codec.ts";
 import { flagHeader, requiredHeader, wholeHeader } from "./headers.ts";
 import type { Names } from "./names.ts";
@@ -76,7 +77,7 @@ function mapBody(data: Buffer): Body {
 }
 
 function bodyOf({ headers, body }: Frame, contentType: string | undefined): Body {
-  const data = Buffer.from(body);
+  const data = keptBytes(body);
   const transformation = headers.get("transformation");
   if (transformation === "jms-map-json") return mapBody(data);
   if (transformation !== undefined && transformation !== "jms-byte")

@@ -122,7 +122,7 @@ class Codec {
   writeBytes(writer: Writer, value: Buffer | undefined): void {
     if (!isPresent(writer, value)) return;
     writer.int(value.length);
-    writer.bytes(value);
+    writer.borrow(value);
   }
 
   writeException(writer: Writer, value: JavaException | undefined): void {
@@ -157,7 +157,7 @@ export function writeFrame(writer: Writer, structure: Structure, version: number
   try {
     writer.int(0);
     codecFor(version).write(writer, structure);
-    writer.patchInt(start, writer.length - start - 4);
+    writer.patchInt(start, writer.wholeLength - start - 4);
   } catch (error) {
     writer.truncate(start);
     throw error;

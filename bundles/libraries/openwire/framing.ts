@@ -4,7 +4,7 @@ import { readFrame, writeFrame } from "./codec.ts";
 import { malformed } from "./reader.ts";
 import { NEWEST_VERSION, OLDEST_VERSION, type Command, type Structure } from "./structures.ts";
 import { decodeMap, encodeMap } from "./values.ts";
-import { Writer } from "./writer.ts";
+import { Writer, type Parts } from "./writer.ts";
 
 const MAGIC = "ActiveMQ";
 const LONGEST_GREETING = 64 * 1024;
@@ -58,6 +58,12 @@ export class Framing {
   encode(structure: Structure): Buffer {
     writeFrame(writer, structure, this.#version ?? NEWEST_VERSION);
     return writer.take();
+  }
+
+  /** A large body is not copied, and is a part of its own. */
+  encodeParts(structure: Structure): Parts {
+    writeFrame(writer, structure, this.#version ?? NEWEST_VERSION);
+    return writer.takeParts();
   }
 
   /** Checks the length that comes before a frame, so that another protocol's first bytes are not waited on as one. */

@@ -2,7 +2,11 @@ import { Problem } from "caravanserai";
 
 // oxlint-disable-next-line no-control-regex
 const DIFFERS_FROM_UTF8 = /[\0\uD800-\uDFFF]/;
+/** From this size on, a body is worth a part of its own. */
+const BORROWED_FROM = 16 * 1024;
 const LARGEST_LONG = 2 ** 63 - 1024;
+
+export type Parts = readonly [head: Buffer, body?: Buffer, tail?: Buffer];
 
 /** Writes what Java's `DataInput` reads, into a buffer that grows. */
 export class Writer {
@@ -10,6 +14,8 @@ export class Writer {
   #buffer: Buffer;
   #start = 0;
   #at = 0;
+  /** A large body that was not copied, and how many written bytes come before it. */
+  #borrowed: { readonly bytes: Buffer; readonly offset: number } | undefined;
 
   constructor(capacity = 256) {
     this.#capacity = capacity;
@@ -23,13 +29,38 @@ export class Writer {
 
   /** Hands over what was written. Later writes leave it alone. */
   take(): Buffer {
+    return this.#borrowed ? Buffer.concat(this.takeParts() as readonly Buffer[]) : this.#takeWritten();
+  }
+
+  #takeWritten(): Buffer {
     const written = this.#buffer.subarray(this.#start, this.#at);
     this.#start = this.#at;
     if (this.#buffer.length > this.#capacity) this.#move(this.#capacity);
     return written;
   }
 
+  /** Counts a borrowed body too. */
+  get wholeLength(): number {
+    return this.length + (this.#borrowed?.bytes.length ?? 0);
+  }
+
+  /** Like `take`, with a borrowed body as a part of its own. */
+  takeParts(): Parts {
+    const borrowed = this.#borrowed;
+    const written = this.#takeWritten();
+    if (!borrowed) return [written];
+    this.#borrowed = undefined;
+    return [written.subarray(0, borrowed.offset), borrowed.bytes, written.subarray(borrowed.offset)];
+  }
+
+  /** Like `bytes`, but the first large value stays where it is. */
+  borrow(value: Buffer): void {
+    if (value.length < BORROWED_FROM || this.#borrowed) this.bytes(value);
+    else this.#borrowed = { bytes: value, offset: this.length };
+  }
+
   truncate(length: number): void {
+    if (this.#borrowed && this.#borrowed.offset >= length) this.#borrowed = undefined;
     this.#at = this.#start + length;
   }
 

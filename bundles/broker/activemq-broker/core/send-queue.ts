@@ -1,5 +1,5 @@
 import type { Problem } from "caravanserai";
-import { clock, explain, Fifo, isPermanent } from "caravanserai/internal";
+import { budget, clock, explain, Fifo, isPermanent } from "caravanserai/internal";
 import { formatDestination, weighMessage, type Message } from "caravanserai/messages";
 import type { Confirm } from "../api/session.ts";
 import type { Client } from "./client.ts";
@@ -11,8 +11,10 @@ import { asRefusal, refusalFor, type Obstacle } from "./refusals.ts";
 import type { Router } from "./router.ts";
 import type { Scheduler } from "./scheduler.ts";
 
-/** A sender is asked to pause when this much waits for the disk, or at a limit. */
+/** A sender is asked to pause when this much of its own waits at a limit. */
 const HIGH_WATER_BYTES = 1 << 20;
+/** Or when this much waits for the disk. With less, large messages could not arrive during a slow flush. */
+const UNFLUSHED_BYTES = 8 << 20;
 /**
  * What a waiting send takes beside its messages, with its callbacks. In a flood of tiny messages, that is most of the
  * heap.
@@ -111,7 +113,7 @@ export class SendQueue {
   #isFull(): boolean {
     const { storage, waitingSends } = this.#context;
     if (this.#waitingBytes > HIGH_WATER_BYTES || (this.#waitingBytes > 0 && !waitingSends.hasRoom())) return true;
-    return this.#unconfirmed > 0 && storage.store.unflushedBytes > HIGH_WATER_BYTES;
+    return this.#unconfirmed > 0 && storage.store.unflushedBytes > Math.min(UNFLUSHED_BYTES, budget.limit / 16);
   }
 
   #fill(plan: Plan, { refusal, messages, acks, rehearsal }: Work): Obstacle | undefined {

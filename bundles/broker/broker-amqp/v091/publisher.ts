@@ -17,6 +17,7 @@ import {
   type Properties,
   type Table,
 } from "caravanserai/amqp-codec";
+import { keptBytes } from "caravanserai/broker-connectors";
 import { guardOf, type ChannelEnd, type Client } from "./client.ts";
 import { DIRECT_REPLY_TO } from "./consumers.ts";
 import { messageFrom, TOPIC_EXCHANGE, type Content } from "./messages.ts";
@@ -53,7 +54,8 @@ export class Publisher {
   #publish: Publish | undefined;
   #properties: Properties | undefined;
   #encoded!: Buffer;
-  #body = NO_BYTES;
+  #body: Buffer = NO_BYTES;
+  #size = 0;
   #filled = 0;
   #published = 0;
   /** The confirms up to this one leave as one frame. */
@@ -90,21 +92,26 @@ export class Publisher {
     this.#properties = new Reader(buffer, start + 12, end).properties();
     this.#encoded = Buffer.allocUnsafe(end - start - 12);
     buffer.copy(this.#encoded, 0, start + 12, end);
-    this.#body = Buffer.allocUnsafe(size);
+    this.#size = size;
     this.#filled = 0;
     client.countArriving(size);
     if (size === 0) this.#complete();
   }
 
   body(buffer: Buffer, start: number, end: number): void {
-    if (!this.#properties || this.#filled + end - start > this.#body.length)
+    if (!this.#properties || this.#filled + end - start > this.#size)
       throw refusal("UNEXPECTED_FRAME", "A body frame has bytes that no content header announced.");
+    if (end - start === this.#size) {
+      this.#body = keptBytes(buffer.subarray(start, end));
+      return this.#complete();
+    }
+    if (this.#body === NO_BYTES) this.#body = Buffer.allocUnsafe(this.#size);
     this.#filled += buffer.copy(this.#body, this.#filled, start, end);
-    if (this.#filled === this.#body.length) this.#complete();
+    if (this.#filled === this.#size) this.#complete();
   }
 
   abandon(): void {
-    if (this.#properties) this.#client.countArriving(-this.#body.length);
+    if (this.#properties) this.#client.countArriving(-this.#size);
     this.#publish = undefined;
     this.#properties = undefined;
     // An idle channel must not keep its last body.

@@ -14,12 +14,14 @@ import {
   type Value,
 } from "caravanserai/activemq-broker";
 import { invalidFrame } from "caravanserai/amqp-codec";
+import { keptBytes } from "caravanserai/broker-connectors";
 import { bodyOf, isAmended, wholeOf } from "../values.ts";
 import { addressOf, destinationOf } from "./addresses.ts";
 import { readAs, typedComposite, type Fields } from "./composites.ts";
 import { refusal } from "./conditions.ts";
 import {
   described,
+  describedBytes,
   encode,
   longBytes,
   mapOf,
@@ -47,6 +49,7 @@ const DATA = 117;
 const SEQUENCE = 118;
 const VALUE = 119;
 const TRAILER = 120;
+const BODY_SECTIONS = [DATA, SEQUENCE];
 const SYMBOLS = [
   "header:list",
   "delivery-annotations:map",
@@ -87,7 +90,8 @@ function readBody(
 ): Body {
   if (code === DATA) {
     if (!sections.every(({ value }) => Buffer.isBuffer(value))) throw invalidFrame("A data section must hold binary.");
-    const data = Buffer.concat(sections.map(({ value }) => value as Buffer));
+    const parts = sections.map(({ value }) => value as Buffer);
+    const data = parts.length === 1 ? keptBytes(parts[0]!) : Buffer.concat(parts);
     return contentType === JAVA_OBJECT ? { kind: "object", data } : bodyOf(data, contentType, contentEncoding);
   }
   if (code === SEQUENCE) return { kind: "stream", data: (sections.map(valueOf) as unknown[]).flat() as Value[] };
@@ -128,7 +132,10 @@ function readSections(payload: Buffer): Map<number, { start: number; values: Typ
 export function messageFrom(payload: Buffer, destination: Destination | undefined, user: string | undefined): Message {
   const sections = readSections(payload);
   const first = (code: number): Typed | undefined => sections.get(code)?.values[0];
-  const startOf = (least: number): number => [...sections].find(([code]) => code >= least)?.[1].start ?? payload.length;
+  const startOf = (least: number): number => {
+    for (let code = least; code <= TRAILER; code++) if (sections.has(code)) return sections.get(code)!.start;
+    return payload.length;
+  };
   const header = readAs("header", first(HEADER)) ?? {};
   const fields = readAs("properties", first(PROPERTIES)) ?? {};
   const annotations = mapOf(first(ANNOTATIONS));
@@ -139,7 +146,7 @@ export function messageFrom(payload: Buffer, destination: Destination | undefine
   const userId = fields.userId?.toString() || undefined;
   if (userId !== undefined && user !== undefined && userId !== user)
     throw refusal("unauthorized-access", `The user-id is "${userId}", but "${user}" signed in.`);
-  const code = [DATA, SEQUENCE].find((one) => sections.has(one)) ?? VALUE;
+  const code = BODY_SECTIONS.find((one) => sections.has(one)) ?? VALUE;
   const parts = sections.get(code)?.values ?? [];
   const copy = (from: number, to: number): Buffer => Buffer.from(payload.subarray(startOf(from), startOf(to)));
   const extras = new Map<string, Value>().set(HEAD, copy(DELIVERY_ANNOTATIONS + 1, DATA));
@@ -202,28 +209,34 @@ function headOf(message: Message): Buffer {
   ]);
 }
 
-function bodySection(body: Body, asData: boolean): Typed {
-  if (asData || body.kind === "bytes" || body.kind === "object")
-    return described(DATA, types.wrap_binary(bodyBytes(body)));
-  if (body.kind === "stream") return described(SEQUENCE, typedOf(body.data));
-  if (body.kind === "none") return described(VALUE, typedOf(null));
-  return described(VALUE, typedOf(body.kind === "map" ? body.data : bodyText(body)));
+function bodySection(body: Body, asData: boolean): Buffer[] {
+  if (asData || body.kind === "bytes" || body.kind === "object") return describedBytes(DATA, "binary", bodyBytes(body));
+  if (body.kind === "text" || body.kind === "value") return describedBytes(VALUE, "string", Buffer.from(bodyText(body)));
+  if (body.kind === "stream") return [encode([described(SEQUENCE, typedOf(body.data))])];
+  return [encode([described(VALUE, typedOf(body.kind === "map" ? body.data : null))])];
+}
+
+/** Most messages have one of a few headers. */
+const plainHeaders = new Map<number, Buffer>();
+
+function headerOf({ persistent: durable, priority, expiration }: Message, failures: number): Buffer {
+  const ttl = expiration > 0 ? Math.min(Math.max(1, Math.round(expiration - clock.now())), 0xffffffff) : undefined;
+  const isPlain = ttl === undefined && failures === 0;
+  const key = priority * 2 + Number(durable);
+  const known = isPlain ? plainHeaders.get(key) : undefined;
+  if (known) return known;
+  const header = encode([typedComposite("header", { durable, priority, ttl, deliveryCount: failures || undefined })]);
+  if (isPlain) plainHeaders.set(key, header);
+  return header;
 }
 
 export function encodeMessage(message: Message, failures: number): Buffer {
-  const { extras, expiration } = message;
-  const ttl = expiration > 0 ? Math.min(Math.max(1, Math.round(expiration - clock.now())), 0xffffffff) : undefined;
-  const header = encode([
-    typedComposite("header", {
-      durable: message.persistent,
-      priority: message.priority,
-      ttl,
-      deliveryCount: failures || undefined,
-    }),
-  ]);
+  const { extras } = message;
   const head = (isAmended(message) ? undefined : (extras?.get(HEAD) as Buffer | undefined)) ?? headOf(message);
   const kept = extras?.get(BODY);
-  const body = Buffer.isBuffer(kept) ? kept : encode([bodySection(message.body, kept === ONE_DATA)]);
+  const body = Buffer.isBuffer(kept) ? [kept] : bodySection(message.body, kept === ONE_DATA);
+  const parts = [headerOf(message, failures), head, ...body];
   const footer = extras?.get(FOOTER) as Buffer | undefined;
-  return Buffer.concat(footer ? [header, head, body, footer] : [header, head, body]);
+  if (footer) parts.push(footer);
+  return Buffer.concat(parts);
 }

@@ -2,7 +2,7 @@ import { isProblem } from "caravanserai";
 import { invalidFrame } from "caravanserai/amqp-codec";
 import type { Delivery } from "caravanserai/activemq-broker";
 import { MOST_CONSUMERS } from "../limits.ts";
-import { writeFrame, type Client } from "./client.ts";
+import { writeFrame, writeTransfer, type Client, type Transfer } from "./client.ts";
 import {
   readComposite,
   required,
@@ -28,7 +28,7 @@ export class Session implements LinkSession {
   readonly #links = new Map<number, Inbound | Outbound | undefined>();
   readonly #unsettled = new Map<number, { link: SendingLink; delivery: Delivery }>();
   /** The rest of a message for which the client's window had no room. */
-  #sending: { link: SendingLink; fields: Fields<"transfer">; rest: Buffer } | undefined;
+  #sending: (Transfer & { readonly link: SendingLink; rest: Buffer }) | undefined;
   #accepted: { first: number; last: number } | undefined;
   #nextIncomingId: number;
   #nextOutgoingId = 0;
@@ -109,11 +109,7 @@ export class Session implements LinkSession {
     const deliveryId = this.#nextDeliveryId;
     this.#nextDeliveryId = (deliveryId + 1) >>> 0;
     if (delivery) this.#unsettled.set(deliveryId, { link, delivery });
-    this.#sending = {
-      link,
-      rest: payload,
-      fields: { handle: link.handle, deliveryId, tag: Buffer.from(String(deliveryId)), format: 0, settled },
-    };
+    this.#sending = { link, handle: link.handle, deliveryId, settled, rest: payload };
     this.regulate();
   }
 
@@ -121,19 +117,20 @@ export class Session implements LinkSession {
     const most = this.client.maxFrameSize - TRANSFER_OVERHEAD;
     for (; this.#sending && this.#window > 0; this.#window--) {
       const sending = this.#sending;
-      sending.fields.more = sending.rest.length > most;
-      this.#send("transfer", sending.fields, sending.rest.subarray(0, most));
+      const { rest } = sending;
+      const more = rest.length > most;
+      if (this.#open) writeTransfer(this.client.wire, this.#channel, sending, more, more ? rest.subarray(0, most) : rest);
       this.#nextOutgoingId = (this.#nextOutgoingId + 1) >>> 0;
-      sending.rest = sending.rest.subarray(most);
-      if (!sending.fields.more) this.#sending = undefined;
+      if (more) sending.rest = rest.subarray(most);
+      else this.#sending = undefined;
     }
     if (this.writable === this.#wasWritable) return;
     this.#wasWritable = this.writable;
     for (const link of this.#links.values()) if (link instanceof Outbound) link.regulate();
   }
 
-  #send<Kind extends CompositeKind>(kind: Kind, fields: Fields<Kind>, payload?: Buffer): void {
-    if (this.#open) writeFrame(this.client.wire, this.#channel, kind, fields, payload);
+  #send<Kind extends CompositeKind>(kind: Kind, fields: Fields<Kind>): void {
+    if (this.#open) writeFrame(this.client.wire, this.#channel, kind, fields);
   }
 
   #sendAccepted(): void {

@@ -114,6 +114,21 @@ export function described(code: number, value: Typed): Typed {
   return Object.assign(value, { descriptor: types.wrap_ulong(code) });
 }
 
+/** The start of a described value whose descriptor is a small number. */
+const DESCRIBED = [0x00, 0x53] as const;
+const FORMAT_CODES = { binary: { short: 0xa0, long: 0xb0 }, string: { short: 0xa1, long: 0xb1 } };
+
+/** A described binary or string, as its prefix and the bytes themselves, which rhea's writer would copy twice. */
+export function describedBytes(code: number, type: "binary" | "string", bytes: Buffer): Buffer[] {
+  const isShort = bytes.length <= 0xff;
+  const prefix = Buffer.allocUnsafe(isShort ? 5 : 8);
+  prefix.set(DESCRIBED);
+  prefix[2] = code;
+  prefix[3] = FORMAT_CODES[type][isShort ? "short" : "long"];
+  prefix.writeUIntBE(bytes.length, 4, prefix.length - 4);
+  return [prefix, bytes];
+}
+
 export function entriesOf(map: Typed | undefined): [key: Typed, value: Typed][] {
   if (map === undefined || map.value === null) return [];
   const items = map.value as Typed[];

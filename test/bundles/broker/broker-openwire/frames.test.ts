@@ -1,10 +1,13 @@
+import { randomBytes } from "node:crypto";
 import { connect } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { connect as connectTls } from "node:tls";
 import { expect } from "chai";
 import fc from "fast-check";
 import { startBroker } from "../../../support/broker.ts";
 import { makeCertificate } from "../../../support/certificates.ts";
 import { connectionId, destination, message, rawClient } from "../../../support/openwire.ts";
+import { until } from "../../../support/index.ts";
 
 describe("the OpenWire connector", () => {
   const certificate = makeCertificate();
@@ -28,6 +31,25 @@ describe("the OpenWire connector", () => {
     ).signIn();
     expect(await client.ask(message(client.name, 1, "secure"))).to.equal(undefined);
     expect(depth("secure")).to.equal(1);
+  });
+
+  it("passes large and small messages on whole and in order, wherever their frames are cut", async () => {
+    const client = await open().signIn();
+    const consumerId = { type: "ConsumerId", connectionId: client.name, sessionId: 1, value: 1 };
+    await client.ask({ type: "ConsumerInfo", consumerId, destination: destination("cut"), prefetchSize: 100 });
+    const contents = [60_000, 3, 16_384, 40_000, 500, 16_383].map((length) => randomBytes(length));
+    const frames = contents.map((content, index) =>
+      client.framing.encode(message(client.name, index + 1, "cut", { content })),
+    );
+    const stream = Buffer.concat(frames);
+    for (let at = 0, length = 1; at < stream.length; length = (length * 7) % 30_011) {
+      await new Promise((resolve) => client.socket.write(stream.subarray(at, at + length), resolve));
+      await nextTurn();
+      at += length;
+    }
+    const arrived = () => client.commands.filter(({ type }) => type === "MessageDispatch");
+    await until(() => arrived().length === contents.length);
+    expect(arrived().map((dispatch) => dispatch.message.content)).to.eql(contents);
   });
 
   it("closes a connection that speaks another protocol, and logs why", async () => {
