@@ -1,6 +1,7 @@
-// The process that broker.bench.ts measures: `node broker-process.js HOME rate|fill|drain NUMBER`. It prints one line
-// of JSON.
+// The process that broker.bench.ts measures: `node broker-process.js HOME fill|drain NUMBER` prints one line of JSON,
+// and `node broker-process.js HOME rate` takes the commands of java/Rate.java.
 import { writeSync } from "node:fs";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startContainer } from "caravanserai/testing";
 
@@ -21,30 +22,37 @@ async function sender() {
   const { createMessage } = box.container.services.get("make");
   await box.undeploy("api.js");
   const data = Buffer.alloc(1024, 120);
-  return (done, priority) => {
-    connection.send(createMessage(destination, { kind: "bytes", data: Buffer.from(data) }, { priority }), (error) =>
+  return (to, done, priority) => {
+    connection.send(createMessage(to, { kind: "bytes", data: Buffer.from(data) }, { priority }), (error) =>
       error ? process.exit(1) : done(),
     );
   };
 }
 
+/** Sends of 1 KB in so many lanes, each one at a time. */
+function openTraffic(Traffic, send, [name, lanes, , mostBetween, consumes]) {
+  const queue = { kind: "queue", name };
+  const traffic = new Traffic({ inFlight: 1, mostBetween: Number(mostBetween), consumes: consumes === "true" });
+  for (let lane = 0; lane < Number(lanes); lane++) {
+    const confirmed = traffic.addProducer(() => send(queue, () => confirmed(1)));
+  }
+  const onMessage = (delivery) => traffic.received(Number(delivery.ack()));
+  if (consumes === "true") connection.consume({ destination: queue, onMessage });
+  return traffic;
+}
+
 const tasks = {
   async rate() {
+    // Only this task runs under tsx, whose memory would count against the backlog.
+    const { Traffic } = await import("./traffic.ts");
     const send = await sender();
-    let received = 0;
-    connection.consume({
-      destination,
-      onMessage: (delivery) => {
-        if (delivery.ack()) received++;
-      },
-    });
-    const again = () => send(again);
-    for (let lane = 0; lane < amount; lane++) again();
-    await sleep(1000);
-    const before = received;
-    const start = performance.now();
-    await sleep(1500);
-    return { rate: ((received - before) * 1000) / (performance.now() - start) };
+    let traffic;
+    for await (const line of createInterface(process.stdin)) {
+      const [command, ...words] = line.split(" ");
+      if (command === "open") traffic = openTraffic(Traffic, send, words);
+      const result = command === "run" && (await traffic.run(Number(words[0])));
+      console.log(result ? `${result.value} ${result.p99} ${result.shortest}` : "done");
+    }
   },
   async fill() {
     const send = await sender();
@@ -52,7 +60,8 @@ const tasks = {
     let confirmed = 0;
     await new Promise((resolve) => {
       const next = () => {
-        if (sent++ < amount) send(() => (++confirmed === amount ? resolve() : next()), sent % 10 === 0 ? 5 : 4);
+        if (sent++ < amount)
+          send(destination, () => (++confirmed === amount ? resolve() : next()), sent % 10 === 0 ? 5 : 4);
       };
       for (let lane = 0; lane < 100; lane++) next();
     });

@@ -1,24 +1,35 @@
-// In process: 1 KB persistent messages from a producer to an acknowledging consumer, through the session API in a
-// container of its own, and through ActiveMQ's vm:// with its default KahaDB (100 in flight is 100 connections there,
-// its faster way). A figure is the consumer's rate over 1.5 s, after 1 s of the same load for ours and 2.5 s for the
-// JVM. Backlog: 1,000,000 such messages are sent to one queue and the process is killed a second later. A new one is
-// timed from `startContainer` to its first delivery, against reading the same files through a 1 MB buffer, both with a
-// warm page cache. It then takes nine messages in ten by selector, which makes it compact every segment, while one send
-// at a time goes to another queue. Memory is the peak resident size.
-import { spawnSync } from "node:child_process";
+// In process: persistent messages of 1 KB through the session API in a container of its own, and through the vm:
+// transports of ActiveMQ 6 and Artemis, where each message in flight has a connection. broker-turns.ts has the method,
+// and broker-peers.ts the peers' settings.
+// Backlog: 1,000,000 such messages are sent to one queue and the process is killed a second later. A new one is timed
+// from `startContainer` to its first delivery, against reading the same files through a 1 MB buffer, both with a warm
+// page cache. It then takes nine messages in ten by selector, which makes it compact every segment, while one send at a
+// time goes to another queue. Memory is the peak resident size.
+import { spawn, spawnSync } from "node:child_process";
 import { closeSync, openSync, readdirSync, readSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { compileJava } from "../interop/peers/activemq.ts";
 import { temporaryFolder } from "../support/index.ts";
+import { drive, startJavaClient } from "./broker-peers.ts";
+import { isChosen, sideBySide } from "./broker-turns.ts";
 
 const BACKLOG = 1_000_000;
+const PROGRAM = join(import.meta.dirname, "broker-process.js");
+const WORKLOADS = [
+  { name: "In process, durable, 1 in flight", ratio: 1 },
+  { name: "In process, durable, 100 in flight", connections: 100, ratio: 2 },
+];
+
+function startInProcess({ environment }) {
+  const words = ["--import", "tsx/esm", PROGRAM, temporaryFolder(), "rate"];
+  const options = { env: { ...process.env, ...environment }, stdio: ["pipe", "pipe", "inherit"] };
+  return drive(spawn(process.execPath, words, options));
+}
 
 function ours(home, task, amount) {
-  const { stdout, stderr } = spawnSync(
-    process.execPath,
-    [join(import.meta.dirname, "broker-process.js"), home, task, amount],
-    { encoding: "utf8", timeout: 300_000 },
-  );
+  const { stdout, stderr } = spawnSync(process.execPath, [PROGRAM, home, task, amount], {
+    encoding: "utf8",
+    timeout: 300_000,
+  });
   if (!stdout) throw new Error(`The ${task} failed:\n${stderr}`);
   return JSON.parse(stdout);
 }
@@ -34,24 +45,7 @@ function plainReadMs(folder) {
   return performance.now() - began;
 }
 
-export default async function* rows() {
-  const java = await compileJava(join(import.meta.dirname, "java"), { benchmark: true });
-  for (const [inFlight, ratio] of [
-    [100, 10],
-    [1, 1],
-  ]) {
-    const value = Number(
-      (await java.run("Rate", "vm://bench?broker.useJmx=false", "bench", inFlight, "persistent", 2500, 1500)).at(-1),
-    );
-    const { rate } = ours(temporaryFolder(), "rate", inFlight);
-    yield {
-      name: `In process, durable, ${inFlight} in flight`,
-      unit: "messages/s",
-      ours: rate,
-      peer: { name: "ActiveMQ vm://", value },
-      target: { ratio },
-    };
-  }
+function* backlogRows() {
   const home = temporaryFolder();
   const filled = ours(home, "fill", BACKLOG);
   const plain = plainReadMs(join(home, "data/journal/broker"));
@@ -86,4 +80,13 @@ export default async function* rows() {
     ours: drained.worstMs,
     lowerIsBetter: true,
   };
+}
+
+export default async function* rows() {
+  yield* sideBySide(WORKLOADS, {
+    ours: startInProcess,
+    "ActiveMQ 6": (disk) => startJavaClient(disk, "activemq"),
+    Artemis: (disk) => startJavaClient(disk, "artemis"),
+  });
+  if (isChosen("Backlog of 1,000,000")) yield* backlogRows();
 }

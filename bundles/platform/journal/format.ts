@@ -66,7 +66,12 @@ function seal(segment: number, offset: number, length: number, sum: number): num
 }
 
 /** Fills in the header at the start of `frame`. */
-export function sealFrame(frame: Buffer, segment: number, offset: number, sum = checksum(frame.subarray(FRAME_HEADER))): void {
+export function sealFrame(
+  frame: Buffer,
+  segment: number,
+  offset: number,
+  sum = checksum(frame.subarray(FRAME_HEADER)),
+): void {
   frame.writeUInt32LE(FRAME_MAGIC, 0);
   frame.writeUInt32LE(frame.length, 4);
   frame.writeUInt32LE(sum, 8);

@@ -50,7 +50,10 @@ export interface Transfer {
 }
 
 /** A frame's header and a list of six fields of fixed width: handle, id, tag, format, settled and more. */
-const TRANSFER = Buffer.from("0000000000000000 005314c01406 7000000000 7000000000 a00400000000 43 42 42".replaceAll(" ", ""), "hex");
+const TRANSFER = Buffer.from(
+  "0000000000000000 005314c01406 7000000000 7000000000 a00400000000 43 42 42".replaceAll(" ", ""),
+  "hex",
+);
 const TRANSFER_AT = { handle: 15, deliveryId: 20, tag: 26, settled: 31, more: 32 };
 const TRUE = 0x41;
 

@@ -211,7 +211,8 @@ function headOf(message: Message): Buffer {
 
 function bodySection(body: Body, asData: boolean): Buffer[] {
   if (asData || body.kind === "bytes" || body.kind === "object") return describedBytes(DATA, "binary", bodyBytes(body));
-  if (body.kind === "text" || body.kind === "value") return describedBytes(VALUE, "string", Buffer.from(bodyText(body)));
+  if (body.kind === "text" || body.kind === "value")
+    return describedBytes(VALUE, "string", Buffer.from(bodyText(body)));
   if (body.kind === "stream") return [encode([described(SEQUENCE, typedOf(body.data))])];
   return [encode([described(VALUE, typedOf(body.kind === "map" ? body.data : null))])];
 }

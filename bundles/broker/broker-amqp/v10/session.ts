@@ -119,7 +119,8 @@ export class Session implements LinkSession {
       const sending = this.#sending;
       const { rest } = sending;
       const more = rest.length > most;
-      if (this.#open) writeTransfer(this.client.wire, this.#channel, sending, more, more ? rest.subarray(0, most) : rest);
+      if (this.#open)
+        writeTransfer(this.client.wire, this.#channel, sending, more, more ? rest.subarray(0, most) : rest);
       this.#nextOutgoingId = (this.#nextOutgoingId + 1) >>> 0;
       if (more) sending.rest = rest.subarray(most);
       else this.#sending = undefined;
