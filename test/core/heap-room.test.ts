@@ -31,7 +31,8 @@ describe("the heap's room", () => {
     const script = program([0, 5000, 5100, 8000, 60_000, 70_000]);
     const words = ["--expose-gc", "--import", "tsx/esm", "--input-type=module", "--eval", script];
     const { stdout, stderr } = await promisify(execFile)(process.execPath, words, { cwd: projectRoot });
-    const [roomy, own] = ["--heap-growing-percent=300", "--heap-growing-percent=0"];
+    const roomy = "--heap-growing-percent=300";
+    const own = "--heap-growing-percent=0";
     expect(stdout.trim().split("\n")).to.eql(["nothing", "nothing", roomy, roomy, own, "nothing"]);
     // V8 complains here of a setting that it does not know.
     expect(stderr).to.equal("");
