@@ -139,6 +139,18 @@ describe("aws2-sqs:", () => {
     expect(most).to.be.within(2, 3);
   });
 
+  it("replays a parked message within its group", async () => {
+    await create("parking.fifo");
+    await send("parking.fifo", "a", "customer-7");
+    const groups = [];
+    await deployStep(at("parking.fifo", "maxAttempts=1"), (x) => {
+      if (groups.push(x.properties.get("CamelAwsMessageGroupId")) === 1) throw new Error("not yet");
+    });
+    await until(async () => (await left("parking.fifo")) === 0);
+    await flows.box.exec("parked:replay --all --origin parking.fifo");
+    expect(groups).to.eql(["customer-7", "customer-7"]);
+  });
+
   it("sends twice what a route sends twice to a FIFO queue", async () => {
     const target = to(at("twice.fifo", "autoCreateQueue=true"));
     await (

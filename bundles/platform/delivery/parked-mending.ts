@@ -69,5 +69,5 @@ export function readMending(
 }
 
 export function mended(content: ParkedContent, { headers, body = content.body }: Mending): ParkedContent {
-  return { headers: { ...content.headers, ...headers }, body };
+  return { headers: { ...content.headers, ...headers }, body, properties: content.properties };
 }

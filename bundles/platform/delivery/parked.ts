@@ -27,6 +27,8 @@ export interface ParkedItem {
 export interface ParkedContent {
   readonly headers?: Readonly<Record<string, unknown>>;
   readonly body?: unknown;
+  /** Those that its source gives each exchange, for a replay. They are neither shown nor edited. */
+  readonly properties?: Readonly<Record<string, unknown>> | undefined;
   /** Why the body cannot be edited, if only its source knows. */
   readonly fixed?: string | undefined;
 }

@@ -4,6 +4,7 @@ import { isSteeringHeader } from "caravanserai/delivery";
 import type { Exchange } from "caravanserai/routes";
 import { isNumeric, toText } from "caravanserai/values";
 
+export const GROUP_PROPERTY = "CamelAwsMessageGroupId";
 /** The values of `Headers.sourceOf` that travel: the route's own headers, and an HTTP call's parameters. */
 const TRAVELLING = new Set([undefined, "parameter", "path"]);
 
@@ -32,6 +33,11 @@ export function headersOf(message: Message): Record<string, unknown> {
     CamelAwsSqsAttributes: message.Attributes ?? {},
     CamelAwsSqsMessageAttributes: Object.fromEntries(attributes),
   };
+}
+
+export function propertiesOf({ Attributes }: Message): Record<string, unknown> {
+  const group = Attributes?.MessageGroupId;
+  return group === undefined ? {} : { [GROUP_PROPERTY]: group };
 }
 
 /** Nothing for what SQS cannot carry: an empty text, a list or an object. */

@@ -2,7 +2,7 @@ import type { Message } from "@aws-sdk/client-sqs";
 import { parkCopy, type Consumer, type Inlet, type PauseReason } from "caravanserai/camel-core";
 import { Backlog, outageBackoff, PrefetchWindow, type Received } from "caravanserai/delivery";
 import { clock, isOutage, messageOf, Outage, type Timer } from "caravanserai/internal";
-import { headersOf } from "./binding.ts";
+import { headersOf, propertiesOf } from "./binding.ts";
 import { Leases, type Lease } from "./leases.ts";
 import { MOST_IN_BATCH, type SqsOptions } from "./options.ts";
 import type { Queue } from "./queue.ts";
@@ -204,14 +204,13 @@ export class QueueConsumer implements Consumer {
     const { message } = received;
     const x = this.#inlet.createExchange(message.Body);
     for (const [name, value] of Object.entries(headersOf(message))) x.headers.set(name, value);
-    const group = message.Attributes?.MessageGroupId;
-    if (group !== undefined) x.properties.set("CamelAwsMessageGroupId", group);
+    for (const [name, value] of Object.entries(propertiesOf(message))) x.properties.set(name, value);
     void this.#inlet.run(x, (outcome) => received.settle(outcome), received);
   }
 
   #park(message: Message, cause: string, ack: () => void): void {
     const { ctx, routeAddress: route } = this.#inlet;
-    const content = { headers: headersOf(message), body: message.Body };
+    const content = { headers: headersOf(message), properties: propertiesOf(message), body: message.Body };
     const copy = {
       kind: "sqs",
       name: message.MessageId!,

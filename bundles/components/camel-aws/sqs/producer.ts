@@ -5,12 +5,11 @@ import type { Processor, RunningSite } from "caravanserai/camel-core";
 import { permanent } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { isBytes, toContent, toText } from "caravanserai/values";
-import { attributesOf } from "./binding.ts";
+import { attributesOf, GROUP_PROPERTY } from "./binding.ts";
 import type { SqsOptions } from "./options.ts";
 import type { Queue } from "./queue.ts";
 
 const MOST_ATTRIBUTES = 10;
-const GROUP_PROPERTY = "CamelAwsMessageGroupId";
 const ONLY_GROUP = "CamelSingleMessageGroup";
 
 function refuse(message: string, hint: string): never {

@@ -8,7 +8,7 @@ import { RouteExchange } from "../runtime/exchange.ts";
 export function replayHere(
   deployments: ReadonlySet<Deployment>,
   { address }: RouteAddress,
-  { headers = {}, body }: ParkedContent,
+  { headers = {}, properties = {}, body }: ParkedContent,
 ): Promise<boolean> {
   const routes = [...deployments].flatMap((deployment) => (deployment.paused ? [] : deployment.routes));
   const route = routes.find((candidate) => candidate.address === address && candidate.state === "Started");
@@ -18,6 +18,7 @@ export function replayHere(
   // The letter stays parked unless this succeeds, so a failure need not be stored a second time.
   x.unit.redelivers = true;
   for (const [name, value] of Object.entries(headers)) x.headers.set(name, value);
+  for (const [name, value] of Object.entries(properties)) x.properties.set(name, value);
   return new Promise((resolve, reject) => {
     void admit(
       x,
