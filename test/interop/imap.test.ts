@@ -211,9 +211,14 @@ describe("imap: against Dovecot", () => {
     await diagnoses("Mailbox doesn't exist: Nope");
     await flows.deploy(route(`${plain}&${trust}&password=${server.password}&starttls=true`, to("mock:tls")));
     await flows.received("tls", 1);
-    expect((await rejection(flows.deploy(route(at("tls", "moveTo=INBOX"), to("mock:tls"))))).message).to.contain(
-      "without end",
-    );
+  });
+
+  it("refuses a move into its own folder, and a day that there is not", async () => {
+    const refusal = async (options) => (await rejection(flows.deploy(route(at("own", options), to("log:a"))))).message;
+    expect(await refusal("moveTo=INBOX")).to.contain("without end");
+    expect(await refusal("copyTo=Inbox")).to.contain("without end");
+    expect(await refusal("searchTerm.toSentDate=2027-02-31")).to.contain("is no date");
+    await flows.deploy(route(at("own", "searchTerm.fromSentDate=now-24h&searchTerm.toSentDate=now"), to("log:a")));
   });
 
   it("logs in with a token, and asks for a new one when that is refused", async () => {

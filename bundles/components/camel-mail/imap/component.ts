@@ -12,6 +12,11 @@ import { imapOptions, searchTermsOf, type ImapEndpoint } from "./options.ts";
 
 const BRIEF_IDLE_MS = 500;
 
+/** INBOX is the one folder whose name ignores letter case. */
+function usualSpelling(folder: string | undefined): string | undefined {
+  return folder?.replace(/^inbox$/i, "INBOX");
+}
+
 function userOf(endpoint: ImapEndpoint): string {
   const user = endpoint.options.username ?? addressOf(endpoint).user;
   if (user && (grantOf(endpoint) === undefined) !== (endpoint.options.password === undefined)) return user;
@@ -78,7 +83,7 @@ export function imapComponent(ctx: BundleContext): Component {
       userOf(endpoint);
       searchTermsOf(options);
       if (options.caFile !== undefined) site.resource(options.caFile);
-      if ([options.moveTo, options.copyTo].includes(options.folderName)) {
+      if ([options.moveTo, options.copyTo].map(usualSpelling).includes(usualSpelling(options.folderName))) {
         const message = `A mail that is put into ${options.folderName} would be read from there again, without end.`;
         throw new Problem("OPTION_INVALID", { message });
       }

@@ -1,12 +1,12 @@
 import { Problem, duration, flag, integer, text, type Values } from "caravanserai";
 import { POLL_OPTIONS, RETRY_OPTIONS, type Endpoint } from "caravanserai/camel-core";
 import { oauth2Options } from "caravanserai/camel-http";
-import { clock } from "caravanserai/internal";
+import { clock, parseDuration } from "caravanserai/internal";
 import type { SearchObject } from "imapflow";
 import { accountOptions } from "../options.ts";
 
-const RELATIVE_DATE = /^now(?:\s*([+-])\s*(\d+)\s*([smhd]))?$/i;
-const UNIT_MS: Readonly<Record<string, number>> = { s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
+const RELATIVE_DATE = /^now(?:\s*([+-])\s*(\d+\s*[smhd]))?$/i;
+const DAY_MS = 86_400_000;
 
 export const imapOptions = {
   ...accountOptions,
@@ -42,15 +42,20 @@ export const imapOptions = {
 export type ImapOptions = Values<typeof imapOptions>;
 export type ImapEndpoint = Endpoint<typeof imapOptions>;
 
+function timeOf(written: string): number {
+  const [isRelative, sign, distance = "0"] = RELATIVE_DATE.exec(written) ?? [];
+  if (isRelative) return clock.now() + parseDuration(distance) * (sign === "-" ? -1 : 1);
+  const day = /^\d{4}-\d\d-\d\d\b/.exec(written)?.[0] ?? "";
+  const time = Date.parse(day);
+  // It would take 31 February for a day in March.
+  if (!Number.isNaN(time) && new Date(time).toISOString().startsWith(day)) return time;
+  throw new Problem("OPTION_INVALID", { message: `"${written}" is no date such as 2027-03-01 or now-24h.` });
+}
+
 /** IMAP compares days, and no times. */
 function dayOf(written: string, daysLater: number): Date {
-  const [isRelative, sign, amount = 0, unit = "s"] = RELATIVE_DATE.exec(written.trim()) ?? [];
-  const offset = Number(amount) * UNIT_MS[unit.toLowerCase()]! * (sign === "-" ? -1 : 1);
-  const day = /^\d{4}-\d\d-\d\d\b/.exec(written.trim())?.[0];
-  const time = isRelative ? clock.now() + offset : Date.parse(day ?? "");
-  if (Number.isNaN(time))
-    throw new Problem("OPTION_INVALID", { message: `"${written}" is no date such as 2027-03-01 or now-24h.` });
-  return new Date(new Date(time + daysLater * UNIT_MS.d!).toISOString().slice(0, 10));
+  const day = Math.floor(timeOf(written.trim()) / DAY_MS) + daysLater;
+  return new Date(day * DAY_MS);
 }
 
 /** What the `searchTerm` options ask for at this moment. */
