@@ -1,4 +1,5 @@
 // The headers that describe and steer a record. Camel renamed them in 4.21, and both spellings serve.
+import { ownHeader } from "caravanserai/camel-core";
 import { BUSINESS_KEYS, isSteeringHeader } from "caravanserai/delivery";
 import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
@@ -27,14 +28,8 @@ export function setBoth(headers: Headers, [current, older]: Spellings, value: un
   headers.set(older, value);
 }
 
-/** What an HTTP caller or a back end has sent does not steer. */
-function own(headers: Headers, name: string): unknown {
-  const value = headers.get(name);
-  return value === undefined || headers.sourceOf(name) === undefined ? value : undefined;
-}
-
 export function getEither(headers: Headers, [current, older]: Spellings): unknown {
-  return own(headers, current) ?? own(headers, older) ?? undefined;
+  return ownHeader(headers, current) ?? ownHeader(headers, older) ?? undefined;
 }
 
 /** These are meant for one send only. They stay until it has succeeded, since an error handler may repeat it. */
@@ -43,8 +38,8 @@ export function removeOverrides(headers: Headers): void {
 }
 
 export function keyOf(headers: Headers): unknown {
-  const current = own(headers, KEY[0]);
-  const older = own(headers, KEY[1]);
+  const current = ownHeader(headers, KEY[0]);
+  const older = ownHeader(headers, KEY[1]);
   if (current === undefined || older === undefined) return current ?? older;
   const original = headers.get(ORIGINAL_KEY);
   const isUnchanged =

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { Problem } from "caravanserai";
+import { ownHeader } from "caravanserai/camel-core";
 import { permanent } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { bodyText, forUtf8, toText } from "caravanserai/values";
@@ -11,7 +12,7 @@ import type { MailOptions } from "./options.ts";
 export function composeMail(x: Exchange, options: MailOptions): SendMailOptions {
   const header = (name: string): string | undefined => {
     // One that an HTTP caller or a back end sent counts only once the route has set it itself.
-    const value = x.headers.sourceOf(name) === undefined ? x.headers.get(name) : undefined;
+    const value = ownHeader(x.headers, name);
     if (value === undefined || value === null) return undefined;
     return Array.isArray(value) ? value.map((item) => toText(item)).join(", ") : toText(value);
   };

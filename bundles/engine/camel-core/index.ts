@@ -6,6 +6,7 @@ export * from "./spi/component.ts";
 export * from "./spi/computed.ts";
 export * from "./spi/extensions.ts";
 export type * from "./spi/front-end.ts";
+export * from "./spi/headers.ts";
 export * from "./spi/java-view.ts";
 export * from "./spi/options.ts";
 export * from "./spi/outbox.ts";

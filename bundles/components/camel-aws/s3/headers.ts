@@ -1,7 +1,8 @@
 // Between an object and a message: Camel's headers.
 import type { HeadObjectOutput, PutObjectRequest } from "@aws-sdk/client-s3";
+import { ownHeader } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { charsetOfType, toText, withCharset, type LazyBody } from "caravanserai/values";
+import { charsetOfType, isNothing, toText, withCharset, type LazyBody } from "caravanserai/values";
 import type { S3Options } from "./options.ts";
 
 /** The value of `Headers.sourceOf`. */
@@ -10,13 +11,12 @@ const FROM_S3 = "s3";
 /** Bodies that are still exactly an object's content. Only those keep its type and encoding when they are uploaded. */
 const unchanged = new WeakSet<object>();
 
-/** A header that the route has set itself, and not a caller, a sender or an object that was read before. */
-export function ownHeader({ headers }: Exchange, name: string): unknown {
-  return headers.sourceOf(name) === undefined ? (headers.get(name) ?? undefined) : undefined;
+export function textOf(value: unknown): string | undefined {
+  return isNothing(value) ? undefined : toText(value);
 }
 
-export function textOf(value: unknown): string | undefined {
-  return value === undefined || value === null ? undefined : toText(value);
+export function ownText(x: Exchange, name: string): string | undefined {
+  return textOf(ownHeader(x.headers, name));
 }
 
 /** They replace those of an object that the message has met before. */
@@ -29,8 +29,8 @@ export function setFromS3({ headers }: Exchange, values: Readonly<Record<string,
 
 export function describeObject(x: Exchange, bucket: string, key: string, object: HeadObjectOutput): void {
   // A key or a bucket that the route has chosen stays its choice for the next step.
-  if (ownHeader(x, "CamelAwsS3Key") !== key) setFromS3(x, { CamelAwsS3Key: key });
-  if (ownHeader(x, "CamelAwsS3BucketName") !== bucket) setFromS3(x, { CamelAwsS3BucketName: bucket });
+  if (ownHeader(x.headers, "CamelAwsS3Key") !== key) setFromS3(x, { CamelAwsS3Key: key });
+  if (ownHeader(x.headers, "CamelAwsS3BucketName") !== bucket) setFromS3(x, { CamelAwsS3BucketName: bucket });
   setFromS3(x, {
     CamelAwsS3ETag: object.ETag,
     CamelAwsS3VersionId: object.VersionId,
@@ -56,7 +56,7 @@ export function setContent(x: Exchange, content: Buffer | LazyBody, { ContentTyp
 }
 
 function textsOf(map: unknown): Record<string, string> | undefined {
-  if (map === undefined) return undefined;
+  if (isNothing(map)) return undefined;
   const entries = map instanceof Map ? [...map] : Object.entries(Object(map) as object);
   return Object.fromEntries(entries.map(([name, value]) => [toText(name), toText(value)]));
 }
@@ -68,28 +68,32 @@ export type Attributes = Storage &
     "ContentType" | "ContentEncoding" | "ContentDisposition" | "CacheControl" | "Metadata" | "Tagging"
   >;
 
+function encryptionOf({ useAwsKMS, awsKMSKeyId, useSSES3 }: S3Options): string | undefined {
+  if (useAwsKMS || awsKMSKeyId !== undefined) return "aws:kms";
+  return useSSES3 ? "AES256" : undefined;
+}
+
 /** How an upload or a copy is kept. */
 export function storageOf(x: Exchange, options: S3Options): Storage {
-  const own = (name: string): string | undefined => textOf(ownHeader(x, name));
-  const usesKms = options.useAwsKMS || options.awsKMSKeyId !== undefined;
-  const encryption = usesKms ? "aws:kms" : (options.useSSES3 && "AES256") || undefined;
   return {
-    StorageClass: own("CamelAwsS3StorageClass") ?? options.storageClass,
+    StorageClass: ownText(x, "CamelAwsS3StorageClass") ?? options.storageClass,
     // Camel takes the name of Java's constant, such as PUBLIC_READ.
-    ACL: own("CamelAwsS3CannedAcl")?.toLowerCase().replaceAll("_", "-"),
-    ServerSideEncryption: own("CamelAwsS3ServerSideEncryption") ?? encryption,
+    ACL: ownText(x, "CamelAwsS3CannedAcl")?.toLowerCase().replaceAll("_", "-"),
+    ServerSideEncryption: ownText(x, "CamelAwsS3ServerSideEncryption") ?? encryptionOf(options),
     SSEKMSKeyId: options.awsKMSKeyId,
   } as Storage;
 }
 
 export function attributesOf(x: Exchange, options: S3Options): Attributes {
   const isUnchanged = unchanged.has(Object(x.body) as object);
-  const header = (name: string): unknown => (isUnchanged ? x.headers.get(name) : ownHeader(x, name));
-  const tags = textsOf(ownHeader(x, "CamelAwsS3ObjectTags"));
+  const header = (name: string): unknown => (isUnchanged ? x.headers.get(name) : ownHeader(x.headers, name));
+  const tags = textsOf(ownHeader(x.headers, "CamelAwsS3ObjectTags"));
   return {
     ...storageOf(x, options),
     ContentType: textOf(
-      ownHeader(x, "CamelAwsS3ContentType") ?? ownHeader(x, "Content-Type") ?? header("CamelAwsS3ContentType"),
+      ownHeader(x.headers, "CamelAwsS3ContentType") ??
+        ownHeader(x.headers, "Content-Type") ??
+        header("CamelAwsS3ContentType"),
     ),
     ContentEncoding: textOf(header("CamelAwsS3ContentEncoding")),
     ContentDisposition: textOf(header("CamelAwsS3ContentDisposition")),

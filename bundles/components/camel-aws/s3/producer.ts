@@ -1,11 +1,11 @@
 import { Problem } from "caravanserai";
-import type { Processor, Site } from "caravanserai/camel-core";
+import { ownHeader, type Processor, type Site } from "caravanserai/camel-core";
 import { permanent } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { isLazyBody, keepStream } from "caravanserai/values";
 import { refusedWith } from "../failures.ts";
 import { bucketMaker, type Bucket } from "./bucket.ts";
-import { attributesOf, describeObject, ownHeader, setContent, setFromS3, storageOf, textOf } from "./headers.ts";
+import { attributesOf, describeObject, ownText, setContent, setFromS3, storageOf, textOf } from "./headers.ts";
 import { OPERATIONS, type S3Endpoint, type S3Options } from "./options.ts";
 import { uploadContent } from "./upload.ts";
 
@@ -22,16 +22,12 @@ function refuse(message: string, hint?: string): never {
   throw permanent(new Problem("AWS_REFUSED", { message, hint }));
 }
 
-function own(x: Exchange, name: string): string | undefined {
-  return textOf(ownHeader(x, name));
-}
-
 function needed(x: Exchange, name: string): string {
-  return own(x, name) ?? refuse(`This operation needs the header ${name}.`);
+  return ownText(x, name) ?? refuse(`This operation needs the header ${name}.`);
 }
 
 async function getObject({ x, bucket, key }: Call, Range?: string): Promise<void> {
-  const request = { Bucket: bucket.name, Key: key(), VersionId: own(x, "CamelAwsS3VersionId"), Range };
+  const request = { Bucket: bucket.name, Key: key(), VersionId: ownText(x, "CamelAwsS3VersionId"), Range };
   const object = await bucket.call(x.signal, (s3, how) => s3.getObject(request, how));
   setContent(x, await keepStream(bucket.content(object.Body, x.signal), x), object);
   describeObject(x, bucket.name, request.Key, object);
@@ -62,19 +58,19 @@ const OPERATE: Readonly<Record<(typeof OPERATIONS)[number], (call: Call) => Prom
   getObjectRange: (call) =>
     getObject(call, `bytes=${needed(call.x, "CamelAwsS3RangeStart")}-${needed(call.x, "CamelAwsS3RangeEnd")}`),
   async headObject({ x, bucket, key }) {
-    const request = { Bucket: bucket.name, Key: key(), VersionId: own(x, "CamelAwsS3VersionId") };
+    const request = { Bucket: bucket.name, Key: key(), VersionId: ownText(x, "CamelAwsS3VersionId") };
     describeObject(x, bucket.name, request.Key, await bucket.call(x.signal, (s3, how) => s3.headObject(request, how)));
   },
   async listObjects({ x, bucket, options }) {
-    const prefix = own(x, "CamelAwsS3Prefix") ?? options.prefix;
-    const delimiter = own(x, "CamelAwsS3Delimiter") ?? options.delimiter;
+    const prefix = ownText(x, "CamelAwsS3Prefix") ?? options.prefix;
+    const delimiter = ownText(x, "CamelAwsS3Delimiter") ?? options.delimiter;
     const objects = [];
     for await (const { Key, Size, ETag, LastModified } of bucket.objects({ prefix, delimiter }, x.signal))
       objects.push({ key: Key, size: Size, eTag: ETag, lastModified: LastModified });
     x.body = objects;
   },
   async copyObject({ x, bucket, options, key }) {
-    const target = bucket.other(own(x, "CamelAwsS3BucketDestinationName") ?? bucket.name, true);
+    const target = bucket.other(ownText(x, "CamelAwsS3BucketDestinationName") ?? bucket.name, true);
     const request = {
       Bucket: target.name,
       Key: needed(x, "CamelAwsS3DestinationKey"),
@@ -84,7 +80,7 @@ const OPERATE: Readonly<Record<(typeof OPERATIONS)[number], (call: Call) => Prom
     setFromS3(x, { CamelAwsS3VersionId: copy.VersionId });
   },
   async deleteObject({ x, bucket, key }) {
-    const request = { Bucket: bucket.name, Key: key(), VersionId: own(x, "CamelAwsS3VersionId") };
+    const request = { Bucket: bucket.name, Key: key(), VersionId: ownText(x, "CamelAwsS3VersionId") };
     await bucket.call(x.signal, (s3, how) => s3.deleteObject(request, how));
   },
 };
@@ -95,7 +91,7 @@ export function keyMaker({ options, dynamic }: S3Endpoint, site: Site): (x: Exch
   // What a message has put into an endpoint is never run as Simple.
   const fromOption = keyName === undefined || dynamic ? () => keyName : site.simple(keyName);
   return (x) => {
-    const chosen = ownHeader(x, "CamelAwsS3Key") ?? fromOption(x);
+    const chosen = ownHeader(x.headers, "CamelAwsS3Key") ?? fromOption(x);
     const key = textOf(chosen ?? x.headers.get("CamelFileName") ?? x.headers.get("CamelAwsS3Key"));
     if (!key) refuse("The message names no key.", 'Set the option "keyName", or the header CamelAwsS3Key.');
     // HTTP would take them for steps in the path, which could lead to another prefix or bucket.
@@ -109,12 +105,12 @@ export function produceToBucket(endpoint: S3Endpoint, usual: Bucket, site: Site)
   const keyOf = keyMaker(endpoint, site);
   const makeBucket = bucketMaker(usual, options.autoCreateBucket);
   return async (x) => {
-    const written = own(x, "CamelAwsS3Operation") ?? options.operation;
+    const written = ownText(x, "CamelAwsS3Operation") ?? options.operation;
     const operation = OPERATIONS.find((name) => name === written);
     if (written !== undefined && !operation)
       refuse(`There is no operation "${written}".`, `Use ${OPERATIONS.join(", ")}.`);
     const bucket = usual.other(
-      own(x, "CamelAwsS3OverrideBucketName") ?? own(x, "CamelAwsS3BucketName") ?? usual.name,
+      ownText(x, "CamelAwsS3OverrideBucketName") ?? ownText(x, "CamelAwsS3BucketName") ?? usual.name,
       true,
     );
     await makeBucket(x.signal);

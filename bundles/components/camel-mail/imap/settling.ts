@@ -1,4 +1,5 @@
 // What becomes of a finished mail.
+import { ownHeader } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { isTrue, toText } from "caravanserai/values";
 import type { MailboxObject } from "imapflow";
@@ -22,11 +23,10 @@ export function keepsKeywords({ permanentFlags }: MailboxObject): boolean {
 
 /** A route's headers overrule the options for one mail. */
 export function endingOf(options: ImapOptions, { headers }: Exchange): Ending {
-  const own = (name: string): unknown => (headers.sourceOf(name) === undefined ? headers.get(name) : undefined);
   return {
-    copyTo: toText(own("CamelMailCopyTo") ?? options.copyTo) || undefined,
-    moveTo: toText(own("CamelMailMoveTo") ?? options.moveTo) || undefined,
-    deletes: isTrue(own("CamelMailDelete") ?? options.delete),
+    copyTo: toText(ownHeader(headers, "CamelMailCopyTo") ?? options.copyTo) || undefined,
+    moveTo: toText(ownHeader(headers, "CamelMailMoveTo") ?? options.moveTo) || undefined,
+    deletes: isTrue(ownHeader(headers, "CamelMailDelete") ?? options.delete),
   };
 }
 

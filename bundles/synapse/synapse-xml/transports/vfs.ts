@@ -1,7 +1,7 @@
 // The VFS transport: files as messages, and messages as files.
 import { posix } from "node:path";
 import type { XmlElement } from "caravanserai/internal";
-import type { Processor } from "caravanserai/camel-core";
+import { ownHeader, type Processor } from "caravanserai/camel-core";
 import type { Exchange, FromDefinition, Step } from "caravanserai/routes";
 import { charsetOfType, isNothing, toText, withCharset } from "caravanserai/values";
 import { step, type Work } from "../flow/steps.ts";
@@ -33,9 +33,7 @@ export interface VfsSource {
 
 /** A name that a mediator has set. One that a caller or a back end has sent does not count. */
 function chosenName(x: Exchange): string | undefined {
-  return x.headers.sourceOf(REPLY_FILE_NAME) === undefined
-    ? toText(x.headers.get(REPLY_FILE_NAME)) || undefined
-    : undefined;
+  return toText(ownHeader(x.headers, REPLY_FILE_NAME)) || undefined;
 }
 
 function fileWriter(location: Location, usualName: string, element: XmlElement, reading: Reading): Work {
