@@ -22,7 +22,7 @@ export function offersOf(repositories: readonly Repository[]): Offer[] {
 }
 
 /** It stands for any version of a feature of Karaf's, unless another descriptor has one of that name. */
-export function isKarafName({ repository }: Offer): boolean {
+function isKarafName({ repository }: Offer): boolean {
   return repository.location === "serai:features/karaf.json";
 }
 

@@ -22,7 +22,7 @@ export interface KarafFile {
   read(values: RawConfig): Setting[];
 }
 
-export const LOGGING_PID = "org.ops4j.pax.logging";
+const LOGGING_PID = "org.ops4j.pax.logging";
 const LEVEL_KEY = /^log4j2?\.(?:rootLogger(?:\.level)?|rootCategory)$|^log4j\.(?:logger|category)\.(?<logger>.+)$/;
 const NAMED_LEVEL_KEY = /^(?<prefix>log4j2\.logger\.[^.]+)(?:\.level)?$/;
 

@@ -49,7 +49,7 @@ export function framesOf(error: unknown): string[] {
   return typeof stack === "string" ? stack.split("\n").filter((line) => line.startsWith("    at ")) : [];
 }
 
-export function sourcePlace(script: string, line: number, column: number): Required<Place> | undefined {
+function sourcePlace(script: string, line: number, column: number): Required<Place> | undefined {
   const owner = owners.get(script);
   const payload = owner && !parsedMaps.has(owner) ? owner.sourceMap() : undefined;
   if (owner && payload) parsedMaps.set(owner, new SourceMap(JSON.parse(payload) as SourceMapPayload));

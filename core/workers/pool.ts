@@ -135,7 +135,7 @@ export class WorkerPool {
   }
 }
 
-export function noSuchWorker(name: string | undefined, workers: readonly WorkerInfo[]): Problem {
+function noSuchWorker(name: string | undefined, workers: readonly WorkerInfo[]): Problem {
   const names = workers.flatMap((worker) => [worker.group, worker.name]);
   return new Problem("WORKER_UNKNOWN", {
     message: name === undefined ? "No worker runs." : `There is no worker or group "${name}".`,

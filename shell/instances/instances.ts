@@ -22,7 +22,7 @@ import { product } from "../../core/product.ts";
 import { replies } from "./replies.ts";
 
 export const ROOT = "root";
-export const DEFAULT_SSH = { port: 8101, host: "127.0.0.1" };
+const DEFAULT_SSH = { port: 8101, host: "127.0.0.1" };
 /** Read by the parent before the start, so it is no `.cfg`. */
 const SETTINGS_FILE = "instance.properties";
 /** They describe this container, and would mislead another. */

@@ -16,12 +16,7 @@ const COMMITS = /^(?:COMMIT|END)(?: WORK| TRANSACTION)?$/;
 const STEERS_TRANSACTION = /^(?:BEGIN|START TRANSACTION|COMMIT|END|ABORT|ROLLBACK(?!.* TO\b))\b/;
 const SCRIPT_OPTIONS = { executeInTransaction: flag({ doc: "Whether the file is one transaction.", default: true }) };
 /** What only the database can tell. */
-export const BUILT_IN_PLACEHOLDERS = [
-  "flyway:defaultschema",
-  "flyway:user",
-  "flyway:database",
-  "flyway:table",
-] as const;
+const BUILT_IN_PLACEHOLDERS = ["flyway:defaultschema", "flyway:user", "flyway:database", "flyway:table"] as const;
 
 export interface Migration {
   /** A baseline stands for all versions up to its own, in a database that has none. */

@@ -11,7 +11,7 @@ const FOLDER: FileInfo = { isFile: false, size: 0, modified: 0 };
 const READ_AHEAD_BYTES = 1024 * 1024;
 
 /** For `catch`: the server's "no" gives undefined. */
-export function ifRefused(error: unknown): undefined {
+function ifRefused(error: unknown): undefined {
   if (codeOf(error) === "EFAILED") return undefined;
   throw error;
 }

@@ -23,7 +23,7 @@ export interface Transaction {
 }
 
 /** A value that was not sent is left out: a null would be taken for the column's value. */
-export function rowOf(relation: Relation, tuple: Tuple): Row {
+function rowOf(relation: Relation, tuple: Tuple): Row {
   if (!tuple.includes(undefined)) return relation.read(tuple as (string | null)[]);
   const row = relation.read(tuple.map((text) => text ?? null));
   for (const [index, column] of relation.columns.entries()) if (tuple[index] === undefined) delete row[column];
