@@ -63,8 +63,27 @@ const CLASSES = new Map<string, Create>(
   } satisfies Record<string, Create>),
 );
 
+/** The settings of a component's bean that mean nothing here, by its class. */
+const TUNING = new Map([
+  [
+    "org.apache.camel.component.restlet.RestletComponent",
+    `controllerDaemon controllerSleepTimeMs inboundBufferSize outboundBufferSize lowThreads minThreads maxThreads maxQueued
+    threadMaxIdleTimeMs maxConnectionsPerHost maxTotalConnections reuseAddress synchronous`.split(/\s+/),
+  ],
+]);
+export const NMR_COMPONENT = "org.apache.servicemix.camel.nmr.ServiceMixComponent";
+const METRICS_POLICY = /^org\.apache\.camel\.component\.(metrics|micrometer)\.routepolicy\.\w+RoutePolicy(Factory)?$/;
+
+export function onlyTunes(className: string, property: string): boolean {
+  return TUNING.get(className)?.includes(property) ?? false;
+}
+
 /** The classes of Java and Camel that need no other bundle. */
 export function libraryBinding(className: string, configured: boolean): Binding | undefined {
+  // Its one setting is the router, which is always this container.
+  if (className === NMR_COMPONENT) return { kind: "library", scheme: "nmr", create: () => ({}) };
+  if (METRICS_POLICY.test(className))
+    return { kind: "library", withoutEffect: "every route is counted and timed, for /metrics", create: settings };
   if (!/^(javax?|jakarta|org\.(apache\.camel|springframework|xml))\./.test(className)) return undefined;
   const builtIn = builtInClass(className);
   if (builtIn) return { kind: "library", create: ({ properties }, ctx) => builtIn(properties, ctx) };

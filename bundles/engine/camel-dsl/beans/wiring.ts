@@ -10,7 +10,7 @@ import {
 import { didYouMean, escapeFilter } from "caravanserai/internal";
 import { LibraryClass, simpleName } from "caravanserai/camel-core";
 import { invalid, noEffect, type Report } from "../node.ts";
-import { libraryBinding } from "./library.ts";
+import { libraryBinding, NMR_COMPONENT, onlyTunes } from "./library.ts";
 import { checkMembers } from "./members.ts";
 import { declarationsOf, walk, type BeanDefinition, type BeanFile, type Binding, type Value } from "./model.ts";
 import type { Modules } from "./modules.ts";
@@ -46,6 +46,8 @@ export class Wiring {
       if (/^org\.apache\.camel\.spi\.\w+Resolver$/.test(service)) continue;
       // Only beans that register a servlet take this one, and those need nothing of it.
       if (service === "org.osgi.service.http.HttpService") continue;
+      // Likewise the bean of the nmr: component.
+      if (service === "org.apache.servicemix.nmr.api.NMR") continue;
       await this.#ctx.provide([`service:${service}`]);
       const message = `No service ${service}${filter ? ` matches ${filter}` : " is registered"}.`;
       this.#need(
@@ -141,7 +143,13 @@ export class Wiring {
   async #wireBean(bean: BeanDefinition): Promise<void> {
     if (bean.className === undefined) return;
     try {
-      const binding = await this.bind(bean.className, bean.at, bean.properties.size + bean.arguments.length > 0);
+      if (bean.className === NMR_COMPONENT && bean.id !== "nmr")
+        throw invalid(bean.at, 'The bean of this component must have the id "nmr".', "Write its endpoints as nmr:NAME.");
+      const tuning = [...bean.properties.keys()].filter((name) => onlyTunes(bean.className!, name));
+      const isConfigured = bean.properties.size - tuning.length + bean.arguments.length > 0;
+      const binding = await this.bind(bean.className, bean.at, isConfigured);
+      if (binding.kind === "library")
+        for (const name of tuning) this.#report(noEffect(bean.at, `"${name}"`, "it tunes Java's threads and buffers"));
       if (binding.kind === "library" && binding.withoutEffect)
         this.#report(noEffect(bean.at, simpleName(bean.className), binding.withoutEffect));
       const declared = declarationsOf(bean, binding);

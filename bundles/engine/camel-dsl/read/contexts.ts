@@ -29,7 +29,7 @@ import {
 import type { Properties } from "../properties.ts";
 import { withParameters } from "../uri.ts";
 import { readDataFormat } from "./expressions.ts";
-import { readRest, readRestConfiguration } from "./rest.ts";
+import { readRest, readRestConfiguration, routesBeside } from "./rest.ts";
 import { errorHandlerReference, readErrorHandler } from "./routes.ts";
 import { readPart, readStep, type Reading } from "./steps.ts";
 import { expandTemplate, readConfiguredRoute } from "./templates.ts";
@@ -128,7 +128,7 @@ async function readMembers(nodes: readonly Node[], sources: ContextSources): Pro
   for (const node of nodes) {
     if (node.name === "route") shares.push(routes([node]));
     else if (node.name === "templatedRoute") shares.push(routes(expandTemplate(node, templates, report)));
-    else if (node.name === "rest") shares.push({ rests: [readRest(node, sources)] });
+    else if (node.name === "rest") shares.push({ rests: [readRest(node, sources)], ...routes(routesBeside(node)) });
     else if (node.name === "restConfiguration")
       shares.push({ restConfiguration: readRestConfiguration(properties.expandAttributes(node, report), report) });
     else if (HANDLERS.includes(node.name)) shares.push({ handlers: [readStep(node, sources)] });

@@ -46,13 +46,24 @@ export function readRest(node: Node, reading: Reading): RestDefinition {
   };
 }
 
+/** In Camel 2 the route inside a verb may have a `from` as well. Each source gets steps of its own. */
+export function routesBeside(rest: Node): Node[] {
+  const inline = childrenNamed(rest, ...REST_VERBS).flatMap((verb) => childrenNamed(verb, "route"));
+  return inline
+    .filter((route) => childrenNamed(route, "from").length > 0)
+    .map(({ attributes: { id, ...others }, ...route }) => ({
+      ...route,
+      attributes: id === undefined ? others : { ...others, id: `${id}-from` },
+    }));
+}
+
 function readVerb(node: Node, reading: Reading): RestVerbDefinition {
   const { report } = reading;
   warnOfSecurity(node, report);
   const children = allowChildren(node, ["to", "toD", "route", "param", "responseMessage", "security"], report);
   const inline = childrenNamed(node, "route")[0];
   const steps = children.flatMap((child) => {
-    if (child === inline) return child.children;
+    if (child === inline) return child.children.filter(({ name }) => name !== "from");
     return child.name.startsWith("to") ? [child] : [];
   });
   return {

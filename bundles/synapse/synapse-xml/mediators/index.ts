@@ -1,4 +1,5 @@
 import { httpConnector } from "../connectors/http.ts";
+import { publishMessages } from "../connectors/kafka.ts";
 import { store } from "../definitions/stores.ts";
 import type { MediatorReader } from "../read/reading.ts";
 import { aggregate } from "./aggregate.ts";
@@ -31,6 +32,7 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     ...splittingMediators,
     ...databaseMediators,
     ...httpConnector,
+    "kafkaTransport.publishMessages": publishMessages,
     log,
     payloadFactory,
     enrich,

@@ -56,7 +56,7 @@ const CONNECTORS = table([
   ["file fileconnector", "Read files with a vfs proxy, and write them to a vfs: address."],
   ["email gmail", "Send mail to a mailto: address."],
   ["db dbconnector", "Use <dblookup>, <dbreport> and <transaction>."],
-  ["kafkaTransport", "Send to a queue, and pass that on with a Camel route to kafka:."],
+  ["kafkaTransport", 'Put <kafkaTransport.init> in a local entry, and name that in "configKey".'],
   ["amazons3 amazonsqs", "Send to a queue, and pass that on with a Camel route to aws2-s3: or aws2-sqs:."],
 ]);
 

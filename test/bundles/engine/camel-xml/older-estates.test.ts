@@ -3,11 +3,12 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect } from "chai";
 import { escapeXml, route, routesXml, to, useFlows } from "../../../support/flows.ts";
-import { rejection, until } from "../../../support/index.ts";
+import { freePort, rejection, until } from "../../../support/index.ts";
+import { blueprint, context } from "./files.ts";
 
-const spring = (beans, context) =>
+const spring = (beans, inContext) =>
   `<beans xmlns="http://www.springframework.org/schema/beans" xmlns:jee="http://www.springframework.org/schema/jee">${beans}
-   <camelContext xmlns="http://camel.apache.org/schema/spring">${context}</camelContext></beans>`;
+   <camelContext xmlns="http://camel.apache.org/schema/spring">${inContext}</camelContext></beans>`;
 const setBody = (language, text) => `<setBody><${language}>${escapeXml(text)}</${language}></setBody>`;
 
 describe("older estates", () => {
@@ -91,6 +92,28 @@ describe("older estates", () => {
       "Player.ts": "export class Player { table: any; play(body: string) { return this.table.serve(body); } }",
     });
     expect(await ask("ping")).to.equal("ping pong");
+  });
+
+  it("takes the beans of nmr:, of Restlet's threads and of a metrics policy, and says what they do not do", async () => {
+    const beans = `<bean id="nmr" class="org.apache.servicemix.camel.nmr.ServiceMixComponent">
+        <property name="nmr"><reference interface="org.apache.servicemix.nmr.api.NMR"/></property></bean>
+      <bean id="restlet" class="org.apache.camel.component.restlet.RestletComponent"><property name="maxThreads" value="9"/></bean>
+      <bean id="timed" class="org.apache.camel.component.metrics.routepolicy.MetricsRoutePolicy"/>`;
+    await flows.box.deploy("pong.xml", routesXml(route("nmr:pong", setBody("simple", "${body} pong"))));
+    await flows.box.deploy("ping.xml", blueprint(beans + context(route("direct:in", to("nmr:pong")))));
+    expect(await ask("ping")).to.equal("ping pong");
+    expect(await flows.box.exec("log:display")).to.match(/"maxThreads" has no effect[^]*MetricsRoutePolicy has no effect/);
+    const withPort = blueprint(beans.replace("maxThreads", "port") + context(""));
+    expect((await rejection(flows.box.deploy("port.xml", withPort))).code).to.equal("CLASS_MISSING");
+  });
+
+  it("runs the route inside a rest verb for its own from too", async () => {
+    const port = await freePort();
+    const rest = `<restConfiguration host="127.0.0.1" port="${port}"/><rest path="/echo"><get uri="/{name}">
+      <route id="hello"><from uri="direct:in"/><setBody id="greet"><simple>Hello \${header.name}</simple></setBody></route></get></rest>`;
+    await flows.box.deploy("rest.xml", spring("", rest));
+    expect(await (await fetch(`http://127.0.0.1:${port}/echo/Ada`)).text()).to.equal("Hello Ada");
+    expect(await ask("", { name: "Bo" })).to.equal("Hello Bo");
   });
 
   it("names JSON's fields as Jackson and Gson do, and leaves empty ones out", async () => {
