@@ -13,10 +13,37 @@ import {
 } from "caravanserai/camel-core";
 import { clock } from "caravanserai/internal";
 import type { DataSource, Row } from "caravanserai/jdbc";
+import type { Exchange } from "caravanserai/routes";
 import { ClaimedRows } from "./claims.ts";
 import type { SqlEndpoint, SqlOptions } from "./options.ts";
 import { statementsOf, type PollingStatements } from "./polling.ts";
 import { nameColumns, nameOf } from "./results.ts";
+
+type PollingOptions = Pick<
+  SqlOptions,
+  | "useIterator"
+  | "routeEmptyResultSet"
+  | "breakBatchOnConsumeFail"
+  | "maxMessagesPerPoll"
+  | "outputHeader"
+  | "transacted"
+  | "maximumRedeliveries"
+  | "initialDelay"
+  | "delay"
+  | "repeatCount"
+  | "greedy"
+>;
+
+/** What the poller asks of a component. */
+export interface PolledTable
+  extends Pick<PollingStatements, "select" | "bodyOf" | "consumed">,
+    Partial<Pick<PollingStatements, "failed" | "batchComplete">> {
+  readonly origin: string;
+  /** For a statement that changes the rows that it gives. */
+  readonly claiming?: { readonly rows: ClaimedRows; readonly bind: PollingStatements["bind"] } | undefined;
+  /** Sets the component's headers. */
+  describe(x: Exchange, rows: readonly Row[]): void;
+}
 
 interface Found {
   readonly key: string;
@@ -40,31 +67,29 @@ function rowKeys(): (row: Row) => string {
 
 class TablePoller {
   readonly #inlet: Inlet;
-  readonly #options: SqlOptions;
-  readonly #statements: PollingStatements;
+  readonly #options: PollingOptions;
+  readonly #table: PolledTable;
   readonly #messages: PolledMessages;
-  readonly #claimed: ClaimedRows | undefined;
   /** A failure has ended the present poll. */
   #stopped = false;
 
   constructor(
     inlet: Inlet,
-    options: SqlOptions,
-    statements: PollingStatements,
+    options: PollingOptions,
+    table: PolledTable,
     messages: PolledMessages,
-    claimed: ClaimedRows | undefined,
   ) {
     this.#inlet = inlet;
     this.#options = options;
-    this.#statements = statements;
+    this.#table = table;
     this.#messages = messages;
-    this.#claimed = claimed;
   }
 
   /** It ends only when every row of this poll is settled, since the next would find the others again. */
   async poll(round: Round): Promise<boolean> {
     const { useIterator, routeEmptyResultSet, breakBatchOnConsumeFail } = this.#options;
-    const found = await (this.#claimed ? this.#claim(round, this.#claimed) : this.#select(round));
+    const { claiming } = this.#table;
+    const found = await (claiming ? this.#claim(round, claiming) : this.#select(round));
     const groups = useIterator ? found.map((one) => [one]) : [found].filter(({ length }) => length > 0);
     if (found.length === 0 && routeEmptyResultSet) groups.push([]);
     const endings: Delivery["ended"][] = [];
@@ -78,7 +103,7 @@ class TablePoller {
     }
     const outcomes = await Promise.all(endings);
     if (found.length === 0 || round.signal.aborted || this.#stopped) return false;
-    await this.#statements.batchComplete(this.#inlet.createExchange());
+    await this.#table.batchComplete?.(this.#inlet.createExchange());
     return outcomes.every(({ status }) => status === "done");
   }
 
@@ -86,7 +111,7 @@ class TablePoller {
     const { maxMessagesPerPoll } = this.#options;
     const keyOf = rowKeys();
     const found: Found[] = [];
-    for await (const rows of this.#statements.select(this.#inlet.createExchange(), maxMessagesPerPoll)) {
+    for await (const rows of this.#table.select(this.#inlet.createExchange(), maxMessagesPerPoll)) {
       for (const row of rows) {
         const key = keyOf(row);
         if (!round.wants(key)) continue;
@@ -99,12 +124,12 @@ class TablePoller {
   }
 
   /** Rows that were claimed before go first, and only then are more claimed. */
-  async #claim(round: Round, claimed: ClaimedRows): Promise<Found[]> {
+  async #claim(round: Round, { rows: claimed, bind }: NonNullable<PolledTable["claiming"]>): Promise<Found[]> {
     const { maxMessagesPerPoll } = this.#options;
     const wanted = (): string[] => [...claimed.keys()].filter((key) => round.wants(key));
     let keys = wanted();
     if (keys.length === 0) {
-      await claimed.claim(this.#statements.bind(this.#inlet.createExchange()));
+      await claimed.claim(bind(this.#inlet.createExchange()));
       keys = wanted();
     }
     round.sawAll();
@@ -115,25 +140,24 @@ class TablePoller {
 
   #deliver(round: Round, group: readonly Found[]): Delivery {
     const { useIterator, outputHeader, transacted, breakBatchOnConsumeFail } = this.#options;
-    const statements = this.#statements;
+    const table = this.#table;
     const rows = group.map(({ row }) => row);
     const x = this.#inlet.createExchange();
-    const body = statements.bodyOf(rows, !useIterator);
+    const body = table.bodyOf(rows, !useIterator);
     if (outputHeader === undefined) x.body = body;
     else x.headers.set(outputHeader, body);
-    nameColumns(x, rows[0]);
-    x.headers.set("CamelSqlRowCount", rows.length);
+    table.describe(x, rows);
     let marking = false;
     const mark = (): Promise<void> => {
       marking = true;
-      return statements.consumed(x, rows);
+      return table.consumed(x, rows);
     };
     // The mark comes first, so that it is the last statement of the transaction that commits after it.
     x.unit.add({ commit: mark }, "acknowledge");
     if (transacted) beginTransaction(x);
     const giveBack: PolledMessage["giveBack"] = async ({ status }) => {
       if (status !== "failed" || transacted || (marking && breakBatchOnConsumeFail)) this.#stopped = true;
-      if (status === "failed" && (transacted || !marking)) await statements.failed(x, rows);
+      if (status === "failed" && (transacted || !marking)) await table.failed?.(x, rows);
     };
     const parkEach: PolledMessage["park"] = async (cause, tries) => {
       await giveBack({ status: "failed" });
@@ -148,22 +172,19 @@ class TablePoller {
       key: group[0]?.key ?? "",
       name: nameOf(rows[0]),
       content: () => rows[0],
-      acknowledge: () => this.#claimed?.remove(group.map(({ key }) => key)),
+      acknowledge: () => table.claiming?.rows.remove(group.map(({ key }) => key)),
       giveBack,
       park: group.length === 1 ? undefined : parkEach,
     });
   }
 }
 
-export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataSource): Promise<Consumer> {
-  const { options } = endpoint;
-  const statements = await statementsOf(endpoint, inlet, source);
+export function pollTable(inlet: Inlet, options: PollingOptions, table: PolledTable): Consumer {
   // A row that failed is tried again by the next poll.
   const retry = { maximum: options.maximumRedeliveries, delay: () => 0 };
-  const polled = { kind: "row", origin: `sql:${statements.label}`, retry };
+  const polled = { kind: "row", origin: table.origin, retry };
   const messages = new PolledMessages(inlet, polled);
-  const claimed = statements.claims ? new ClaimedRows(source, inlet) : undefined;
-  const poller = new TablePoller(inlet, options, statements, messages, claimed);
+  const poller = new TablePoller(inlet, options, table, messages);
   return pollingSource(inlet, {
     ...polled,
     messages,
@@ -171,5 +192,18 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
     repeatCount: options.repeatCount,
     greedy: options.greedy,
     poll: (round) => poller.poll(round),
+  });
+}
+
+export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataSource): Promise<Consumer> {
+  const statements = await statementsOf(endpoint, inlet, source);
+  return pollTable(inlet, endpoint.options, {
+    ...statements,
+    origin: `sql:${statements.label}`,
+    claiming: statements.claims ? { rows: new ClaimedRows(source, inlet), bind: (x) => statements.bind(x) } : undefined,
+    describe(x, rows) {
+      nameColumns(x, rows[0]);
+      x.headers.set("CamelSqlRowCount", rows.length);
+    },
   });
 }

@@ -9,9 +9,11 @@ import { parkedEntries } from "./parked-entries.ts";
 import { jdbcRepository } from "./repository.ts";
 import { sql } from "./sql.ts";
 
+export { pollTable } from "./consumer.ts";
+export { generatedKeys, returningKeys, wrappedAs } from "./results.ts";
 export { dataSourceOf, lookUp } from "./sources.ts";
 export { onceItWorks, tableMaker } from "./tables.ts";
-export { databaseFor } from "./transactions.ts";
+export { databaseFor, traced } from "./transactions.ts";
 
 export const needs = { sources: DataSources } as const;
 

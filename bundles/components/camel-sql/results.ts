@@ -79,10 +79,16 @@ const SPRING_CLASSES: readonly (readonly [state: string, name: string])[] = [
 
 /** Camel's `sql:` fails with Spring's exceptions, whose cause is the SQLException; handlers may name either. */
 export function asSpringError(error: unknown): unknown {
+  const { sqlState = "" } = error as Partial<SqlError>;
+  const [, name] = SPRING_CLASSES.find(([state]) => sqlState.startsWith(state))!;
+  return wrappedAs(`org.springframework.${name}`, error);
+}
+
+/** A database's refusal as the cause of an error of this class. Any other error stays as it is. */
+export function wrappedAs(className: string, error: unknown): unknown {
   const { sqlState, message } = error as Partial<SqlError>;
   if (sqlState === undefined) return error;
-  const [, name] = SPRING_CLASSES.find(([state]) => sqlState.startsWith(state))!;
-  const wrapped = Object.assign(javaError(`org.springframework.${name}`, message!, error), { sqlState });
+  const wrapped = Object.assign(javaError(className, message!, error), { sqlState });
   return isPermanent(error) ? permanent(wrapped) : wrapped;
 }
 

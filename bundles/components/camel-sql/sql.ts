@@ -1,7 +1,9 @@
 import { Problem } from "caravanserai";
 import { noEffect, refused, JAVA_CLASSES, POLLING_OMITTED, component, type RunningSite } from "caravanserai/camel-core";
 import { changesRows, type DataSource } from "caravanserai/jdbc";
+import { consume } from "./consumer.ts";
 import { mainStatement, OPTIONS, optionsStart, statementOf, type SqlEndpoint } from "./options.ts";
+import { poller } from "./polling.ts";
 import { produce } from "./producer.ts";
 import { rowMapper } from "./rows.ts";
 import { dataSourceOf, lookUp } from "./sources.ts";
@@ -49,7 +51,6 @@ export const sql = component({
     !endpoint.options.everyContainer && !changesRows(mainStatement(endpoint, site).written),
   isLocal: async (endpoint, site) => (await sourceOf(endpoint, site)).url.startsWith("pglite:"),
   produce: async (endpoint, site) => produce(endpoint, site, await sourceOf(endpoint, site)),
-  consume: async (endpoint, inlet) =>
-    (await import("./consumer.ts")).consume(endpoint, inlet, await sourceOf(endpoint, inlet)),
-  poll: async (endpoint, site) => (await import("./polling.ts")).poller(endpoint, site, await sourceOf(endpoint, site)),
+  consume: async (endpoint, inlet) => consume(endpoint, inlet, await sourceOf(endpoint, inlet)),
+  poll: async (endpoint, site) => poller(endpoint, site, await sourceOf(endpoint, site)),
 });

@@ -15,7 +15,10 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
     java.lang.SecurityException java.util.NoSuchElementException java.util.ConcurrentModificationException java.io.UncheckedIOException
     java.util.concurrent.RejectedExecutionException org.apache.camel.RuntimeCamelException org.springframework.dao.DataAccessException
     java.time.DateTimeException io.github.resilience4j.circuitbreaker.CallNotPermittedException
-    io.github.resilience4j.bulkhead.BulkheadFullException org.apache.camel.component.exec.ExecException`,
+    io.github.resilience4j.bulkhead.BulkheadFullException org.apache.camel.component.exec.ExecException
+    org.apache.ibatis.exceptions.PersistenceException`,
+  "org.apache.ibatis.exceptions.PersistenceException":
+    "org.apache.ibatis.exceptions.TooManyResultsException org.apache.ibatis.builder.BuilderException org.apache.ibatis.executor.ExecutorException",
   "java.lang.IllegalArgumentException": "java.lang.NumberFormatException java.util.regex.PatternSyntaxException",
   "java.lang.IllegalStateException": "java.util.concurrent.CancellationException",
   "java.lang.IndexOutOfBoundsException":

@@ -19,15 +19,33 @@ export function withoutQuoted(sql: string): string {
 
 const MAX_REMEMBERED = 500;
 
+/** Parentheses, commas, and the parameters that stand alone between them or before IS NULL. */
+const ARGUMENTS = /(\b(?:concat|concat_ws)\s*)?\(|\)|(?<=[(,]\s*)\?(?=\s*[,)])|(?<=(?:\(|\b(?:and|or|not|where|when))\s*)(\?)(?=\s+is\s+(?:not\s+)?null\b)/gi;
+
+/** Where PostgreSQL takes any type, it cannot work out a parameter's. JDBC would have sent one with the value. */
+function untypedParameters(code: string): Set<number> {
+  const positions = new Set<number>();
+  if (!/concat|\?\s+is\b/i.test(code)) return positions;
+  const inConcat: boolean[] = [];
+  for (const { 0: token, 1: concat, 2: testedForNull, index } of code.matchAll(ARGUMENTS)) {
+    if (token === ")") inConcat.pop();
+    else if (token !== "?") inConcat.push(concat !== undefined);
+    else if (testedForNull !== undefined || inConcat.at(-1)) positions.add(index);
+  }
+  return positions;
+}
+
 /** Turns each `?` into `$1`, `$2`…, and `??` into the operator `?`. */
 export const numbered: (sql: string) => string = memoize((sql) => {
   const code = withoutQuoted(sql);
+  const untyped = untypedParameters(code);
   let count = 0;
   return /\$\d/.test(code)
     ? sql
     : sql.replaceAll(/\?\??/g, (mark, at: number) => {
         if (code[at] !== "?") return mark;
-        return mark === "??" ? "?" : `$${++count}`;
+        if (mark === "??") return "?";
+        return untyped.has(at) ? `$${++count}::text` : `$${++count}`;
       });
 }, MAX_REMEMBERED);
 
