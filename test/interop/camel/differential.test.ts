@@ -1,19 +1,16 @@
 // The same routes and messages on real Camel and on us. A case that names a row of docs/camel-differences.md must
 // differ; any other must agree.
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { expect } from "chai";
 import { startBroker } from "../../support/broker.ts";
-import { freePort, projectRoot, temporaryFolder, writeFiles } from "../../support/index.ts";
+import { freePort, temporaryFolder, writeFiles } from "../../support/index.ts";
 import { startPostgres } from "../peers/postgres.ts";
 import { CASES, PROPERTIES } from "./cases/index.ts";
 import { askCamel } from "./peer.ts";
-import { comparable, forCamel, isolated, runHere, TOOLS } from "./running.ts";
+import { forCamel, isolated, itAgrees, runHere, TOOLS } from "./running.ts";
 
-const DIFFERENCES = readFileSync(join(projectRoot, "docs/camel-differences.md"), "utf8");
+const DIFFERENCES = readFileSync(join("docs/camel-differences.md"), "utf8");
 const chosen = new RegExp(process.env.CAMEL_CASES ?? "");
 const cases = CASES.filter(({ id }) => chosen.test(id)).map(isolated);
 
@@ -81,24 +78,5 @@ describe("routes, with real Camel as the judge", function () {
     backEnd.close();
   });
 
-  for (const [index, one] of cases.entries()) {
-    it(one.differs ? `${one.id} (differs: ${one.differs})` : one.id, () => {
-      const camel = comparable(camels[index], one, folders.camel);
-      const here = comparable(ours[index], one, folders.here);
-      const account = JSON.stringify({
-        route: one.routes ?? one.yaml,
-        send: one.send,
-        camel: camels[index],
-        here: ours[index],
-      });
-      if (one.differs) {
-        expect(DIFFERENCES).to.include(`\n| ${one.differs} |`);
-        expect(here, account).to.not.eql(camel);
-      } else {
-        expect(here, account).to.eql(camel);
-        // Two refusals agree too, so a case with a slip in it would prove nothing.
-        if (one.fails !== undefined) expect(camel === "fails", account).to.equal(one.fails);
-      }
-    });
-  }
+  itAgrees(cases, () => ({ camels, ours, folders }));
 });

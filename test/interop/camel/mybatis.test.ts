@@ -45,7 +45,7 @@ describe("mybatis:, with real MyBatis as the judge", function () {
       "routes.xml": routesXml([...routes].join("")),
       "SqlMapConfig.xml": configuration(mapperUrl, postgres, "ours"),
     });
-    theirs = await askJava("MyBatisJudge.java", ALL, folder);
+    theirs = await askJava("MyBatisJudge.java", ALL, folder, "further");
     ours = [];
     for (const call of ALL) ours.push(await askHere(call));
   });

@@ -32,13 +32,26 @@
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-netty-http</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-saga</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-exec</artifactId></dependency>
-    <dependency><groupId>org.apache.camel</groupId><artifactId>camel-hl7</artifactId></dependency>
-    <dependency><groupId>ca.uhn.hapi</groupId><artifactId>hapi-structures-v251</artifactId><version>2.6.0</version></dependency>
-    <dependency><groupId>org.mybatis</groupId><artifactId>mybatis</artifactId><version>3.5.19</version></dependency>
     <dependency><groupId>io.github.resilience4j</groupId><artifactId>resilience4j-circuitbreaker</artifactId><version>2.4.0</version></dependency>
     <dependency><groupId>org.apache.mina</groupId><artifactId>mina-core</artifactId><version>2.2.10</version></dependency>
     <dependency><groupId>org.postgresql</groupId><artifactId>postgresql</artifactId><version>42.7.15</version></dependency>
   </dependencies>
+  <profiles>
+    <!-- Only some tests load these. A component with a version of its own runs on the core above. -->
+    <profile>
+      <id>further</id>
+      <dependencies>
+        <dependency><groupId>org.apache.camel</groupId><artifactId>camel-hl7</artifactId></dependency>
+        <dependency><groupId>ca.uhn.hapi</groupId><artifactId>hapi-structures-v251</artifactId><version>2.6.0</version></dependency>
+        <dependency><groupId>org.mybatis</groupId><artifactId>mybatis</artifactId><version>3.5.19</version></dependency>
+        <dependency><groupId>org.apache.camel</groupId><artifactId>camel-mina</artifactId><version>4.18.0</version></dependency>
+        <dependency><groupId>org.apache.camel</groupId><artifactId>camel-kamelet</artifactId><version>4.18.1</version></dependency>
+        <dependency><groupId>org.apache.camel</groupId><artifactId>camel-jq</artifactId><version>4.17.0</version></dependency>
+        <dependency><groupId>org.apache.camel</groupId><artifactId>camel-jsonata</artifactId><version>4.17.0</version></dependency>
+        <dependency><groupId>com.fasterxml.jackson.core</groupId><artifactId>jackson-annotations</artifactId><version>2.22</version></dependency>
+      </dependencies>
+    </profile>
+  </profiles>
   <build>
     <plugins>
       <plugin>

@@ -1,8 +1,9 @@
 // Runs cases on Caravanserai as java/Judge.java does on Camel, and brings both results into one form.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { expect } from "chai";
 import { isLazyBody, isPlainObject, toText } from "../../../bundles/libraries/values/index.ts";
-import { until } from "../../support/index.ts";
+import { projectRoot, until } from "../../support/index.ts";
 import { routesXml } from "../../support/route-xml.ts";
 
 const CASES_PER_FILE = 24;
@@ -125,4 +126,30 @@ export function comparable({ refused, replies, mocks }, { prefix, unordered, var
     mocks: Object.fromEntries(received),
     files: filesIn(join(folder, `${prefix}out`)),
   };
+}
+
+/** A test for each case. One that names a row of docs/camel-differences.md must differ; any other must agree. */
+export function itAgrees(cases, results) {
+  const differences = readFileSync(join(projectRoot, "docs/camel-differences.md"), "utf8");
+  for (const [index, one] of cases.entries()) {
+    it(one.differs ? `${one.id} (differs: ${one.differs})` : one.id, () => {
+      const { camels, ours, folders } = results();
+      const camel = comparable(camels[index], one, folders.camel);
+      const here = comparable(ours[index], one, folders.here);
+      const account = JSON.stringify({
+        route: one.routes ?? one.yaml,
+        send: one.send,
+        camel: camels[index],
+        here: ours[index],
+      });
+      if (one.differs) {
+        expect(differences).to.include(`\n| ${one.differs} |`);
+        expect(here, account).to.not.eql(camel);
+      } else {
+        expect(here, account).to.eql(camel);
+        // Two refusals agree too, so a case with a slip in it would prove nothing.
+        if (one.fails !== undefined) expect(camel === "fails", account).to.equal(one.fails);
+      }
+    });
+  }
 }

@@ -191,10 +191,50 @@ const DIRECT = {
   },
 };
 
+const XML = { "Content-Type": "application/xml" };
+const FORM = { "Content-Type": "application/x-www-form-urlencoded" };
+const SIMPLE = "&bindingStyle=SimpleConsumer";
+const toldBy = (...names) => bodyXml(names.map((name) => `\${${name}}`).join("|"));
+
+/** Each is a `cxfrs:` route on both, with the requests that it is sent. */
+const RESOURCES = {
+  "the operation and the request": {
+    steps: toldBy("header.operationName", "header.CamelHttpMethod", "header.CamelHttpPath", "header.CamelHttpQuery"),
+    send: [["?tag=a&limit=3"], ["/a%20b/name", { method: "PUT", headers: FORM, body: "name=x" }]],
+  },
+  "parameters as a list": {
+    steps: toldBy("body[0]", "body[1]", "body[2]", "body[3]"),
+    send: [[";colour=red?tag=a+b&tag=%C3%AB", { headers: { "X-Shop": "north" } }], ["?limit=x"]],
+  },
+  "parameters as headers": {
+    options: SIMPLE,
+    steps: toldBy("header.id", "header.name", "header.tag", "header.limit", "header.colour"),
+    send: [[";colour=red?tag=a&tag=b"], ["/7/name", { method: "PUT", headers: FORM, body: "name=Tea+%26+Co" }]],
+  },
+  "an entity there and back": {
+    options: SIMPLE,
+    steps: "<convertBodyTo type='shop.Item'/>",
+    send: [["", { headers: { ...XML, Accept: "application/xml" }, body: ITEM }], ["", { headers: XML, body: "<item" }]],
+  },
+  "a status that the route sets": {
+    steps: headerXml("CamelHttpResponseCode", "202") + bodyXml("later"),
+    send: [[""]],
+  },
+  "no body": { steps: bodyXml("${null}"), send: [["/7", { method: "DELETE" }], ["/7"]] },
+  "a failure": {
+    steps: '<throwException exceptionType="java.lang.IllegalStateException" message="no"/>',
+    send: [["/7"], ["/tea"], ["/7", { method: "PUT" }]],
+  },
+};
+
+const restPathOf = (name) => `r${Object.keys(RESOURCES).indexOf(name)}x`;
 const pathOf = (cases, name) => `${cases === SERVED ? "s" : "d"}${Object.keys(cases).indexOf(name)}x`;
 const routesOn = (origin, backEnd) => [
   ...Object.entries(SERVED).map(([name, { options, steps }]) =>
     routeXml(`cxf:${origin}/${pathOf(SERVED, name)}?${options}`, steps),
+  ),
+  ...Object.entries(RESOURCES).map(([name, { options = "", steps }]) =>
+    routeXml(`cxfrs:${origin}/${restPathOf(name)}?resourceClasses=shop.Items${options}`, steps),
   ),
   ...Object.entries(DIRECT).map(([name, { steps }]) => routeXml(`direct:${pathOf(DIRECT, name)}`, steps(backEnd))),
 ];
@@ -354,6 +394,20 @@ describe("CXF, Camel and zeep as peers", function () {
           );
           const compared = fault && { ...fault, code: one.codes === false || fault.code, reason: undefined };
           outcomes.push({ status, version, blocks, content: compared ?? payload });
+        }
+        return outcomes;
+      };
+      expectAgreement(await outcomesAt(cxf.origin), await outcomesAt(origin), one);
+    });
+  }
+
+  for (const [name, one] of Object.entries(RESOURCES)) {
+    it(`serves cxfrs: as Camel does: ${name}`, async () => {
+      const outcomesAt = async (server) => {
+        const outcomes = [];
+        for (const [path, options] of one.send) {
+          const { status, text } = await call(`${server}/${restPathOf(name)}/items${path}`, options);
+          outcomes.push({ status, text: status < 300 && (text.startsWith("<") ? canonical(text) : text) });
         }
         return outcomes;
       };

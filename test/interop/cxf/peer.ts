@@ -14,6 +14,8 @@ const ARTIFACTS = [
     (name) => `org.apache.cxf:cxf-${name}:4.2.4`,
   ),
   ...["core", "cxf-soap", "jaxb", "soap"].map((name) => `org.apache.camel:camel-${name}:4.22.3`),
+  // Last, so that it runs on the versions above.
+  "org.apache.camel:camel-cxf-rest:4.17.0",
 ];
 
 /** `routesAt(origin)` gives the routes' XML. */

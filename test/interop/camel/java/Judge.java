@@ -82,6 +82,9 @@ public class Judge {
   private void start(Map<String, String> properties) throws Exception {
     properties.forEach(camel.getPropertiesComponent()::addInitialProperty);
     camel.getRegistry().bind("tools", new Tools());
+    if (properties.containsKey("hl7"))
+      for (String name : List.of("AckExpression", "HL7MLLPNettyDecoderFactory", "HL7MLLPNettyEncoderFactory", "HL7MLLPCodec"))
+        camel.getRegistry().bind(name, Class.forName("org.apache.camel.component.hl7." + name).getConstructor().newInstance());
     if (properties.containsKey("database")) {
       var database = new org.postgresql.ds.PGSimpleDataSource();
       database.setUrl(properties.get("database"));
