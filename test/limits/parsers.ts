@@ -27,6 +27,7 @@ const simpleHost = {
   property: () => "p",
   laterBean: later,
   laterCall: later,
+  laterConversion: later,
   laterExpression: later,
   predicate: (source, outer) => compilePredicate(source, { ...simpleHost, outer }),
 };

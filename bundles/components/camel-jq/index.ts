@@ -110,7 +110,11 @@ export function start(ctx: BundleContext): void {
     },
     async predicate(source, site) {
       const evaluate = await compile(ctx, source, site);
-      return (x) => evaluate(x).some((result) => result !== null && result !== false);
+      // As in Camel: one result must be true itself, and several count as a list that is not empty.
+      return (x) => {
+        const results = evaluate(x);
+        return results.length > 1 || results[0] === true;
+      };
     },
   });
   registerNamed(ctx.services, Language, jq);

@@ -2,7 +2,7 @@
 import { didYouMean, type XmlElement } from "caravanserai/internal";
 import { isNothing, readable, toText } from "caravanserai/values";
 import { invalid } from "./elements.ts";
-import { isTruthy, METHODS, OPERATORS, propertyOf } from "./operators.ts";
+import { failure, isTruthy, METHODS, OPERATORS, propertyOf } from "./operators.ts";
 import { fieldOf } from "./paths.ts";
 import type { Scope } from "./scope.ts";
 
@@ -109,7 +109,8 @@ class Parser {
       throw invalid(this.#element, `The method ${name}() is not known like this.`, didYouMean(name, METHODS.keys()));
     return (scope) => {
       const target = owner(scope);
-      return isNothing(target) ? null : method(target, argument?.(scope));
+      if (isNothing(target)) throw failure(`${name}() is asked of null, in "${this.#text}".`);
+      return method(target, argument?.(scope));
     };
   }
 

@@ -64,8 +64,8 @@ function isIn(value: unknown, items: unknown): boolean {
 export type Operator = (left: unknown, right: unknown) => unknown;
 
 /** From the loosest binding to the tightest. */
-export const OPERATORS: readonly ReadonlyMap<string, Operator>[] = [
-  { "==": same, "!=": (left, right) => !same(left, right) } satisfies Record<string, Operator>,
+const LEVELS: readonly Readonly<Record<string, Operator>>[] = [
+  { "==": same, "!=": (left, right) => !same(left, right) },
   {
     "<": (left, right) => order(left, right) < 0,
     "<=": (left, right) => order(left, right) <= 0,
@@ -73,10 +73,12 @@ export const OPERATORS: readonly ReadonlyMap<string, Operator>[] = [
     ">=": (left, right) => order(left, right) >= 0,
     in: isIn,
     "not in": (value, items) => !isIn(value, items),
-  } satisfies Record<string, Operator>,
+  },
   { "+": add, "-": arithmetic((left, right) => left - right) },
   { "*": arithmetic((left, right) => left * right), "%": arithmetic((left, right) => left % right) },
-].map((level) => new Map(Object.entries<Operator>(level)));
+];
+
+export const OPERATORS: readonly ReadonlyMap<string, Operator>[] = LEVELS.map((level) => new Map(Object.entries(level)));
 
 function sizeOf(value: unknown): number {
   if (isList(value)) return [...value].length;

@@ -4,8 +4,8 @@ import { prepareContexts } from "caravanserai/camel-core";
 import { mergeShares, type ContextDefinition } from "caravanserai/routes";
 import { readBeans } from "./beans/definitions.ts";
 import { BeanFactory } from "./beans/factory.ts";
-import type { BeanFile, Value } from "./beans/model.ts";
-import { Modules, namedModules } from "./beans/modules.ts";
+import type { BeanFile, Binding, Value } from "./beans/model.ts";
+import { layoutModules, Modules, namedModules } from "./beans/modules.ts";
 import { outlinesOf } from "./beans/outlines.ts";
 import { takeShares } from "./beans/shares.ts";
 import { Wiring } from "./beans/wiring.ts";
@@ -37,7 +37,7 @@ export function routeFilesPart(source: BundleSource, paths: readonly string[], s
   // Imported files count too.
   const naming = source.lone ? [] : source.files.filter((path) => /\.(xml|ya?ml|properties)$/i.test(path));
   const texts = naming.map((path) => sniff(source, path));
-  const named = namedModules(source.files, texts);
+  const named = [...new Set([...namedModules(source.files, texts), ...layoutModules(source)])];
   return {
     modules: named,
     prepare: (ctx) =>
@@ -123,11 +123,10 @@ async function prepareFiles(
       [...beans.named.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }]),
     ),
     requireClass: (className, at) => wiring.bind(className, at).then(() => undefined),
-    exportOf(name) {
-      const value = written.named.get(name);
-      const ownClass = value?.kind === "bean" && !value.bean.factoryMethod ? value.bean.className : undefined;
-      const binding = wiring.bindings.get(value === undefined ? name : (ownClass ?? ""));
-      return binding?.kind === "export" ? binding.value : undefined;
+    exportOf: (name) => exportBehind(name, written, wiring)?.value,
+    boundClassesOf(name) {
+      const binding = exportBehind(name, written, wiring);
+      return binding ? modules.boundClasses(binding.declarations) : new Map();
     },
     surroundings: {
       beans: outlinesOf(beans, wiring.bindings),
@@ -138,6 +137,14 @@ async function prepareFiles(
     start: (running, services) => new BeanFactory(beans, wiring.bindings, running, services).start(),
   });
   return { ...prepared, crossCheck: () => [...wiring.unmet(), ...(prepared.crossCheck?.() ?? [])] };
+}
+
+/** The user's export that a bean's id or a class name stands for. What a factory makes may be of any class. */
+function exportBehind(name: string, file: BeanFile, wiring: Wiring): Extract<Binding, { kind: "export" }> | undefined {
+  const value = file.named.get(name);
+  const ownClass = value?.kind === "bean" && !value.bean.factoryMethod ? value.bean.className : undefined;
+  const binding = wiring.bindings.get(value === undefined ? name : (ownClass ?? ""));
+  return binding?.kind === "export" ? binding : undefined;
 }
 
 function classOfValue(value: Value | undefined, file: BeanFile): string | undefined {

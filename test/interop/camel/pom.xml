@@ -43,6 +43,7 @@
       <dependencies>
         <dependency><groupId>org.apache.camel</groupId><artifactId>camel-hl7</artifactId></dependency>
         <dependency><groupId>ca.uhn.hapi</groupId><artifactId>hapi-structures-v251</artifactId><version>2.6.0</version></dependency>
+        <dependency><groupId>ca.uhn.hapi</groupId><artifactId>hapi-structures-v23</artifactId><version>2.6.0</version></dependency>
         <dependency><groupId>org.mybatis</groupId><artifactId>mybatis</artifactId><version>3.5.19</version></dependency>
         <dependency><groupId>org.apache.camel</groupId><artifactId>camel-mina</artifactId><version>4.18.0</version></dependency>
         <dependency><groupId>org.apache.camel</groupId><artifactId>camel-kamelet</artifactId><version>4.18.1</version></dependency>

@@ -200,7 +200,12 @@ const toldBy = (...names) => bodyXml(names.map((name) => `\${${name}}`).join("|"
 const RESOURCES = {
   "the operation and the request": {
     steps: toldBy("header.operationName", "header.CamelHttpMethod", "header.CamelHttpPath", "header.CamelHttpQuery"),
-    send: [["?tag=a&limit=3"], ["/a%20b/name", { method: "PUT", headers: FORM, body: "name=x" }]],
+    send: [["?tag=a&limit=3"], ["/ab/name", { method: "PUT", headers: FORM, body: "name=x" }]],
+  },
+  "a path with an escape": {
+    steps: toldBy("header.CamelHttpPath"),
+    send: [["/a%20b/name", { method: "PUT", headers: FORM, body: "name=x" }]],
+    differs: "`CamelHttpPath` of a `cxfrs:` server",
   },
   "parameters as a list": {
     steps: toldBy("body[0]", "body[1]", "body[2]", "body[3]"),

@@ -7,11 +7,14 @@ import type { Action } from "../runtime/step-node.ts";
 import { compileArgument } from "../simple/navigation.ts";
 import { Nested, splitArguments, unquote } from "../simple/syntax.ts";
 import { hasFunction } from "../simple/template.ts";
+import { conversionTo, conversionToClass } from "../spi/conversion.ts";
 import type { BeanParameters, ParameterSource } from "../spi/front-end.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { Site } from "../spi/site.ts";
 
 type Method = (...values: unknown[]) => unknown;
+
+const USER_CLASS = /^(?!javax?\.|jakarta\.|org\.(?:w3c|xml|apache\.camel)\.)((?:\w+\.)+[\w$]+)\.class$/;
 
 const WHOLE_PARAMETERS: Readonly<Record<Extract<ParameterSource, string>, Action>> = {
   body: (x) => materialize(loneParameter(x.body)),
@@ -88,9 +91,12 @@ async function declaredParameter(site: Site, source: ParameterSource): Promise<A
   });
 }
 
-/** `*` and type names leave a parameter to the method's own declaration. */
-function writtenParameter(site: Site, written: string): Action | undefined {
+/** `*` and type names leave a parameter to the method's own declaration. A first one of the user's classes is the body as that. */
+async function writtenParameter(site: Site, written: string, index: number): Promise<Action | undefined> {
   const value = written.replace(/^[\w.[\]]+\.class\s+/, "");
+  const className = index === 0 ? USER_CLASS.exec(value)?.[1] : undefined;
+  const convert = className === undefined ? undefined : await conversionTo(className, site);
+  if (convert) return (x) => convert(WHOLE_PARAMETERS.body(x), x);
   if (hasFunction(value)) return site.simple(unquote(value));
   return value === "*" || value.endsWith(".class") || converterFor(value)
     ? undefined
@@ -120,21 +126,30 @@ async function prepareParameters(site: Site, reference: string, name: string | u
     ([method, sources]) => (name ?? method) === method && Array.isArray(sources),
   );
   for (const source of declarations.flatMap(([, sources]) => sources)) await declaredParameter(site, source);
+  for (const [method, className] of site.boundClassesOf(reference))
+    if ((name ?? method) === method) await conversionToClass(className, site);
+}
+
+function labelOf(reference: string): string {
+  return reference.startsWith("#object:") ? "the bean" : `"${reference}"`;
 }
 
 async function bind(
   site: Site,
+  reference: string,
   bean: unknown,
-  label: string,
   name: string | undefined,
   written: readonly (Action | undefined)[] | undefined,
 ): Promise<Action> {
-  const [chosen, method] = chooseMethod(bean, label, name);
+  const [chosen, method] = chooseMethod(bean, labelOf(reference), name);
   const declared = parametersOf(bean)[chosen];
   if (chosen === "process" && !declared && !written)
     return (x) => andThen(awaitable(method.call(bean, x)), () => undefined);
   const usual: ParameterSource[] = method.length === 0 ? [] : ["body", "exchange"];
   const defaults = await Promise.all((declared ?? usual).map((source) => declaredParameter(site, source)));
+  const boundClass = declared ? undefined : site.boundClassesOf(reference).get(chosen);
+  const convert = boundClass === undefined ? undefined : await conversionToClass(boundClass, site);
+  if (convert) defaults[0] = (x) => convert(WHOLE_PARAMETERS.body(x), x);
   const reads = written?.map((read, index) => read ?? defaults[index] ?? (() => undefined)) ?? defaults;
   return (x) => {
     const values = reads.map((read) => read(x));
@@ -156,12 +171,11 @@ export async function beanCall(
   const written =
     parameters === undefined
       ? undefined
-      : splitArguments(parameters).map((parameter) => writtenParameter(site, parameter));
+      : await Promise.all(splitArguments(parameters).map((each, index) => writtenParameter(site, each, index)));
   const bean = await site.bean(reference);
   if (!site.running) return prepareParameters(site, reference, name).then(() => () => undefined);
-  const label = reference.startsWith("#object:") ? "the bean" : `"${reference}"`;
-  if (!spreadsBody) return bind(site, bean(), label, name, written);
-  const [, method] = chooseMethod(bean(), label, name);
+  if (!spreadsBody) return bind(site, reference, bean(), name, written);
+  const [, method] = chooseMethod(bean(), labelOf(reference), name);
   return (x) => awaitable(method.apply(bean(), [x.body].flat()));
 }
 

@@ -30,6 +30,7 @@ import type { SimpleHost } from "../simple/syntax.ts";
 import { compileTemplate } from "../simple/template.ts";
 import { compileUriTemplate } from "../simple/uri-template.ts";
 import type { Poller } from "../spi/component.ts";
+import { conversionTo } from "../spi/conversion.ts";
 import type { Described } from "../spi/options.ts";
 import { SharedState } from "../spi/shared-inputs.ts";
 import type { Awaitable, Evaluator, Predicate, Processor } from "../spi/site.ts";
@@ -136,6 +137,10 @@ export class RouteSite implements CompilerSite {
         return () => getter()();
       },
       laterCall: (bean, method) => laterRead(beanCall(this, bean, method)),
+      laterConversion: (className) => {
+        const conversion = this.build.later(conversionTo(className, this));
+        return (value, x) => conversion()(value, x);
+      },
       laterExpression: (language, text, resultType) =>
         laterRead(this.expression({ language, text, options: { resultType } })),
     };
@@ -215,8 +220,11 @@ export class RouteSite implements CompilerSite {
   }
 
   exportOf(reference: string): unknown {
-    const name = reference.replace(/^#?(?:(?:class|type|bean):)?/, "");
-    return this.build.namedObject(reference) ?? this.build.environment.exportOf?.(name);
+    return this.build.namedObject(reference) ?? this.build.environment.exportOf?.(nameIn(reference));
+  }
+
+  boundClassesOf(reference: string): ReadonlyMap<string, string> {
+    return this.build.environment.boundClassesOf?.(nameIn(reference)) ?? new Map();
   }
 
   extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined> {
@@ -328,4 +336,8 @@ export class RouteSite implements CompilerSite {
     const site = enterStep(this, step, kind).with({ holder: this.node });
     return { site, options: stepOptions(site, step, kind) };
   }
+}
+
+function nameIn(reference: string): string {
+  return reference.replace(/^#?(?:(?:class|type|bean):)?/, "");
 }

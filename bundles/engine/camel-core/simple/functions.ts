@@ -99,12 +99,12 @@ function named(lookup: Lookup, written: string, nested: Nested): Read {
   return (x) => whole(x) ?? byPath(x);
 }
 
-function converted(read: Read, type: string): Read {
+function converted(read: Read, type: string, host: SimpleHost): Read {
   const convert = converterFor(unquote(type.trim()));
   if (convert) return (x) => convert(read(x), x.property("CamelCharsetName") as string | undefined);
-  // One of the user's own classes: TypeScript has nothing to convert.
-  if (type.includes(".") && !type.trim().startsWith("java.")) return read;
-  throw invalid(`"${type}" is not a known type.`);
+  if (!type.includes(".") || type.trim().startsWith("java.")) throw invalid(`"${type}" is not a known type.`);
+  const toClass = host.laterConversion(unquote(type.trim()));
+  return (x) => toClass(read(x), x);
 }
 
 const mandatoryBody: Read = (x) => {
@@ -142,21 +142,21 @@ const RULES: readonly Rule[] = [
   [new RegExp(String.raw`^(?:in\.|out\.)?body${PATH}`), ([path], nested) => navigate((x) => x.body, path!, nested)],
   [
     new RegExp(String.raw`^bodyAs\(([^)]+)\)${PATH}`),
-    ([type, path], nested) =>
+    ([type, path], nested, host) =>
       navigate(
-        converted((x) => x.body, type!),
+        converted((x) => x.body, type!, host),
         path!,
         nested,
       ),
   ],
   [
     new RegExp(String.raw`^mandatoryBodyAs\(([^)]+)\)${PATH}`),
-    ([type, path], nested) => navigate(converted(mandatoryBody, type!), path!, nested),
+    ([type, path], nested, host) => navigate(converted(mandatoryBody, type!, host), path!, nested),
   ],
   [
     new RegExp(String.raw`^(header|exchangeProperty|variable)As\(([^,)]+),([^)]+)\)${PATH}`),
-    ([kind, name, type, path], nested) =>
-      navigate(converted(named(LOOKUPS[kind!]!, `[${name!.trim()}]`, nested), type!), path!, nested),
+    ([kind, name, type, path], nested, host) =>
+      navigate(converted(named(LOOKUPS[kind!]!, `[${name!.trim()}]`, nested), type!, host), path!, nested),
   ],
   [
     /^(?:in\.|out\.)?(header|exchangeProperty|property|variable)s?(?:[.:?]|(?=\[))([^]+)$/,
@@ -200,8 +200,8 @@ const RULES: readonly Rule[] = [
   [/^originalBody$/, originalBody],
   [
     new RegExp(String.raw`^convertTo\((?:([^,]+),)?([^,)]+)\)${PATH}`),
-    ([value, type, path], nested) =>
-      navigate(converted(value ? compileArgument(value.trim(), nested) : (x) => x.body, type!), path!, nested),
+    ([value, type, path], nested, host) =>
+      navigate(converted(value ? compileArgument(value.trim(), nested) : (x) => x.body, type!, host), path!, nested),
   ],
   [
     /^(xpath|jsonpath|jq)\(([^]+?)(?:,\s*([A-Za-z.]+))?\)$/,

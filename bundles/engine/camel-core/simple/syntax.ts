@@ -17,6 +17,7 @@ export interface SimpleHost {
   /** The function is ready once the route is compiled. */
   laterBean(reference: string): () => unknown;
   laterCall(bean: string, method: string | undefined): Read;
+  laterConversion(className: string): (value: unknown, x: RouteExchange) => unknown;
   laterExpression(language: string, text: string, resultType: string | undefined): Read;
 }
 

@@ -11,7 +11,7 @@ const HOLDS_PARAMETERS = /(List|Collection|Object(\[\])?)$/;
 const PLATFORM_CLASS = /^(javax?|jakarta|org\.(w3c|xml|apache\.camel))\./;
 
 /** As in Camel, XML becomes an object of a class that JAXB knows. */
-async function conversionToClass(type: string, site: Site): Promise<Conversion> {
+export async function conversionToClass(type: string, site: Site): Promise<Conversion> {
   const jaxb = await site.extension(DataFormat, "dataformat", "jaxb");
   const convert = await jaxb?.converterTo?.(type, site);
   if (convert) return (value, x) => convert(firstParameter(value), x);

@@ -25,6 +25,7 @@ export interface Environment {
   requireClass?(className: string, at: Place | undefined): Awaitable<void>;
   /** The user's class, or object, behind a bean's id or a class name, where that is known before the beans are made. */
   exportOf?(idOrClass: string): unknown;
+  boundClassesOf?(idOrClass: string): ReadonlyMap<string, string>;
   readonly surroundings?: Omit<Surroundings, "made">;
   /** Read after the contexts are checked, so `requireClass` may add to it. */
   readonly needs?: Needs;

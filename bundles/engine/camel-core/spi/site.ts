@@ -64,6 +64,8 @@ export interface Site {
   hasBean(id: string): boolean;
   /** The user's class or object behind a bean's reference, where that is known before the beans are made. */
   exportOf(reference: string): unknown;
+  /** For each method of that class whose first parameter is declared as a class with an XML layout, that class's name. */
+  boundClassesOf(reference: string): ReadonlyMap<string, string>;
   /** The extension with the capability `kind:name`, such as `dataformat:csv`. Its feature is installed if need be. */
   extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined>;
   /** The names under which extensions are offered, for "did you mean". */

@@ -28,6 +28,12 @@ export function namedModules(files: readonly string[], texts: readonly string[])
   );
 }
 
+/** The modules with an XML layout for a class of their own name. Only a bean's signature may name such a class. */
+export function layoutModules(source: BundleSource): string[] {
+  const candidates = source.lone ? [] : source.files.filter((path) => MODULE.test(path) && /(^|\/)[A-Z]\w*\.\w+$/.test(path));
+  return candidates.filter((path) => /\bstatic\s+(?:readonly\s+)?xml\b/.test(source.text(path)));
+}
+
 function inPackage(path: string, name: string): boolean {
   return `/${path}`.includes(`/${name.replaceAll(".", "/")}/`);
 }
@@ -38,6 +44,7 @@ export class Modules {
   readonly #source: BundleSource;
   readonly #ctx: PrepareContext;
   readonly #classes = new Map<string, Promise<Map<string, unknown>>>();
+  #layouts: string[] | undefined;
 
   constructor(paths: readonly string[], source: BundleSource, ctx: PrepareContext) {
     this.#source = source;
@@ -53,6 +60,17 @@ export class Modules {
       this.#paths.find((path) => `/${stem(path)}`.endsWith(`/${qualified}`)) ??
       this.#paths.find((path) => [simple, `src/${simple}`].includes(stem(path)))
     );
+  }
+
+  /** For each method whose first parameter is declared as a class with an XML layout, that class's Java name. */
+  boundClasses(declarations: Declarations): Map<string, string> {
+    this.#layouts ??= layoutModules(this.#source).map((path) => stem(path).replaceAll("/", "."));
+    const bound = new Map<string, string>();
+    for (const [method, type] of declarations.firstParameters()) {
+      const [className, namesake] = this.#layouts.filter((name) => name.split(".").at(-1) === type);
+      if (className !== undefined && namesake === undefined) bound.set(method, className);
+    }
+    return bound;
   }
 
   declarationsOf(className: string, path: string): Declarations {

@@ -78,21 +78,24 @@ const ORDER = JSON.stringify({
 });
 const order = { body: ORDER, headers: { who: "Ada" } };
 const jq = (filter, options) => language("jq", filter, options);
-const jqValue = (filter, options, more) =>
-  flow(`jq ${filter} ${JSON.stringify(options ?? "")}`, setProperty("p", "9") + block("setBody", jq(filter, options)) + setBody("${body}!"), [order], more);
+/** Camel indents JSON, and we do not. */
+const COMPACT = setBody("${body}!") + setBody("${body.replaceAll('\\s', '')}");
+const jqValue = (filter, options, more, after = COMPACT) =>
+  flow(`jq ${filter} ${JSON.stringify(options ?? "")}`, setProperty("p", "9") + block("setBody", jq(filter, options)) + after, [order], more);
 
 const JQ_CASES = [
   ...[".id", ".paid", ".lines[0]", "[.lines[].sku]", ".lines | map(.n * .price) | add", "{who: header(\"who\"), p: property(\"p\")}"].map((filter) => jqValue(filter)),
-  ...['header("none"; "else")', ".name", '"\\(.name) x\\(.id)"', 'constant("a")'].map((filter) => jqValue(filter, { resultType: "java.lang.String" })),
+  ...['header("none"; "else")', ".name", '"\\(.name) x\\(.id)"'].map((filter) => jqValue(filter, { resultType: "java.lang.String" }, {}, "")),
   jqValue(".name"),
+  jqValue(".lines", undefined, { differs: "An object or a list from `jq`" }, setBody("${body}!")),
   jqValue(".id", { resultType: "java.lang.Integer" }),
   jqValue(".lines[].n"),
   jqValue(".lines[", undefined, { fails: true }),
   jqValue(".name + 1", undefined, { fails: true }),
-  ...[".id > 5", ".paid", ".note", ".missing", ".name", '.lines[] | .sku == "jam"', "empty"].map((filter) =>
+  ...[".id > 5", ".paid", ".note", ".missing", ".name", ".id", ".lines", '"true"', '.lines[] | .sku == "jam"', ".lines[] | false", "empty"].map((filter) =>
     flow(`jq as a predicate: ${filter}`, block("filter", jq(filter), setBody("yes")), [order]),
   ),
-  ...[".lines", ".lines[]"].map((filter) => flow(`jq splits ${filter}`, block("split", jq(filter), setBody("${body}!"), mock()), [order])),
+  ...[".lines", ".lines[]"].map((filter) => flow(`jq splits ${filter}`, block("split", jq(filter), COMPACT, mock()), [order])),
   flow("jq on a header", block("setBody", jq(".a", { source: "header:json" })), [{ body: "", headers: { json: '{"a":1}' } }]),
 ];
 
@@ -127,21 +130,21 @@ const hl7 = (id, steps, messages = [ADMISSION], more = {}) => flow(`hl7 ${id}`, 
 const into = (paths) => paths.map((path, index) => `<setHeader name="h${index}">${terser(path)}</setHeader>`).join("");
 const ACK = "<transform><ref>AckExpression</ref></transform>";
 /** All of an acknowledgement but its time and its own number. */
-const ACK_FIELDS = into("MSH-3 MSH-3-2 MSH-4 MSH-5 MSH-6 MSH-9-1 MSH-9-2 MSH-9-3 MSH-11 MSH-12 MSA-1 MSA-2 MSA-3 ERR-1-4-1 ERR-1-4-2 ERR-1-4-5 ERR-3-1 ERR-3-2 ERR-3-3 ERR-3-9 ERR-4".split(" ")) + setBody("");
+const ACK_FIELDS = into("MSH-3 MSH-3-2 MSH-4 MSH-5 MSH-6 MSH-9-1 MSH-9-2 MSH-9-3 MSH-11 MSH-12 MSA-1 MSA-2 MSA-3 ERR-1-4-1 ERR-1-4-2 ERR-1-4-5 ERR-3-1 ERR-3-2 ERR-3-3 ERR-3-9 ERR-4".split(" ")) + setBody("done");
 const mllp = (port) => `netty:${port}?decoders=#HL7MLLPNettyDecoderFactory&encoders=#HL7MLLPNettyEncoderFactory`;
 
 const HL7_CASES = [
   hl7("there and back", read + write, [ADMISSION, inVersion("2.3"), ADMISSION.replaceAll("\r", "\r\n")]),
   hl7("with other delimiters", read + into(["PID-3-2"]) + write, ["MSH#$*!@#A#B#C#D#2026##ADT$A01#1#P#2.5.1\rPID#1##a$b!S!^c\r"]),
   hl7("in the charset of MSH-18", setHeader("CamelCharsetName", "ISO-8859-1") + read + write, [ADMISSION.replace("2.5.1", "2.5.1||||||8859/1")]),
-  hl7("paths", read + into("MSH-1 MSH-2 MSH-3-2 MSH-10 /PID-3 /.PID-3(1) PID-3-4-2 PID-3(2) PID-5 PID-5-2 PID-11 PID-30 OBX-5 OBX(1)-5 /.OBX(2)-5 ZZ1-1-2 AL1-3".split(" ")) + write),
+  hl7("paths", read + into("MSH-1 MSH-2 MSH-3-2 MSH-10 /PID-3 /.PID-3(1) PID-3-4-2 PID-3(2) PID-5 PID-5-2 PID-11 PID-30 OBX-5 OBX(1)-5 /.OBX(2)-5 ZZ1-1-2 AL1-3".split(" ")) + setBody("done")),
   hl7("a path into text", into(["PID-5-2"])),
   hl7("a path as a predicate", block("filter", terser("PID-30"), mock()) + block("filter", terser("PID-8"), mock())),
   hl7("a path with no field", into(["PID"]), undefined, { fails: true }),
   ...["hello", "", inVersion("9"), inVersion(""), inVersion("2.5.1").replace("20260304", "4 March")].map((message) =>
     hl7(`refuses ${JSON.stringify(message)}`, read, [message], { fails: true }),
   ),
-  hl7("a bad time, unchecked", '<unmarshal><hl7 validate="false"/></unmarshal>' + setBody(""), [inVersion("2.5.1").replace("20260304", "4 March")]),
+  hl7("a bad time, unchecked", '<unmarshal><hl7 validate="false"/></unmarshal>' + setBody("done"), [inVersion("2.5.1").replace("20260304", "4 March")]),
   hl7("a field of the wrong type", read + write, [ADMISSION.replace("19700101", "old")], { differs: "`validate` of `hl7`" }),
   hl7("an acknowledgement", read + ACK + ACK_FIELDS, [ADMISSION, inVersion("2.3")]),
   hl7("an acknowledgement of a failure", block("doTry", read, raise().replace("${body}", "a|b"), block("doCatch", block("exception", "java.lang.Exception"), ACK)) + ACK_FIELDS, [ADMISSION, inVersion("2.3")]),
