@@ -11,7 +11,8 @@ import { parsePath } from "./path.ts";
 const PACKAGE = "org.apache.camel.component.hl7";
 
 function oneOf<T extends string>(given: unknown, allowed: readonly T[]): T | undefined {
-  if (given === undefined || given === null || allowed.includes(given as T)) return (given ?? undefined) as T | undefined;
+  if (given === undefined || given === null || allowed.includes(given as T))
+    return (given ?? undefined) as T | undefined;
   throw new Problem("OPTION_INVALID", { message: `"${String(given)}" is none of ${allowed.join(", ")}.` });
 }
 

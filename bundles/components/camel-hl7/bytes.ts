@@ -19,7 +19,8 @@ const CHARSETS = new Map([
 const LONGEST_HEADER = 4096;
 
 export function declaredCharset(content: string | Buffer): string | undefined {
-  const head = typeof content === "string" ? content.slice(0, LONGEST_HEADER) : content.toString("latin1", 0, LONGEST_HEADER);
+  const head =
+    typeof content === "string" ? content.slice(0, LONGEST_HEADER) : content.toString("latin1", 0, LONGEST_HEADER);
   const header = /^\s*MSH.[^\r\n]*/.exec(head)?.[0].trimStart();
   const name = header?.split(header[3]!)[17]?.split(header[5]!)[0]!.trim().toUpperCase() ?? "";
   const part = /^(?:8859\/|ISO-8859-)(\d+)$/.exec(name)?.[1];
@@ -43,5 +44,7 @@ export function contentOf(value: unknown): string | Buffer {
 export function messageIn(value: unknown, x: Exchange): Hl7Message {
   if (value instanceof Hl7Message) return value;
   const content = contentOf(value);
-  return new Hl7Message(typeof content === "string" ? content : decodeText(content, charsetFor(content, x), "The HL7 message"));
+  return new Hl7Message(
+    typeof content === "string" ? content : decodeText(content, charsetFor(content, x), "The HL7 message"),
+  );
 }

@@ -25,7 +25,10 @@ export class Delimiters {
   /** Sequences that format text, such as `\.br\`, stay as they are. */
   unescape(written: string): string {
     if (!written.includes(this.#escape)) return written;
-    return written.replaceAll(this.#sequence(String.raw`([\w.+ -]+)`), (whole, code: string) => this.#codes.get(code) ?? whole);
+    return written.replaceAll(
+      this.#sequence(String.raw`([\w.+ -]+)`),
+      (whole, code: string) => this.#codes.get(code) ?? whole,
+    );
   }
 
   escape(value: string): string {

@@ -46,7 +46,8 @@ export const hl7 = dataFormat({
   omitted: [refused(JAVA_CLASSES, "parser hapiContext"), refused("Use xpath on HL7's XML encoding.", "targetFormat")],
   prepare({ validate }, site, direction) {
     if (!validate || direction === "marshal") return;
-    const message = '"validate" checks the header only. HAPI would also refuse other fields that do not fit their data type.';
+    const message =
+      '"validate" checks the header only. HAPI would also refuse other fields that do not fit their data type.';
     const hint = 'Check the fields that you rely on with <validate>, and set validate="false".';
     site.report(new Problem("OPTION_IGNORED", { severity: "warning", message, hint }));
   },

@@ -105,7 +105,10 @@ export class Hl7Message {
       if (!SEGMENT_NAME.test(name))
         throw hl7Error(`Segment ${index + 1} has no name of three characters.`, "SEGMENT_SEQUENCE_ERROR");
       if (name === "MSH" && index > 0)
-        throw hl7Error(`Segment ${index + 1} starts a second message. Split before each MSH first.`, "SEGMENT_SEQUENCE_ERROR");
+        throw hl7Error(
+          `Segment ${index + 1} starts a second message. Split before each MSH first.`,
+          "SEGMENT_SEQUENCE_ERROR",
+        );
     }
   }
 

@@ -29,9 +29,13 @@ const PROPERTIES = {
 type Settings = Values<typeof PROPERTIES>;
 
 function byteOf(written: string): number {
-  const value = written.length === 1 && /\D/.test(written) ? written.charCodeAt(0) : Number(written.replace("\\u", "0x"));
+  const value =
+    written.length === 1 && /\D/.test(written) ? written.charCodeAt(0) : Number(written.replace("\\u", "0x"));
   if (Number.isInteger(value) && value >= 0 && value < 256) return value;
-  throw new Problem("OPTION_INVALID", { message: `"${written}" is no byte.`, hint: "Write its number, such as 11 or 0x0b." });
+  throw new Problem("OPTION_INVALID", {
+    message: `"${written}" is no byte.`,
+    hint: "Write its number, such as 11 or 0x0b.",
+  });
 }
 
 function settingsOf({ id, at, properties }: LibraryBean): Settings {
@@ -54,13 +58,16 @@ export function mllpDecoder(bean: LibraryBean): Handler {
       const ends = received.indexOf(end, Math.max(0, searched - end.length));
       if (ends < 0) return undefined;
       const starts = received.subarray(0, ends).indexOf(start);
-      if (starts < 0) throw permanent(javaError("DecoderException", `An MLLP frame ends without the start byte ${start}.`));
+      if (starts < 0)
+        throw permanent(javaError("DecoderException", `An MLLP frame ends without the start byte ${start}.`));
       return { frame: received.subarray(starts + 1, ends), used: ends + end.length };
     },
     decode(frame) {
       const content = convertLFtoCR ? withCarriageReturns(frame) : frame;
       const stated = charset ?? declaredCharset(content);
-      return produceString ? decodeText(content, stated ?? "UTF-8", "The HL7 message") : withCharset(Buffer.from(content), stated);
+      return produceString
+        ? decodeText(content, stated ?? "UTF-8", "The HL7 message")
+        : withCharset(Buffer.from(content), stated);
     },
   };
 }

@@ -14,7 +14,9 @@ export interface Path {
 
 const INDEX = String.raw`(?:\((\d{1,4})\))?`;
 const POSITION = String.raw`-([1-9]\d{0,2})`;
-const PATH = new RegExp(String.raw`^/?\.?([A-Z][A-Z\d]{2})${INDEX}${POSITION}${INDEX}(?:${POSITION})?(?:${POSITION})?$`);
+const PATH = new RegExp(
+  String.raw`^/?\.?([A-Z][A-Z\d]{2})${INDEX}${POSITION}${INDEX}(?:${POSITION})?(?:${POSITION})?$`,
+);
 
 export const parsePath: (written: string) => Path = memoize((written) => {
   const found = PATH.exec(written);

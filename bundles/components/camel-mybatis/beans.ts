@@ -1,6 +1,12 @@
 // Where an endpoint's configuration and its data source come from: its component's bean, or SqlMapConfig.xml.
 import { Problem } from "caravanserai";
-import { isDeclaredBean, type DeclaredBean, type LibraryClass, type RunningSite, type Site } from "caravanserai/camel-core";
+import {
+  isDeclaredBean,
+  type DeclaredBean,
+  type LibraryClass,
+  type RunningSite,
+  type Site,
+} from "caravanserai/camel-core";
 import { dataSourceOf, lookUp } from "caravanserai/camel-sql";
 import { didYouMean, type XmlElement } from "caravanserai/internal";
 import { fromJava, type DataSource, type DataSources } from "caravanserai/jdbc";
@@ -76,7 +82,11 @@ export async function expectSource(configuration: Configuration, site: Site): Pr
 }
 
 /** Spring's factory goes before the configuration's environment. With neither, it is the only one there is. */
-export async function sourceOf(endpoint: MyBatisEndpoint, site: RunningSite, sources: DataSources): Promise<DataSource> {
+export async function sourceOf(
+  endpoint: MyBatisEndpoint,
+  site: RunningSite,
+  sources: DataSources,
+): Promise<DataSource> {
   const { sqlSessionFactory } = (endpoint.configuration ?? {}) as { sqlSessionFactory?: { dataSource?: unknown } };
   const element = configurationOf(endpoint, site).dataSource;
   if (sqlSessionFactory?.dataSource !== undefined) return dataSourceOf(site, undefined, sqlSessionFactory.dataSource);
@@ -85,5 +95,9 @@ export async function sourceOf(endpoint: MyBatisEndpoint, site: RunningSite, sou
   const { written, ignored } = fromJava(settings, "");
   const message = `Of this data source, these have no effect: ${ignored.join(", ")}.`;
   if (ignored.length > 0) site.log.warn(new Problem("NO_EFFECT", { at: element.at, message, severity: "warning" }));
-  return dataSourceOf(site, undefined, sources.open(endpoint.scheme, written, { ctx: site.ctx, scope: site.ctx.scope }));
+  return dataSourceOf(
+    site,
+    undefined,
+    sources.open(endpoint.scheme, written, { ctx: site.ctx, scope: site.ctx.scope }),
+  );
 }

@@ -54,7 +54,9 @@ export class Configuration {
   }
 
   warn({ at }: XmlElement, what: string, reason: string): void {
-    this.#site.report(new Problem("NO_EFFECT", { at, severity: "warning", message: `${what} has no effect: ${reason}.` }));
+    this.#site.report(
+      new Problem("NO_EFFECT", { at, severity: "warning", message: `${what} has no effect: ${reason}.` }),
+    );
   }
 
   #filesAt(location: string): string[] {
@@ -74,14 +76,20 @@ export class Configuration {
 
   #readRoot(location: string): XmlElement {
     const root = this.#parse(this.#filesAt(location)[0]!);
-    if (root.name !== "configuration") throw invalid(root, `${location} holds a <${root.name}>, and no <configuration>.`);
+    if (root.name !== "configuration")
+      throw invalid(root, `${location} holds a <${root.name}>, and no <configuration>.`);
     const other = root.children.find(({ name }) => !SECTIONS.includes(name));
-    if (other) throw unsupported(other, `<${other.name}>`, "It names Java classes. Do their work in a step of the route.");
+    if (other)
+      throw unsupported(other, `<${other.name}>`, "It names Java classes. Do their work in a step of the route.");
     const [properties] = childrenNamed(root, "properties");
     const resource = properties && (attribute(properties, "resource") ?? attribute(properties, "url"));
     const [file] = resource === undefined ? [] : this.#filesAt(resource);
-    const fromFile = file === undefined ? [] : [...parseProperties(decodeDefinition(readFileSync(file), resource!), resource!)];
-    this.#properties = new Map([...propertiesIn(properties), ...fromFile.map(([key, { value }]) => [key, value] as const)]);
+    const fromFile =
+      file === undefined ? [] : [...parseProperties(decodeDefinition(readFileSync(file), resource!), resource!)];
+    this.#properties = new Map([
+      ...propertiesIn(properties),
+      ...fromFile.map(([key, { value }]) => [key, value] as const),
+    ]);
     return filled(root, this.#properties);
   }
 
@@ -104,7 +112,8 @@ export class Configuration {
 
   #addHandler(element: XmlElement): void {
     const type = attribute(element, "javaType");
-    if (type !== undefined) this.handlers.set(this.aliases.get(type.toLowerCase()) ?? type, required(element, "handler"));
+    if (type !== undefined)
+      this.handlers.set(this.aliases.get(type.toLowerCase()) ?? type, required(element, "handler"));
     this.warn(element, "Where no javaType or typeHandler names it, this handler", "values have no Java types here");
   }
 }

@@ -23,10 +23,17 @@ function invalidOption(message: string, hint?: string): Problem {
   return new Problem("OPTION_INVALID", { message, hint });
 }
 
-export async function compile(endpoint: MyBatisEndpoint, site: Site, role: "consume" | "produce" | "poll"): Promise<Compiled> {
+export async function compile(
+  endpoint: MyBatisEndpoint,
+  site: Site,
+  role: "consume" | "produce" | "poll",
+): Promise<Compiled> {
   const { statementType, onConsume } = endpoint.options;
   if (role === "produce" && statementType === undefined)
-    throw new Problem("OPTION_MISSING", { message: 'mybatis: needs "statementType".', hint: "Such as SelectList or Insert." });
+    throw new Problem("OPTION_MISSING", {
+      message: 'mybatis: needs "statementType".',
+      hint: "Such as SelectList or Insert.",
+    });
   const configuration = configurationOf(endpoint, site);
   const types = new Types(configuration, site);
   const statements = new Statements(types);
@@ -35,7 +42,10 @@ export async function compile(endpoint: MyBatisEndpoint, site: Site, role: "cons
   try {
     const main = isQuery ? statements.query(find(endpoint.path)) : statements.any(find(endpoint.path));
     if (role === "consume" && changesRows(main.bind(null)[0]))
-      throw invalidOption(`"${main.name}" changes the rows that it polls.`, "Mark them with onConsume, or claim them with sql:.");
+      throw invalidOption(
+        `"${main.name}" changes the rows that it polls.`,
+        "Mark them with onConsume, or claim them with sql:.",
+      );
     return { main, onConsume: onConsume.map((name) => statements.any(find(name))) };
   } finally {
     await types.ready();
@@ -95,7 +105,12 @@ export function produce({ options, path }: MyBatisEndpoint, { main }: Compiled, 
   };
 }
 
-export function consume({ options, path }: MyBatisEndpoint, compiled: Compiled, inlet: Inlet, source: DataSource): Consumer {
+export function consume(
+  { options, path }: MyBatisEndpoint,
+  compiled: Compiled,
+  inlet: Inlet,
+  source: DataSource,
+): Consumer {
   const { main, onConsume } = compiled;
   const { useIterator, routeEmptyResultSet } = options;
   // The poller keeps rows, so a result that is one value is wrapped.
@@ -104,7 +119,11 @@ export function consume({ options, path }: MyBatisEndpoint, compiled: Compiled, 
     const results = rows.map((row) => (isValue ? row.value : row));
     return whole ? results : results[0];
   };
-  const polling = { ...options, routeEmptyResultSet: routeEmptyResultSet && !useIterator, breakBatchOnConsumeFail: false };
+  const polling = {
+    ...options,
+    routeEmptyResultSet: routeEmptyResultSet && !useIterator,
+    breakBatchOnConsumeFail: false,
+  };
   return pollTable(inlet, polling, {
     origin: `mybatis:${path}`,
     async *select(x) {

@@ -8,7 +8,8 @@ import type { Scope } from "./scope.ts";
 
 export type Expression = (scope: Scope) => unknown;
 
-const TOKEN = /'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+(?:\.\d+)?[LDFB]?|not\s+in\b|[\p{L}_$][\p{L}\w$]*|[=!<>]=|&&|\|\||\S/giu;
+const TOKEN =
+  /'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+(?:\.\d+)?[LDFB]?|not\s+in\b|[\p{L}_$][\p{L}\w$]*|[=!<>]=|&&|\|\||\S/giu;
 const NAME = /^[\p{L}_$]/u;
 const WORDS = new Map(
   Object.entries({ or: "||", and: "&&", not: "!", eq: "==", neq: "!=", lt: "<", lte: "<=", gt: ">", gte: ">=" }),

@@ -78,7 +78,9 @@ const LEVELS: readonly Readonly<Record<string, Operator>>[] = [
   { "*": arithmetic((left, right) => left * right), "%": arithmetic((left, right) => left % right) },
 ];
 
-export const OPERATORS: readonly ReadonlyMap<string, Operator>[] = LEVELS.map((level) => new Map(Object.entries(level)));
+export const OPERATORS: readonly ReadonlyMap<string, Operator>[] = LEVELS.map(
+  (level) => new Map(Object.entries(level)),
+);
 
 function sizeOf(value: unknown): number {
   if (isList(value)) return [...value].length;
@@ -126,6 +128,7 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(
 export function propertyOf(owner: unknown, name: string): unknown {
   if (isNothing(owner)) return null;
   const value = hasFields(owner) || Array.isArray(owner) ? fieldOf(owner, name) : null;
-  const isMeasure = value === null && ["size", "length", "isEmpty"].includes(name) && (isList(owner) || name !== "length");
+  const isMeasure =
+    value === null && ["size", "length", "isEmpty"].includes(name) && (isList(owner) || name !== "length");
   return isMeasure ? METHODS.get(name)!(owner, undefined) : readable(value);
 }

@@ -33,7 +33,10 @@ export function setField(owner: object, name: string, value: unknown): void {
 export function setPath(owner: unknown, steps: readonly string[], value: unknown): void {
   const [first, ...rest] = steps;
   if (!hasFields(owner))
-    throw javaError("org.apache.ibatis.executor.ExecutorException", `"${first}" can be set only in an object or a map.`);
+    throw javaError(
+      "org.apache.ibatis.executor.ExecutorException",
+      `"${first}" can be set only in an object or a map.`,
+    );
   if (rest.length === 0) return setField(owner, first!, value);
   if (fieldOf(owner, first!) === null) setField(owner, first!, {});
   setPath(fieldOf(owner, first!), rest, value);

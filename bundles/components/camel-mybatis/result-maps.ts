@@ -99,7 +99,11 @@ export class ResultMaps {
     } else if (name === "association" || name === "collection") {
       this.#addNested(shape, { element, mapper });
     } else {
-      throw unsupported(element, `<${name}> in a result map`, "Map the columns of all cases, and tell them apart in the route.");
+      throw unsupported(
+        element,
+        `<${name}> in a result map`,
+        "Map the columns of all cases, and tell them apart in the route.",
+      );
     }
   }
 
@@ -128,7 +132,13 @@ export class ResultMaps {
     const inner = name === undefined ? this.#empty(type, element) : this.#named(name, mapper, element);
     if (name === undefined) for (const child of element.children) this.#add(inner, { element: child, mapper });
     const notNullColumns = attribute(element, "notNullColumn")?.match(/[^\s{},]+/g) ?? [];
-    shape.joined.push({ path, isList, shape: inner, notNullColumns, columnPrefix: attribute(element, "columnPrefix") ?? "" });
+    shape.joined.push({
+      path,
+      isList,
+      shape: inner,
+      notNullColumns,
+      columnPrefix: attribute(element, "columnPrefix") ?? "",
+    });
   }
 }
 

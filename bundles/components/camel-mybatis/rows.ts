@@ -95,7 +95,8 @@ export class RowMapper {
 
   #setFields(row: Row, shape: Shape, prefix: string, owner: object): boolean {
     const { autoMappingBehavior, callSettersOnNulls } = this.#settings;
-    const isAutomatic = shape.autoMapping ?? (this.#isJoined ? autoMappingBehavior === "FULL" : autoMappingBehavior !== "NONE");
+    const isAutomatic =
+      shape.autoMapping ?? (this.#isJoined ? autoMappingBehavior === "FULL" : autoMappingBehavior !== "NONE");
     let found = false;
     const set = (path: readonly string[], value: unknown): void => {
       found ||= value !== null;
@@ -129,7 +130,8 @@ export class RowMapper {
     const starts = (column: string, start: string): boolean => column.toLowerCase().startsWith(start.toLowerCase());
     // Java would find no field for these in the class.
     const isJoined = (column: string): boolean =>
-      !shape.isMap && shape.joined.some(({ columnPrefix }) => columnPrefix !== "" && starts(column, prefix + columnPrefix));
+      !shape.isMap &&
+      shape.joined.some(({ columnPrefix }) => columnPrefix !== "" && starts(column, prefix + columnPrefix));
     return this.#columns
       .filter((column) => starts(column, prefix) && !taken.has(column.toLowerCase()) && !isJoined(column))
       .map((column): [string, string] => [
@@ -156,7 +158,11 @@ export class RowMapper {
         .map(([name, column]) => [name, this.#valueIn(row, prefix + column)] as const)
         .filter(([, value]) => !isNothing(value));
       if (pairs.length === 0) continue;
-      this.pending.push({ owner, selected, parameter: typeof columns === "string" ? pairs[0]![1] : Object.fromEntries(pairs) });
+      this.pending.push({
+        owner,
+        selected,
+        parameter: typeof columns === "string" ? pairs[0]![1] : Object.fromEntries(pairs),
+      });
     }
     return this.pending.length > before;
   }
@@ -183,7 +189,8 @@ export class RowMapper {
   }
 
   #isPresent(row: Row, { notNullColumns }: Joined, prefix: string): boolean {
-    if (notNullColumns.length > 0) return notNullColumns.some((column) => !isNothing(this.#valueIn(row, prefix + column)));
+    if (notNullColumns.length > 0)
+      return notNullColumns.some((column) => !isNothing(this.#valueIn(row, prefix + column)));
     return [...this.#byLowerCase.keys()].some((column) => column.startsWith(prefix.toLowerCase()));
   }
 }

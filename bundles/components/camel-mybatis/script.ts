@@ -2,7 +2,16 @@
 import { didYouMean, type XmlElement } from "caravanserai/internal";
 import { entriesInOrder } from "caravanserai/json";
 import { isList, isNothing, toText, validationError } from "caravanserai/values";
-import { allowAttributes, attribute, childrenNamed, filled, invalid, propertiesIn, required, unsupported } from "./elements.ts";
+import {
+  allowAttributes,
+  attribute,
+  childrenNamed,
+  filled,
+  invalid,
+  propertiesIn,
+  required,
+  unsupported,
+} from "./elements.ts";
 import { compileExpression } from "./expression.ts";
 import type { Mapper } from "./mappers.ts";
 import { failure, passes } from "./operators.ts";
@@ -52,7 +61,9 @@ function trimmed(content: Script, { prefix, suffix, prefixOverrides, suffixOverr
     const sql = content(scope, values).trim();
     if (sql === "") return "";
     const start = prefixOverrides.find((text) => sql.slice(0, text.length).toUpperCase() === text)?.trim() ?? "";
-    const end = suffixOverrides.map((text) => text.trim()).find((text) => sql.slice(-text.length).toUpperCase() === text);
+    const end = suffixOverrides
+      .map((text) => text.trim())
+      .find((text) => sql.slice(-text.length).toUpperCase() === text);
     return `${prefix} ${sql.slice(start.length, sql.length - (end?.length ?? 0))} ${suffix}`;
   };
 }
@@ -87,7 +98,9 @@ export class ScriptCompiler {
   #text(text: string, element: XmlElement): Script {
     const scripts = text.split(PLACEHOLDER).map((piece, position): Script => {
       if (position % 2 === 1)
-        return piece.startsWith("#") ? this.#parameter(piece.slice(2, -1), element) : pasted(piece.slice(2, -1), element);
+        return piece.startsWith("#")
+          ? this.#parameter(piece.slice(2, -1), element)
+          : pasted(piece.slice(2, -1), element);
       const sql = piece.replaceAll(/\\([#$]\{)/g, "$1");
       this.text += ` ${sql}`;
       return () => sql;
@@ -142,7 +155,8 @@ export class ScriptCompiler {
       script: this.content(branch),
     }));
     const fallback = otherwise && this.content(otherwise);
-    return (scope, values) => (compiled.find(({ test }) => passes(test(scope)))?.script ?? fallback)?.(scope, values) ?? "";
+    return (scope, values) =>
+      (compiled.find(({ test }) => passes(test(scope)))?.script ?? fallback)?.(scope, values) ?? "";
   }
 
   #trim(element: XmlElement): Script {

@@ -47,7 +47,11 @@ export class Statement {
     const { element, mapper } = definition;
     allowAttributes(element, ATTRIBUTES);
     if (attribute(element, "statementType") === "CALLABLE")
-      throw unsupported(element, "A CALLABLE statement", "Write CALL name(…) or select from the function, without braces.");
+      throw unsupported(
+        element,
+        "A CALLABLE statement",
+        "Write CALL name(…) or select from the function, without braces.",
+      );
     if (attribute(element, "timeout") !== undefined)
       mapper.configuration.warn(element, '"timeout"', "set queryTimeout on the data source");
     this.name = attribute(element, "id") ?? "selectKey";
@@ -89,7 +93,10 @@ export class Statement {
     if (isKeyFirst) await key.#selectKey(session, parameter);
     const [sql, values] = this.bind(parameter);
     const returnsKeys = !isNothing(parameter) && this.#returnsKeys();
-    const result = await session.database.query(returnsKeys ? returningKeys(sql, session.dialect, this.#keyColumns) : sql, values);
+    const result = await session.database.query(
+      returnsKeys ? returningKeys(sql, session.dialect, this.#keyColumns) : sql,
+      values,
+    );
     if (returnsKeys) this.#setGeneratedKeys(result, parameter);
     if (key && !isKeyFirst) await key.#selectKey(session, parameter);
     return result.count;
@@ -141,7 +148,10 @@ export class Statements {
   query(definition: Definition): Statement {
     const { element } = definition;
     if (!element.attributes.has("resultType") && !element.attributes.has("resultMap"))
-      throw invalid(element, `This <${element.name}> is used as a query, and has neither "resultType" nor "resultMap".`);
+      throw invalid(
+        element,
+        `This <${element.name}> is used as a query, and has neither "resultType" nor "resultMap".`,
+      );
     return this.any(definition);
   }
 

@@ -14,7 +14,8 @@ type Conversion = (value: unknown) => unknown;
 
 const CONVERTED = /^(string|char|character|byte|short|int|integer|long|biginteger|float|double|boolean)$/i;
 /** These stay as the database gives them, so that no digit and no time zone changes. */
-const KEPT = /^(decimal|bigdecimal|object|uuid|byte\[\]|date|time|timestamp|instant|(local|offset|zoned)(date|time|datetime))$/i;
+const KEPT =
+  /^(decimal|bigdecimal|object|uuid|byte\[\]|date|time|timestamp|instant|(local|offset|zoned)(date|time|datetime))$/i;
 const MAPS = /^(map|hashmap|linkedhashmap|treemap)$/i;
 const OWN_HANDLERS = "org.apache.ibatis.type.";
 

@@ -36,7 +36,8 @@ type PollingOptions = Pick<
 
 /** What the poller asks of a component. */
 export interface PolledTable
-  extends Pick<PollingStatements, "select" | "bodyOf" | "consumed">,
+  extends
+    Pick<PollingStatements, "select" | "bodyOf" | "consumed">,
     Partial<Pick<PollingStatements, "failed" | "batchComplete">> {
   readonly origin: string;
   /** For a statement that changes the rows that it gives. */
@@ -73,12 +74,7 @@ class TablePoller {
   /** A failure has ended the present poll. */
   #stopped = false;
 
-  constructor(
-    inlet: Inlet,
-    options: PollingOptions,
-    table: PolledTable,
-    messages: PolledMessages,
-  ) {
+  constructor(inlet: Inlet, options: PollingOptions, table: PolledTable, messages: PolledMessages) {
     this.#inlet = inlet;
     this.#options = options;
     this.#table = table;

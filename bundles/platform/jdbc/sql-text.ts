@@ -20,7 +20,8 @@ export function withoutQuoted(sql: string): string {
 const MAX_REMEMBERED = 500;
 
 /** Parentheses, commas, and the parameters that stand alone between them or before IS NULL. */
-const ARGUMENTS = /(\b(?:concat|concat_ws)\s*)?\(|\)|(?<=[(,]\s*)\?(?=\s*[,)])|(?<=(?:\(|\b(?:and|or|not|where|when))\s*)(\?)(?=\s+is\s+(?:not\s+)?null\b)/gi;
+const ARGUMENTS =
+  /(\b(?:concat|concat_ws)\s*)?\(|\)|(?<=[(,]\s*)\?(?=\s*[,)])|(?<=(?:\(|\b(?:and|or|not|where|when))\s*)(\?)(?=\s+is\s+(?:not\s+)?null\b)/gi;
 
 /** Where PostgreSQL takes any type, it cannot work out a parameter's. JDBC would have sent one with the value. */
 function untypedParameters(code: string): Set<number> {

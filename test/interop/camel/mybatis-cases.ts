@@ -39,7 +39,8 @@ const VALUES = [null, "", " ", "new", "true", "1", 0, 1, 2, 1.5, true, false, []
 /** Java has no such method or operator for that kind of value, and fails. Here a value has no declared type to ask. */
 const isSenseless = (test, value) => {
   const isContainer = typeof value === "object" && value !== null;
-  if (/size\(|\[0\]/.test(test)) return value !== null && !(Array.isArray(value) && (value.length > 0 || !test.includes("[")));
+  if (/size\(|\[0\]/.test(test))
+    return value !== null && !(Array.isArray(value) && (value.length > 0 || !test.includes("[")));
   if (/isEmpty/.test(test)) return ["number", "boolean"].includes(typeof value);
   if (/trim|IgnoreCase/.test(test)) return value !== null && typeof value !== "string";
   if (/a\.b/.test(test)) return value !== null && value.b === undefined;
@@ -147,7 +148,9 @@ export const configuration = (mapperUrl, server, database) => `<?xml version="1.
   <mappers><mapper url="${mapperUrl}"/></mappers>
 </configuration>`;
 
-const call = (type) => (statement, parameter = null, fails = false) => ({ type, statement, parameter, fails });
+const call =
+  (type) =>
+  (statement, parameter = null, fails = false) => ({ type, statement, parameter, fails });
 const [one, list, change] = ["SelectOne", "SelectList", "UpdateList"].map(call);
 
 export const CALLS = [
@@ -157,7 +160,9 @@ export const CALLS = [
   one("aliased", 99),
   one("count"),
   one("maps", null, true),
-  ...[{}, { part: "d" }, { city: "İzmir" }, { part: "d", ids: [2, 3] }, { ids: [3] }].map((each) => list("search", each)),
+  ...[{}, { part: "d" }, { city: "İzmir" }, { part: "d", ids: [2, 3] }, { ids: [3] }].map((each) =>
+    list("search", each),
+  ),
   list("search", { ids: [] }, true),
   one("listed", [{ keep: false }, { keep: true, tags: ["a", "b"] }, { keep: 0 }, { keep: "no", tags: ["c", "'d"] }]),
   one("entries", { of: { k: "v", l: "w" } }),

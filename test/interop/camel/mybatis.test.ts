@@ -39,7 +39,9 @@ describe("mybatis:, with real MyBatis as the judge", function () {
     const folder = temporaryFolder({ "shop.xml": MAPPER });
     const mapperUrl = pathToFileURL(join(folder, "shop.xml")).href;
     writeFiles(folder, { "SqlMapConfig.xml": configuration(mapperUrl, postgres, "theirs") });
-    const routes = new Set(ALL.map((call) => route(address(call), to(`mybatis:${call.statement}?statementType=${call.type}`))));
+    const routes = new Set(
+      ALL.map((call) => route(address(call), to(`mybatis:${call.statement}?statementType=${call.type}`))),
+    );
     box = await startContainer();
     await box.deploy("shop", {
       "routes.xml": routesXml([...routes].join("")),

@@ -18,11 +18,9 @@ export function camelJars(profile) {
     const pom = join(import.meta.dirname, "pom.xml");
     const env = { ...process.env, MAVEN_OPTS: `${process.env.MAVEN_OPTS ?? ""} ${QUICK_START.join(" ")}` };
     const words = ["-B", "-q", "-f", pom, ...(profile ? ["-P", profile] : []), "dependency:build-classpath"];
-    await run("mvn", [...words, `-Dmdep.outputFile=${list}`], { env }).catch(
-      (error) => {
-        throw new Error(`Maven could not fetch Camel: ${error.stdout || error.message}`);
-      },
-    );
+    await run("mvn", [...words, `-Dmdep.outputFile=${list}`], { env }).catch((error) => {
+      throw new Error(`Maven could not fetch Camel: ${error.stdout || error.message}`);
+    });
     return readFileSync(list, "utf8").trim().split(delimiter);
   };
   if (!resolved.has(profile)) resolved.set(profile, resolve());

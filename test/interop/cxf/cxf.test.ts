@@ -219,7 +219,10 @@ const RESOURCES = {
   "an entity there and back": {
     options: SIMPLE,
     steps: "<convertBodyTo type='shop.Item'/>",
-    send: [["", { headers: { ...XML, Accept: "application/xml" }, body: ITEM }], ["", { headers: XML, body: "<item" }]],
+    send: [
+      ["", { headers: { ...XML, Accept: "application/xml" }, body: ITEM }],
+      ["", { headers: XML, body: "<item" }],
+    ],
   },
   "a status that the route sets": {
     steps: headerXml("CamelHttpResponseCode", "202") + bodyXml("later"),

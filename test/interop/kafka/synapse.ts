@@ -60,7 +60,11 @@ export function synapse(at) {
     );
     const post = async (name, order) => {
       const headers = { "Content-Type": "application/json", "X-Pass-Tenant": "7", Authorization: "Basic YTpi" };
-      const reply = await fetch(`${box.base}/services/${name}`, { method: "POST", headers, body: JSON.stringify(order) });
+      const reply = await fetch(`${box.base}/services/${name}`, {
+        method: "POST",
+        headers,
+        body: JSON.stringify(order),
+      });
       return reply.text();
     };
     const order = { topic: "published", id: "A-1", city: "Köln" };

@@ -90,7 +90,9 @@ export class Declarations {
   /** The methods whose first parameter is declared as a class, each with that class's name. */
   firstParameters(): (readonly [method: string, type: string])[] {
     const methods = this.#text.matchAll(new RegExp(String.raw`([\w$]+)\s*\(\s*[\w$]+${TYPE}`, "g"));
-    return Array.from(methods, ([, method, type]) => [method!, type!] as const).filter(([, type]) => /^[A-Z]/.test(type));
+    return Array.from(methods, ([, method, type]) => [method!, type!] as const).filter(([, type]) =>
+      /^[A-Z]/.test(type),
+    );
   }
 
   argument(index: number): string | undefined {

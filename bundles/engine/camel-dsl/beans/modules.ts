@@ -30,7 +30,9 @@ export function namedModules(files: readonly string[], texts: readonly string[])
 
 /** The modules with an XML layout for a class of their own name. Only a bean's signature may name such a class. */
 export function layoutModules(source: BundleSource): string[] {
-  const candidates = source.lone ? [] : source.files.filter((path) => MODULE.test(path) && /(^|\/)[A-Z]\w*\.\w+$/.test(path));
+  const candidates = source.lone
+    ? []
+    : source.files.filter((path) => MODULE.test(path) && /(^|\/)[A-Z]\w*\.\w+$/.test(path));
   return candidates.filter((path) => /\bstatic\s+(?:readonly\s+)?xml\b/.test(source.text(path)));
 }
 

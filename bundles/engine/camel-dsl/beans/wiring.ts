@@ -144,7 +144,11 @@ export class Wiring {
     if (bean.className === undefined) return;
     try {
       if (bean.className === NMR_COMPONENT && bean.id !== "nmr")
-        throw invalid(bean.at, 'The bean of this component must have the id "nmr".', "Write its endpoints as nmr:NAME.");
+        throw invalid(
+          bean.at,
+          'The bean of this component must have the id "nmr".',
+          "Write its endpoints as nmr:NAME.",
+        );
       const tuning = [...bean.properties.keys()].filter((name) => onlyTunes(bean.className!, name));
       const isConfigured = bean.properties.size - tuning.length + bean.arguments.length > 0;
       const binding = await this.bind(bean.className, bean.at, isConfigured);

@@ -23,7 +23,8 @@ const ANY_TOPIC = "computed";
 const PARAMETERS = `topic key value partitionNo forwardExistingHeaders kafkaHeaderPrefix removeHeaderPrefix
   removeFilteredAfterSend customHeaders customHeaderExpression`.split(/\s+/);
 /** WSO2 reads these only with Avro or a callback class, or not at all. */
-const UNREAD = /^(message|contentType|dlqTopic|removePrefix|(key|value)Schema(Id|Metadata|Subject|Version|SoftDeleted)?)$/;
+const UNREAD =
+  /^(message|contentType|dlqTopic|removePrefix|(key|value)Schema(Id|Metadata|Subject|Version|SoftDeleted)?)$/;
 
 /** The parameters that are not empty. */
 class Operation {

@@ -20,7 +20,9 @@ describe("XML as a class", () => {
   };
 
   it("is read for Simple's bodyAs, with a warning where the class has no layout", async () => {
-    expect(await through("<setBody><simple>${bodyAs(com.acme.Order).getCustomer()}</simple></setBody>")).to.equal("Ada");
+    expect(await through("<setBody><simple>${bodyAs(com.acme.Order).getCustomer()}</simple></setBody>")).to.equal(
+      "Ada",
+    );
     expect(await through("<setBody><simple>${bodyAs(com.other.Bill)}</simple></setBody>")).to.equal(ORDER);
     expect(await flows.box.exec("log:display")).to.contain("Nothing is converted to com.other.Bill");
   });

@@ -38,7 +38,9 @@ describe("HL7", () => {
       socket.destroy();
     }
     const [accepted, refused] = replies.split("\x1c\r");
-    expect(accepted).to.match(/^\vMSH\|\^~\\&\|HIS\|S\|LAB\|N\|\d{14}\.\d{3}[+-]\d{4}\|\|ACK\^A01\^ACK\|\w{20}\|P\|2\.5\rMSA\|AA\|1\r$/);
+    expect(accepted).to.match(
+      /^\vMSH\|\^~\\&\|HIS\|S\|LAB\|N\|\d{14}\.\d{3}[+-]\d{4}\|\|ACK\^A01\^ACK\|\w{20}\|P\|2\.5\rMSA\|AA\|1\r$/,
+    );
     expect(refused).to.contain("\rMSA|AE|2\rERR|||203^Unsupported version id^HL70357");
     expect(flows.box.mock("seen").received.map(({ headers }) => headers.who)).to.eql(["Zoë"]);
   });

@@ -21,7 +21,12 @@ describe("mybatis:", function () {
   const rows = async (sql) => (await sourceIn(box).query(sql)).rows;
   const send = (body, headers) => box.request("direct:in", { body, headers });
   const deploy = (routes, orders = ORDERS, others = {}) =>
-    box.deploy("shop", { "routes.xml": routesXml(routes), "SqlMapConfig.xml": CONFIGURATION, "orders.xml": orders, ...others });
+    box.deploy("shop", {
+      "routes.xml": routesXml(routes),
+      "SqlMapConfig.xml": CONFIGURATION,
+      "orders.xml": orders,
+      ...others,
+    });
 
   before(async () => {
     box = await startContainer({ etc: { "datasource-db.cfg": "url = pglite:memory\n" } });
@@ -65,7 +70,10 @@ describe("mybatis:", function () {
   it("pastes names for ${…}, and nothing that could be more SQL", async () => {
     await rows("insert into orders (item) values ('jam'), ('tea')");
     await deploy(route("direct:in", to("mybatis:sorted?statementType=SelectList&inputHeader=by&outputHeader=items")));
-    expect(await send("kept", { by: "item desc" })).to.deep.nested.include({ body: "kept", "headers.items": ["tea", "jam"] });
+    expect(await send("kept", { by: "item desc" })).to.deep.nested.include({
+      body: "kept",
+      "headers.items": ["tea", "jam"],
+    });
     for (const by of ["1; delete from orders", "1 limit 1", "pg_sleep(1)", "id --"])
       expect((await rejection(send("", { by }))).message).to.contain("Bind any other value with #{by}");
   });
@@ -105,6 +113,8 @@ describe("mybatis:", function () {
       [mapper('<select id="ss"/>'), 'No mapper has a statement "s"'],
     ];
     for (const [orders, message] of mistakes)
-      expect((await rejection(deploy(route("direct:in", to("mybatis:s?statementType=SelectOne")), orders))).message).to.contain(message);
+      expect(
+        (await rejection(deploy(route("direct:in", to("mybatis:s?statementType=SelectOne")), orders))).message,
+      ).to.contain(message);
   });
 });

@@ -102,7 +102,9 @@ describe("older estates", () => {
     await flows.box.deploy("pong.xml", routesXml(route("nmr:pong", setBody("simple", "${body} pong"))));
     await flows.box.deploy("ping.xml", blueprint(beans + context(route("direct:in", to("nmr:pong")))));
     expect(await ask("ping")).to.equal("ping pong");
-    expect(await flows.box.exec("log:display")).to.match(/"maxThreads" has no effect[^]*MetricsRoutePolicy has no effect/);
+    expect(await flows.box.exec("log:display")).to.match(
+      /"maxThreads" has no effect[^]*MetricsRoutePolicy has no effect/,
+    );
     const withPort = blueprint(beans.replace("maxThreads", "port") + context(""));
     expect((await rejection(flows.box.deploy("port.xml", withPort))).code).to.equal("CLASS_MISSING");
   });

@@ -54,11 +54,22 @@ const KAMELET_CASES = [
   kamelet("a parameter that is missing", [{ name: "word" }], [append(" {{word}}")], calling(""), { fails: true }),
   kamelet("a parameter that is encoded", WORD, [append(" {{word}}")], calling("?word=RAW(a+b)")),
   kamelet("a property as a parameter", WORD, [append(" {{word}}")], calling("?word={{token}}x")),
-  kamelet("two uses", WORD, [append(" {{word}}")], (name) => [{ to: `kamelet:${name}?word=1` }, { to: `kamelet:${name}?word=2` }]),
+  kamelet("two uses", WORD, [append(" {{word}}")], (name) => [
+    { to: `kamelet:${name}?word=1` },
+    { to: `kamelet:${name}?word=2` },
+  ]),
   kamelet("headers that it sets", WORD, [{ setHeader: { name: "said", constant: "{{word}}" } }], calling("")),
-  kamelet("as a step", WORD, [append(" {{word}}"), { to: "kamelet:sink" }], (name) => [{ kamelet: { name: `${name}?word=jam` } }, append("!")]),
+  kamelet("as a step", WORD, [append(" {{word}}"), { to: "kamelet:sink" }], (name) => [
+    { kamelet: { name: `${name}?word=jam` } },
+    append("!"),
+  ]),
   kamelet("a failure that the caller catches", WORD, [failing], (name) => [
-    { doTry: { steps: [{ to: `kamelet:${name}` }], doCatch: [{ exception: ["java.lang.Exception"], steps: [append(" caught")] }] } },
+    {
+      doTry: {
+        steps: [{ to: `kamelet:${name}` }],
+        doCatch: [{ exception: ["java.lang.Exception"], steps: [append(" caught")] }],
+      },
+    },
   ]),
   kamelet("as a source", WORD, [append(" {{word}}"), { to: "kamelet:sink" }], () => [append("!"), { to: "mock:out" }], {
     from: "direct:in",
@@ -81,22 +92,50 @@ const jq = (filter, options) => language("jq", filter, options);
 /** Camel indents JSON, and we do not. */
 const COMPACT = setBody("${body}!") + setBody("${body.replaceAll('\\s', '')}");
 const jqValue = (filter, options, more, after = COMPACT) =>
-  flow(`jq ${filter} ${JSON.stringify(options ?? "")}`, setProperty("p", "9") + block("setBody", jq(filter, options)) + after, [order], more);
+  flow(
+    `jq ${filter} ${JSON.stringify(options ?? "")}`,
+    setProperty("p", "9") + block("setBody", jq(filter, options)) + after,
+    [order],
+    more,
+  );
 
 const JQ_CASES = [
-  ...[".id", ".paid", ".lines[0]", "[.lines[].sku]", ".lines | map(.n * .price) | add", "{who: header(\"who\"), p: property(\"p\")}"].map((filter) => jqValue(filter)),
-  ...['header("none"; "else")', ".name", '"\\(.name) x\\(.id)"'].map((filter) => jqValue(filter, { resultType: "java.lang.String" }, {}, "")),
+  ...[
+    ".id",
+    ".paid",
+    ".lines[0]",
+    "[.lines[].sku]",
+    ".lines | map(.n * .price) | add",
+    '{who: header("who"), p: property("p")}',
+  ].map((filter) => jqValue(filter)),
+  ...['header("none"; "else")', ".name", '"\\(.name) x\\(.id)"'].map((filter) =>
+    jqValue(filter, { resultType: "java.lang.String" }, {}, ""),
+  ),
   jqValue(".name"),
   jqValue(".lines", undefined, { differs: "An object or a list from `jq`" }, setBody("${body}!")),
   jqValue(".id", { resultType: "java.lang.Integer" }),
   jqValue(".lines[].n"),
   jqValue(".lines[", undefined, { fails: true }),
   jqValue(".name + 1", undefined, { fails: true }),
-  ...[".id > 5", ".paid", ".note", ".missing", ".name", ".id", ".lines", '"true"', '.lines[] | .sku == "jam"', ".lines[] | false", "empty"].map((filter) =>
-    flow(`jq as a predicate: ${filter}`, block("filter", jq(filter), setBody("yes")), [order]),
+  ...[
+    ".id > 5",
+    ".paid",
+    ".note",
+    ".missing",
+    ".name",
+    ".id",
+    ".lines",
+    '"true"',
+    '.lines[] | .sku == "jam"',
+    ".lines[] | false",
+    "empty",
+  ].map((filter) => flow(`jq as a predicate: ${filter}`, block("filter", jq(filter), setBody("yes")), [order])),
+  ...[".lines", ".lines[]"].map((filter) =>
+    flow(`jq splits ${filter}`, block("split", jq(filter), COMPACT, mock()), [order]),
   ),
-  ...[".lines", ".lines[]"].map((filter) => flow(`jq splits ${filter}`, block("split", jq(filter), COMPACT, mock()), [order])),
-  flow("jq on a header", block("setBody", jq(".a", { source: "header:json" })), [{ body: "", headers: { json: '{"a":1}' } }]),
+  flow("jq on a header", block("setBody", jq(".a", { source: "header:json" })), [
+    { body: "", headers: { json: '{"a":1}' } },
+  ]),
 ];
 
 const jsonata = (expression, more) =>
@@ -106,8 +145,16 @@ const jsonata = (expression, more) =>
   });
 
 const JSONATA_CASES = [
-  ...["name", "lines.sku", "lines[n > 1]", "$sum(lines.(n * price))", '{"who": $uppercase(name), "none": missing, "note": note}'].map((each) => jsonata(each)),
-  ...["lines{sku: n}", "lines^(sku).sku", "$count(lines) / 4", 'paid ? "yes" : "no"', "missing"].map((each) => jsonata(each)),
+  ...[
+    "name",
+    "lines.sku",
+    "lines[n > 1]",
+    "$sum(lines.(n * price))",
+    '{"who": $uppercase(name), "none": missing, "note": note}',
+  ].map((each) => jsonata(each)),
+  ...["lines{sku: n}", "lines^(sku).sku", "$count(lines) / 4", 'paid ? "yes" : "no"', "missing"].map((each) =>
+    jsonata(each),
+  ),
   jsonata("name + 1", { fails: true }),
   jsonata("lines[", { fails: true }),
 ];
@@ -126,28 +173,60 @@ const inVersion = (version) => `MSH|^~\\&|LAB|NORTH|HIS|SOUTH|20260304||ADT^A04|
 const terser = (path) => language("hl7terser", path);
 const read = "<unmarshal><hl7/></unmarshal>";
 const write = '<marshal><hl7/></marshal><convertBodyTo type="java.lang.String"/>';
-const hl7 = (id, steps, messages = [ADMISSION], more = {}) => flow(`hl7 ${id}`, steps, messages, { unshared: ["CamelHL7Context"], ...more });
+const hl7 = (id, steps, messages = [ADMISSION], more = {}) =>
+  flow(`hl7 ${id}`, steps, messages, { unshared: ["CamelHL7Context"], ...more });
 const into = (paths) => paths.map((path, index) => `<setHeader name="h${index}">${terser(path)}</setHeader>`).join("");
 const ACK = "<transform><ref>AckExpression</ref></transform>";
 /** All of an acknowledgement but its time and its own number. */
-const ACK_FIELDS = into("MSH-3 MSH-3-2 MSH-4 MSH-5 MSH-6 MSH-9-1 MSH-9-2 MSH-9-3 MSH-11 MSH-12 MSA-1 MSA-2 MSA-3 ERR-1-4-1 ERR-1-4-2 ERR-1-4-5 ERR-3-1 ERR-3-2 ERR-3-3 ERR-3-9 ERR-4".split(" ")) + setBody("done");
+const ACK_FIELDS =
+  into(
+    "MSH-3 MSH-3-2 MSH-4 MSH-5 MSH-6 MSH-9-1 MSH-9-2 MSH-9-3 MSH-11 MSH-12 MSA-1 MSA-2 MSA-3 ERR-1-4-1 ERR-1-4-2 ERR-1-4-5 ERR-3-1 ERR-3-2 ERR-3-3 ERR-3-9 ERR-4".split(
+      " ",
+    ),
+  ) + setBody("done");
 const mllp = (port) => `netty:${port}?decoders=#HL7MLLPNettyDecoderFactory&encoders=#HL7MLLPNettyEncoderFactory`;
 
 const HL7_CASES = [
   hl7("there and back", read + write, [ADMISSION, inVersion("2.3"), ADMISSION.replaceAll("\r", "\r\n")]),
-  hl7("with other delimiters", read + into(["PID-3-2"]) + write, ["MSH#$*!@#A#B#C#D#2026##ADT$A01#1#P#2.5.1\rPID#1##a$b!S!^c\r"]),
-  hl7("in the charset of MSH-18", setHeader("CamelCharsetName", "ISO-8859-1") + read + write, [ADMISSION.replace("2.5.1", "2.5.1||||||8859/1")]),
-  hl7("paths", read + into("MSH-1 MSH-2 MSH-3-2 MSH-10 /PID-3 /.PID-3(1) PID-3-4-2 PID-3(2) PID-5 PID-5-2 PID-11 PID-30 OBX-5 OBX(1)-5 /.OBX(2)-5 ZZ1-1-2 AL1-3".split(" ")) + setBody("done")),
+  hl7("with other delimiters", read + into(["PID-3-2"]) + write, [
+    "MSH#$*!@#A#B#C#D#2026##ADT$A01#1#P#2.5.1\rPID#1##a$b!S!^c\r",
+  ]),
+  hl7("in the charset of MSH-18", setHeader("CamelCharsetName", "ISO-8859-1") + read + write, [
+    ADMISSION.replace("2.5.1", "2.5.1||||||8859/1"),
+  ]),
+  hl7(
+    "paths",
+    read +
+      into(
+        "MSH-1 MSH-2 MSH-3-2 MSH-10 /PID-3 /.PID-3(1) PID-3-4-2 PID-3(2) PID-5 PID-5-2 PID-11 PID-30 OBX-5 OBX(1)-5 /.OBX(2)-5 ZZ1-1-2 AL1-3".split(
+          " ",
+        ),
+      ) +
+      setBody("done"),
+  ),
   hl7("a path into text", into(["PID-5-2"])),
   hl7("a path as a predicate", block("filter", terser("PID-30"), mock()) + block("filter", terser("PID-8"), mock())),
   hl7("a path with no field", into(["PID"]), undefined, { fails: true }),
   ...["hello", "", inVersion("9"), inVersion(""), inVersion("2.5.1").replace("20260304", "4 March")].map((message) =>
     hl7(`refuses ${JSON.stringify(message)}`, read, [message], { fails: true }),
   ),
-  hl7("a bad time, unchecked", '<unmarshal><hl7 validate="false"/></unmarshal>' + setBody("done"), [inVersion("2.5.1").replace("20260304", "4 March")]),
-  hl7("a field of the wrong type", read + write, [ADMISSION.replace("19700101", "old")], { differs: "`validate` of `hl7`" }),
+  hl7("a bad time, unchecked", '<unmarshal><hl7 validate="false"/></unmarshal>' + setBody("done"), [
+    inVersion("2.5.1").replace("20260304", "4 March"),
+  ]),
+  hl7("a field of the wrong type", read + write, [ADMISSION.replace("19700101", "old")], {
+    differs: "`validate` of `hl7`",
+  }),
   hl7("an acknowledgement", read + ACK + ACK_FIELDS, [ADMISSION, inVersion("2.3")]),
-  hl7("an acknowledgement of a failure", block("doTry", read, raise().replace("${body}", "a|b"), block("doCatch", block("exception", "java.lang.Exception"), ACK)) + ACK_FIELDS, [ADMISSION, inVersion("2.3")]),
+  hl7(
+    "an acknowledgement of a failure",
+    block(
+      "doTry",
+      read,
+      raise().replace("${body}", "a|b"),
+      block("doCatch", block("exception", "java.lang.Exception"), ACK),
+    ) + ACK_FIELDS,
+    [ADMISSION, inVersion("2.3")],
+  ),
   overTcp("hl7 over netty:", mllp, setBody("${body}NTE|1\r"), [ADMISSION, "a\nb"]),
   overTcp("hl7 over mina:", (port) => `mina:${port}?codec=#HL7MLLPCodec`, setBody("${body}NTE|1\r"), [ADMISSION]),
 ];
