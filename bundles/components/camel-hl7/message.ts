@@ -123,7 +123,12 @@ export class Hl7Message {
   #indexOf({ segment, occurrence }: Path): number {
     const start = segment + this.#delimiters.field;
     let left = occurrence;
-    return this.#segments.findIndex((text) => (text === segment || text.startsWith(start)) && left-- === 0);
+    for (const [index, text] of this.#segments.entries()) {
+      if (text !== segment && !text.startsWith(start)) continue;
+      if (left === 0) return index;
+      left--;
+    }
+    return -1;
   }
 }
 

@@ -26,7 +26,8 @@ function comparable(value: unknown): string | number {
 
 function order(left: unknown, right: unknown): number {
   const read = [left, right].some((value) => isNothing(value) || isNumberLike(value)) ? asNumber : comparable;
-  const [one, other] = [read(left), read(right)];
+  const one = read(left);
+  const other = read(right);
   return Number(one > other) - Number(one < other);
 }
 

@@ -10,7 +10,6 @@ import { CASES, PROPERTIES } from "./cases/index.ts";
 import { askCamel } from "./peer.ts";
 import { forCamel, isolated, itAgrees, runHere, TOOLS } from "./running.ts";
 
-const DIFFERENCES = readFileSync(join("docs/camel-differences.md"), "utf8");
 const chosen = new RegExp(process.env.CAMEL_CASES ?? "");
 const cases = CASES.filter(({ id }) => chosen.test(id)).map(isolated);
 

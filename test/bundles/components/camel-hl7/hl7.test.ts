@@ -26,7 +26,9 @@ describe("HL7", () => {
     await flows.box.deploy("hl7.xml", blueprint(beans + context(route(source, steps))));
     const socket = connect(port, "127.0.0.1");
     let replies = "";
-    socket.on("data", (chunk) => (replies += chunk));
+    socket.on("data", (chunk) => {
+      replies += chunk;
+    });
     await once(socket, "connect");
     try {
       const bytes = Buffer.concat([framed(admission(1)), Buffer.from("\n"), framed(admission(2, "Bo", "7"))]);
