@@ -1,27 +1,20 @@
 // SqlMapConfig.xml, or what Spring's SqlSessionFactoryBean says in its place.
 import { readFileSync } from "node:fs";
 import { relative } from "node:path";
-import { choice, flag, Problem, Unmet, type Values } from "caravanserai";
+import { Problem, Unmet } from "caravanserai";
 import type { Site } from "caravanserai/camel-core";
 import { decodeDefinition, parseProperties, parseXml, readOptions, type XmlElement } from "caravanserai/internal";
 import { simpleName } from "caravanserai/values";
 import picomatch from "picomatch";
 import { attribute, childrenNamed, filled, invalid, propertiesIn, required, unsupported } from "./elements.ts";
 import { Mappers } from "./mappers.ts";
+import { SETTINGS, type Settings } from "./settings.ts";
 
 export interface Locations {
   readonly configuration: string | undefined;
   readonly mappers: readonly string[];
 }
 
-const SETTINGS = {
-  mapUnderscoreToCamelCase: flag({ doc: "" }),
-  callSettersOnNulls: flag({ doc: "" }),
-  returnInstanceForEmptyRow: flag({ doc: "" }),
-  useGeneratedKeys: flag({ doc: "" }),
-  nullableOnForEach: flag({ doc: "" }),
-  autoMappingBehavior: choice(["NONE", "PARTIAL", "FULL"], { doc: "", default: "PARTIAL" }),
-};
 /** These change how Java gets a result, and not what it is. */
 const WITHOUT_MEANING = `cacheEnabled lazyLoadingEnabled aggressiveLazyLoading lazyLoadTriggerMethods localCacheScope
   multipleResultSetsEnabled useColumnLabel defaultExecutorType defaultFetchSize jdbcTypeForNull logImpl logPrefix
@@ -35,7 +28,7 @@ export class Configuration {
   readonly aliases = new Map<string, string>();
   /** The classes of type handlers, by the class that each handles. */
   readonly handlers = new Map<string, string>();
-  readonly settings: Values<typeof SETTINGS>;
+  readonly settings: Settings;
   /** The `<dataSource>` of the default environment. */
   readonly dataSource: XmlElement | undefined;
   readonly #site: Site;
@@ -93,7 +86,7 @@ export class Configuration {
     return filled(root, this.#properties);
   }
 
-  #readSettings(elements: readonly XmlElement[]): Values<typeof SETTINGS> {
+  #readSettings(elements: readonly XmlElement[]): Settings {
     const byName = new Map(elements.map((element) => [required(element, "name"), element]));
     const timeout = byName.get("defaultStatementTimeout");
     if (timeout) this.warn(timeout, "defaultStatementTimeout", "set queryTimeout on the data source");

@@ -8,7 +8,8 @@ import { isList, isNothing } from "caravanserai/values";
 import { configurationOf } from "./beans.ts";
 import type { Definition } from "./mappers.ts";
 import type { MyBatisEndpoint } from "./options.ts";
-import { Statements, theOnly, type Session, type Statement } from "./statement.ts";
+import type { Session } from "./query.ts";
+import { Statements, theOnly, type Statement } from "./statement.ts";
 import { Types } from "./types.ts";
 
 const RESULT = "CamelMyBatisResult";

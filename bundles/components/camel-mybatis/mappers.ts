@@ -1,7 +1,14 @@
 // The statements, fragments and result maps of all mapper files, by their names.
 import { didYouMean, type XmlElement } from "caravanserai/internal";
-import type { Configuration } from "./configuration.ts";
 import { attribute, invalid, required, unsupported } from "./elements.ts";
+import type { Settings } from "./settings.ts";
+
+/** What a mapper needs of the configuration that names it. */
+interface Configuration {
+  readonly mappers: Mappers;
+  readonly settings: Settings;
+  warn(element: XmlElement, what: string, reason: string): void;
+}
 
 export type Kind = "statement" | "sql" | "resultMap";
 

@@ -3,7 +3,7 @@ import type { XmlElement } from "caravanserai/internal";
 import { allowAttributes, attribute, invalid, required, unsupported } from "./elements.ts";
 import type { Definition, Mapper } from "./mappers.ts";
 import { stepsOf } from "./paths.ts";
-import type { Statement } from "./statement.ts";
+import type { Query } from "./query.ts";
 import type { Types } from "./types.ts";
 
 export interface Column {
@@ -25,7 +25,7 @@ export interface Joined {
 export interface Selected {
   readonly path: readonly string[];
   readonly isList: boolean;
-  readonly statement: Statement;
+  readonly statement: Query;
   /** One column is the parameter itself. Several make a map, under these names. */
   readonly columns: string | readonly (readonly [name: string, column: string])[];
 }
@@ -46,11 +46,11 @@ const NESTED_ATTRIBUTES =
 
 export class ResultMaps {
   readonly #types: Types;
-  readonly #statementOf: (definition: Definition) => Statement;
+  readonly #statementOf: (definition: Definition) => Query;
   /** A map is noted before it is filled, since it may hold itself. */
   readonly #shapes = new Map<XmlElement, Shape>();
 
-  constructor(types: Types, statementOf: (definition: Definition) => Statement) {
+  constructor(types: Types, statementOf: (definition: Definition) => Query) {
     this.#types = types;
     this.#statementOf = statementOf;
   }

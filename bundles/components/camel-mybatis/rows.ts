@@ -1,9 +1,9 @@
 // Makes a query's rows into results of a shape. With joined maps, rows of the same id become one result.
 import type { Result, Row } from "caravanserai/jdbc";
 import { isNothing, toText } from "caravanserai/values";
-import type { Configuration } from "./configuration.ts";
 import { fieldOf, setField, setPath } from "./paths.ts";
 import type { Joined, Selected, Shape } from "./result-maps.ts";
+import type { Settings } from "./settings.ts";
 
 /** A further query, for a field of a result. */
 export interface Pending {
@@ -22,7 +22,7 @@ interface Node {
 
 export class RowMapper {
   readonly pending: Pending[] = [];
-  readonly #settings: Configuration["settings"];
+  readonly #settings: Settings;
   readonly #spell: (column: string) => string | undefined;
   readonly #columns: readonly string[];
   readonly #byLowerCase: ReadonlyMap<string, string>;
@@ -30,8 +30,8 @@ export class RowMapper {
   #isJoined = false;
 
   /** `spell` gives a column's name as the statement has it, since databases change its letter case. */
-  constructor({ columns = [] }: Result, configuration: Configuration, spell: (column: string) => string | undefined) {
-    this.#settings = configuration.settings;
+  constructor({ columns = [] }: Result, settings: Settings, spell: (column: string) => string | undefined) {
+    this.#settings = settings;
     this.#spell = spell;
     this.#columns = columns;
     this.#byLowerCase = new Map(columns.toReversed().map((column) => [column.toLowerCase(), column]));

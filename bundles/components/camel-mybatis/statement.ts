@@ -1,21 +1,17 @@
 // A mapped statement: its SQL for a parameter, its results, and the keys that it gives back.
 import { generatedKeys, returningKeys } from "caravanserai/camel-sql";
 import { memoize, splitList, type XmlElement } from "caravanserai/internal";
-import type { Dialect, Queryable, Result } from "caravanserai/jdbc";
+import type { Result } from "caravanserai/jdbc";
 import { isList, isNothing, javaError } from "caravanserai/values";
 import { allowAttributes, attribute, childrenNamed, invalid, unsupported } from "./elements.ts";
 import type { Definition } from "./mappers.ts";
 import { fieldOf, hasFields, setPath, stepsOf } from "./paths.ts";
+import type { Session } from "./query.ts";
 import { ResultMaps, type Shape } from "./result-maps.ts";
 import { RowMapper } from "./rows.ts";
 import { Scope } from "./scope.ts";
 import { ScriptCompiler, type Script } from "./script.ts";
 import type { Types } from "./types.ts";
-
-export interface Session {
-  readonly database: Queryable;
-  readonly dialect: Dialect;
-}
 
 const ATTRIBUTES = `id parameterType resultType resultMap statementType useGeneratedKeys keyProperty keyColumn order timeout
   fetchSize flushCache useCache resultSetType resultOrdered affectData`;
@@ -76,7 +72,7 @@ export class Statement {
     if (depth > DEEPEST_SELECT)
       throw executorError(`"${this.name}" is nested ${DEEPEST_SELECT} deep. Its results probably refer to each other.`);
     const result = await session.database.query(...this.bind(parameter));
-    const mapper = new RowMapper(result, this.#definition.mapper.configuration, this.#spell);
+    const mapper = new RowMapper(result, this.#definition.mapper.configuration.settings, this.#spell);
     const results = mapper.map(result.rows, this.shape!);
     for (const { owner, selected, parameter: key } of mapper.pending) {
       const found = await selected.statement.select(session, key, depth + 1);
