@@ -3,6 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { inspect, isDeepStrictEqual } from "node:util";
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
+import { parseJson } from "caravanserai/json";
 import type { Mending, Parked, ParkedContent } from "./parked.ts";
 
 export const LONGEST_BODY = 64 * 1024;
@@ -42,11 +43,14 @@ function refusal(message: string): Problem {
 function likeBefore(before: unknown, written: string, what: string): unknown {
   if (before === undefined || typeof before === "string") return written;
   if (Buffer.isBuffer(before)) return Buffer.from(written);
+  let value: unknown;
   try {
-    return JSON.parse(written);
+    value = JSON.parse(written);
   } catch (error) {
     throw refusal(`${what} was no text, so it must be written as JSON: ${messageOf(error)}`);
   }
+  if (isDeepStrictEqual(value, parseJson(written))) return value;
+  throw refusal(`${what} has a number that would lose digits. Write that number in quotes.`);
 }
 
 /** `headers` are written name=value. */

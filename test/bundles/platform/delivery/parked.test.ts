@@ -155,7 +155,7 @@ describe("the parked list", () => {
         { id: "2", total: "abc", rate: 1.5 },
         { id: "2", total: null, rate: 2 },
       ],
-      [{ id: "3" }, { id: "3", lines: [1] }],
+      [{ id: "3" }, { id: "3", lines: [1], 2026: 9.5 }],
       [
         { id: "4", lines: [{ sku: "" }] },
         { id: "4", lines: [{ sku: "tea" }] },
@@ -182,6 +182,7 @@ describe("the parked list", () => {
     expect(await refusal("f.txt", "--body x")).to.include("not UTF-8 text");
     expect(await refusal("g.txt", "--body x")).to.include("cannot be edited here");
     expect(await refusal("billing", "JMSPriority=9")).to.include("only JMSCorrelationID");
+    expect(await refusal("billing", "amount=9007199254740993")).to.include("would lose digits");
     expect(await refusal("billing", "amount=five")).to.include("must be written as JSON");
 
     globalThis.parkedTestMended = true;
