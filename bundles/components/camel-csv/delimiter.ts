@@ -36,6 +36,7 @@ export function possibleDelimiters(text: string, marks: Omit<Dialect, "delimiter
 /** Whether the file was typed with a space after every delimiter that no quote follows. */
 export function isSpaced(text: string, delimiter: string): boolean {
   const unquoted = text.slice(0, 4096).replaceAll(/"[^"]*"?/g, '"');
+  if (!unquoted.includes(`${delimiter} `)) return false;
   const followers = unquoted.split(delimiter).slice(1);
   return followers.some((after) => after.startsWith(" ")) && followers.every((after) => /^(\s|"|$)/.test(after));
 }

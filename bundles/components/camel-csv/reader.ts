@@ -1,7 +1,7 @@
 import { isSpaced, possibleDelimiters, shown } from "./delimiter.ts";
 import { marksOf, nullText, statedDelimiter, statedNames, type CsvOptions } from "./options.ts";
 import { MAX_RECORD_LENGTH, Scanner, type CsvRecord } from "./scanner.ts";
-import { TableReader, type BadRow, type Reading, type TableName } from "./table.ts";
+import { TableReader, type BadRow, type Reading, type TableName, type TableOptions } from "./table.ts";
 
 /** Enough text to see the delimiter and the header in. */
 const FIRST_LOOK = 16_384;
@@ -9,6 +9,15 @@ const MARKDOWN_TABLE = /^[^|\r\n]*\|.*\r?\n\|? ?:?-{3,}:? ?\|[-:| ]*\r?\n/;
 const SET_DELIMITER = 'Set "delimiter" to the one that the file uses.';
 
 export const csvName = (file: string): TableName => ({ code: "CSV_MALFORMED", subject: "The CSV", file });
+
+const tableOptions = new WeakMap<CsvOptions, TableOptions>();
+
+/** Made once for a step, since copying so many options takes longer than reading a few rows. */
+function tableOptionsOf(options: CsvOptions): TableOptions {
+  if (!tableOptions.has(options))
+    tableOptions.set(options, { ...options, header: statedNames(options), nullString: nullText(options) });
+  return tableOptions.get(options)!;
+}
 
 /** Turns the text of one file, piece by piece, into rows and bad rows. */
 export class CsvReader extends TableReader {
@@ -19,8 +28,7 @@ export class CsvReader extends TableReader {
   #start = "";
 
   constructor(options: CsvOptions, file: string) {
-    const table = { ...options, header: statedNames(options), nullString: nullText(options) };
-    super(table, csvName(file));
+    super(tableOptionsOf(options), csvName(file));
     this.#options = options;
   }
 
@@ -85,7 +93,7 @@ export class CsvReader extends TableReader {
     if (isProse && !this.awaitsHeader && !/.*/.exec(text)![0].includes(delimiter)) {
       throw this.problem(undefined, `it may be one column, or be separated by ${shown(delimiter)}`, SET_DELIMITER);
     }
-    this.#scanner = new Scanner({ ...marks, delimiter, spaced: spaced && this.awaitsHeader }, own ? 2 : 1);
+    this.#scanner = new Scanner({ delimiter, spaced: spaced && this.awaitsHeader, ...marks }, own ? 2 : 1);
     return text.slice(sepLine.length);
   }
 }

@@ -2,12 +2,13 @@ import { choice, integer, Problem } from "caravanserai";
 import { wildcardSource } from "caravanserai/internal";
 import { refused, Batch, bodyName, language, textChunks } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { TreeBuilder, XmlNode } from "caravanserai/xml";
+import { parseDocument, TreeBuilder, XmlNode } from "caravanserai/xml";
 import { asXmlFault } from "./body.ts";
 
 type Matcher = (node: XmlNode) => boolean;
 
 const PIECE = 32 * 1024;
+const MOST_AT_ONCE = 512 * 1024;
 
 /** A name with no prefix matches in any namespace. A prefix that the route does not declare is the document's own. */
 function nameMatcher(name: string, namespaces: Readonly<Record<string, string>>): Matcher {
@@ -108,7 +109,23 @@ export const xtokenize = language({
       yield flush(1);
     }
 
-    if (use === "parts") return (x) => parts(x.copy());
+    /** A small document is quicker to read whole. Nothing for any other, or for one whose fault the stream must place. */
+    function partsAtOnce({ body }: Exchange): string[] | undefined {
+      if (typeof body !== "string" || body.length > MOST_AT_ONCE || group > 1 || mode === "w") return undefined;
+      const found: string[] = [];
+      const search = (node: XmlNode): void => {
+        if (matches(node)) found.push(RENDER[mode]!(node));
+        else for (const element of node.elements) search(element);
+      };
+      try {
+        search(parseDocument(body));
+        return found;
+      } catch {
+        return undefined;
+      }
+    }
+
+    if (use === "parts") return (x) => partsAtOnce(x) ?? parts(x.copy());
     return async (x) => {
       const all: string[] = [];
       for await (const { items } of parts(x)) all.push(...items);

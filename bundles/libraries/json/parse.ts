@@ -13,6 +13,10 @@ const MAY_HAVE_NUMBER_KEY = /\d" ?:/;
 const NUMBER_KEY = /([{,]\s*")(?=[#\\]|\d+"\s*:)(?=(?:[^"\\]|\\.)*"\s*:)/g;
 /** A zero at the end of a fraction, many at its start, or an exponent. */
 const MAY_CHANGE_SPELLING = /[\s:,[]-?\d+(?:\.\d*0(?!\d)|\.0{6}|(?:\.\d+)?[eE])|^-?\d/;
+const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+/** JSON has only this one way to write the mark. */
+const NUMBER_MARK = "\0";
+const WRITTEN_MARK = String.raw`\u0000`;
 const MAX_DEPTH = 1000;
 
 /** `asWritten` is for a document that is passed on, in which `12.50` must stay so. */
@@ -35,24 +39,64 @@ function parseExactly(text: string, file: string, readNumber = parseNumber): unk
   }
 }
 
-/** Most long runs of digits are ids in quotes, or doubles that a program has printed. */
-function losesDigits(text: string): boolean {
+interface Stretch {
+  readonly start: number;
+  readonly digits: string;
+}
+
+/** What a double would change. Most long runs of digits are ids in quotes, or doubles that a program has printed. */
+function longNumbersIn(text: string): Stretch[] {
+  const found: Stretch[] = [];
   EACH_LONG_NUMBER.lastIndex = 0;
   for (let match = EACH_LONG_NUMBER.exec(text); match; match = EACH_LONG_NUMBER.exec(text)) {
     let start = match.index;
     while (start > 0 && IN_NUMBER.test(text[start - 1]!)) start--;
     if (start > 0 && !BEFORE_VALUE.test(text[start - 1]!)) continue;
     const digits = text.slice(start, EACH_LONG_NUMBER.lastIndex);
-    if (Number.isNaN(Number(digits)) || typeof parseNumber(digits) !== "number") return true;
+    if (Number.isNaN(Number(digits)) || typeof parseNumber(digits) !== "number") found.push({ start, digits });
   }
-  return false;
+  return found;
+}
+
+/** Turns up to `most` marked texts back into numbers, and says how many there were. */
+function restoreNumbers(holder: Record<string | number, unknown>, most: number): number {
+  let restored = 0;
+  for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {
+    const value = holder[key];
+    if (typeof value === "object" && value !== null) {
+      restored += restoreNumbers(value as typeof holder, most - restored);
+    } else if (typeof value === "string" && value.startsWith(NUMBER_MARK)) {
+      holder[key] = parseNumber(value.slice(NUMBER_MARK.length));
+      restored++;
+    }
+    if (restored === most) break;
+  }
+  return restored;
+}
+
+/**
+ * The long numbers pass `JSON.parse` as marked texts, which is several times quicker than the exact parser. Digits that
+ * stood inside a text break the JSON that way, and those that stood for a key do not come back, so both throw.
+ */
+function parseAround(numbers: readonly Stretch[], text: string): unknown {
+  if (text.includes(WRITTEN_MARK) || !numbers.every(({ digits }) => JSON_NUMBER.test(digits)))
+    throw new SyntaxError("The numbers cannot be marked.");
+  let marked = "";
+  let end = 0;
+  for (const { start, digits } of numbers) {
+    marked += `${text.slice(end, start)}"${WRITTEN_MARK}${digits}"`;
+    end = start + digits.length;
+  }
+  const holder = { value: JSON.parse(marked + text.slice(end)) as unknown };
+  if (restoreNumbers(holder, numbers.length) < numbers.length) throw new SyntaxError("A number is no value.");
+  return holder.value;
 }
 
 function parseValues(text: string, file: string, numbers: NumberForm): unknown {
   if (numbers === "asWritten" && MAY_CHANGE_SPELLING.test(text)) return parseExactly(text, file, numberAsWritten);
-  if (losesDigits(text)) return parseExactly(text, file);
+  const long = longNumbersIn(text);
   try {
-    return JSON.parse(text);
+    return long.length === 0 ? JSON.parse(text) : parseAround(long, text);
   } catch {
     // Node's own message does not always say where.
     return parseExactly(text, file);

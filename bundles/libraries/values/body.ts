@@ -68,8 +68,8 @@ export async function keepStream(
   source: AsyncIterable<Uint8Array | string>,
   x: { readonly unit: Pick<Exchange["unit"], "afterwards"> },
 ): Promise<Buffer | LazyBody> {
-  const path = temporaryBodyPath();
-  const remove = (): Promise<void> => rm(path, { force: true });
+  let path: string | undefined;
+  const remove = async (): Promise<unknown> => path && rm(path, { force: true });
   let chunks: Uint8Array[] = [];
   let size = 0;
   let written = 0;
@@ -81,6 +81,7 @@ export async function keepStream(
       size += bytes.length;
       if (size - written <= MAX_STREAM_IN_MEMORY) continue;
       await removeOrphanedBodies();
+      path ??= temporaryBodyPath();
       file ??= await open(path, "wx", 0o600);
       await file.appendFile(Buffer.concat(chunks));
       chunks = [];
@@ -92,10 +93,10 @@ export async function keepStream(
     await remove();
     throw error;
   } finally {
-    await file?.close();
+    if (file) await file.close();
   }
   x.unit.afterwards(remove);
-  return fileBody(path, { size });
+  return fileBody(path!, { size });
 }
 
 /** Several items of an async iterable at once, so that `split` pays for one promise and not for one each. */

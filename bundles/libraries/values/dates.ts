@@ -81,7 +81,7 @@ const namerOf = memoize((key) => {
   };
 });
 
-export function zoneNamer(timeZone: string | undefined, style: NameStyle): (date: Date) => string {
+function zoneNamer(timeZone: string | undefined, style: NameStyle): (date: Date) => string {
   // A format keeps the machine's zone as it was when the format was made.
   return namerOf(`${style}\n${timeZone ?? `\n${process.env.TZ}`}`);
 }
@@ -113,6 +113,8 @@ export function dateFormatter(pattern: string, timeZone?: string): (date: Date) 
       name: (long: boolean) => (fixed === undefined ? zoneNamer(timeZone, long ? "long" : "short")(date) : timeZone!),
     };
     const wall = new Date(date.getTime() + offset * 60_000);
-    return parts.map(([field, width]) => field(wall, width, zone)).join("");
+    let text = "";
+    for (const [field, width] of parts) text += field(wall, width, zone);
+    return text;
   };
 }

@@ -4,7 +4,7 @@ import { Problem } from "caravanserai";
 import { permanent, XML_DECLARATION } from "caravanserai/internal";
 import { entriesInOrder, plainDigits } from "caravanserai/json";
 import { bytesView, isLazyBody } from "./body.ts";
-import { zoneNamer } from "./dates.ts";
+import { dateFormatter } from "./dates.ts";
 import { charsetOfBody, decodeText } from "./decoding.ts";
 import { firstParameter, isParameters } from "./parameters.ts";
 
@@ -13,10 +13,7 @@ export function doubleText(value: number): string {
   return Number.isInteger(value) ? `${plainDigits(value)}.0` : plainDigits(value);
 }
 
-function dateText(date: Date): string {
-  const [weekday, month, day, year, time] = date.toString().split(" ");
-  return `${weekday} ${month} ${day} ${time} ${zoneNamer(undefined, "short")(date)} ${year}`;
-}
+const dateText = dateFormatter("EEE MMM dd HH:mm:ss zzz yyyy");
 
 /** The failure of a body that a format or target has no faithful form for. */
 export function unsuitable(

@@ -16,6 +16,11 @@ function isJsonScalar(value: unknown): boolean {
   return typeof value === "string" || typeof value === "boolean" || (Number.isFinite(value) && !Object.is(value, -0));
 }
 
+function isFlatRecord(value: unknown): boolean {
+  if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return false;
+  return Object.values(value).every(isJsonScalar);
+}
+
 function joinRecord(heading: string, text: string, bytes: Buffer): Buffer {
   const headingLength = Buffer.byteLength(heading);
   const record = Buffer.allocUnsafe(HEADING_AT + headingLength + Buffer.byteLength(text) + bytes.length);
@@ -27,7 +32,8 @@ function joinRecord(heading: string, text: string, bytes: Buffer): Buffer {
 export function encodeRecord(map: string, key: string, value: unknown): Buffer {
   const heading = JSON.stringify([map, key]);
   if (Buffer.isBuffer(value)) return joinRecord(heading, String.fromCharCode(BYTES), value);
-  if (isJsonScalar(value)) return joinRecord(heading, String.fromCharCode(JSON_TEXT) + JSON.stringify(value), NO_BYTES);
+  if (isJsonScalar(value) || isFlatRecord(value))
+    return joinRecord(heading, String.fromCharCode(JSON_TEXT) + JSON.stringify(value), NO_BYTES);
   return joinRecord(heading, "", process.getBuiltinModule("node:v8").serialize(value));
 }
 

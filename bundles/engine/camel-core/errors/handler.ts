@@ -2,12 +2,13 @@ import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { clock, flowClock, isOutage, isPermanent, messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
 import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
+import { after } from "../runtime/flow.ts";
 import { noteOutage } from "../runtime/outage-places.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type FailureHandler, type Flow, type StepNode } from "../runtime/step-node.ts";
 import { abandonTransactions } from "../runtime/propagation.ts";
 import { DEAD_LETTER_CAUSE, DEAD_LETTER_ROUTE } from "../spi/extensions.ts";
-import type { Predicate } from "../spi/site.ts";
+import type { Awaitable, Predicate } from "../spi/site.ts";
 import { isInstance } from "caravanserai/values";
 import { closestCatcher, type Catcher } from "./matching.ts";
 import { allowedTries, pauseBefore, type Policy } from "./policy.ts";
@@ -93,9 +94,10 @@ export class ErrorHandler implements FailureHandler {
       this.#noteFailure(x);
       const clause = await closestCatcher(settings.clauses, x.exception, x);
       const { policy } = clause ?? settings;
-      await (clause?.onExceptionOccurred ?? settings.onExceptionOccurred)?.(x);
+      const onExceptionOccurred = clause?.onExceptionOccurred ?? settings.onExceptionOccurred;
+      if (onExceptionOccurred) await onExceptionOccurred(x);
       if (!(await this.#mayRetry(x, policy, clause?.retryWhile ?? settings.retryWhile, tries)))
-        return this.#giveUp(x, clause, policy, tries - 1);
+        return await this.#giveUp(x, clause, policy, tries - 1);
       const pause = Number(x.headers.get("CamelRedeliveryDelay") ?? pauseBefore(policy, tries));
       this.#logRetry(x, policy, tries, pause);
       await (pause > 0 ? flowClock.sleep(pause, x.signal) : yieldToEventLoop());
@@ -113,12 +115,7 @@ export class ErrorHandler implements FailureHandler {
     }
   }
 
-  async #mayRetry(
-    x: RouteExchange,
-    policy: Policy,
-    retryWhile: Predicate | undefined,
-    tries: number,
-  ): Promise<boolean> {
+  #mayRetry(x: RouteExchange, policy: Policy, retryWhile: Predicate | undefined, tries: number): Awaitable<boolean> {
     if (
       isInstance(x.exception, "RollbackExchangeException") ||
       (this.#route.deployment.paused && !policy.allowRedeliveryWhileStopping)
@@ -147,7 +144,7 @@ export class ErrorHandler implements FailureHandler {
     const { watch, root } = this.#route;
     const deadLetter = clause?.flow ? undefined : settings.deadLetter;
     x.recover();
-    const continued = (await clause?.continued?.(x)) === true;
+    const continued = clause?.continued !== undefined && (await clause.continued(x));
     const handled = !continued && (deadLetter !== undefined || (await clause?.handled?.(x)) === true);
     if (continued || (handled && !deadLetter)) {
       // Before the handler's steps change the message.
@@ -164,10 +161,8 @@ export class ErrorHandler implements FailureHandler {
     if (deadLetter && !continued) markDeadLetter(x, this.#route.watch.mask(messageOf(error)));
     const outer = x.handling;
     x.handling = [...(outer ?? []), this];
-    await attempt(async () => {
-      await settings.onPrepareFailure?.(x);
-      await (clause?.flow ?? (continued ? undefined : deadLetter))?.(x);
-    }, x);
+    const steps = clause?.flow ?? (continued ? undefined : deadLetter);
+    await attempt(() => after(settings.onPrepareFailure?.(x), () => steps?.(x)), x);
     x.handling = outer;
     x.properties.delete(DEAD_LETTER_CAUSE);
     x.properties.delete(DEAD_LETTER_ROUTE);

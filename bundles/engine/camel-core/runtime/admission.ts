@@ -135,7 +135,12 @@ function settleAtOnce(x: RouteExchange, route: Route, settle: Settle): void {
   }
 }
 
-/** For a unit whose participants all write to the journal, as its source does. It waits only if the broker makes it. */
+/** Nothing is held, and its commit is at most one write to the journal. */
+function commitsAtOnce(unit: Unit): boolean {
+  return unit.holds === 0 && unit.onlyJournal && (unit.acknowledgesInJournal || unit.failure === undefined);
+}
+
+/** For a unit whose participants all write to the journal. It waits only if the broker makes it. */
 function commitAtOnce(x: RouteExchange): Wait {
   const { unit } = x;
   const adoptRefusal = (): void => {
@@ -184,9 +189,9 @@ export function admitInline(x: RouteExchange, route: Route, flow: Flow, settle?:
     if (settle) settleAtOnce(x, route, settle);
     return undefined;
   }
-  if (routed && unit.acknowledgesInJournal && unit.holds === 0 && unit.onlyJournal) {
-    pending = commitAtOnce(x);
-    if (pending === undefined && x.exception === undefined && !unit.aborted) {
+  if (routed && commitsAtOnce(unit)) {
+    pending = unit.hasParticipants || unit.failure !== undefined ? commitAtOnce(x) : undefined;
+    if (pending === undefined && x.exception === undefined && !unit.aborted && settlesWithoutFlush(unit)) {
       if (unit.journey) remember(x, route, DONE);
       if (settle) settleAtOnce(x, route, settle);
       unit.cleanUp(warner(x));

@@ -20,6 +20,8 @@ export interface Saga {
   /** How many exchanges are in its steps. No call is made before they have left, or it could overtake their work. */
   inside: number;
   timedOut: boolean;
+  /** Some step may have an endpoint for its completion. Most have none, and then need not be read back. */
+  callsOnCompletion: boolean;
   timer: Timer | undefined;
 }
 
@@ -87,6 +89,7 @@ export class Sagas {
     const { id, record } = saga;
     const { open, steps } = this.recover();
     if (step) steps.set(`${id} ${record.steps++}`, step);
+    saga.callsOnCompletion ||= step?.calledFor.includes("completion") === true;
     if (timeoutMs !== undefined) {
       record.deadline = Math.min(record.deadline ?? Infinity, flowClock.now() + timeoutMs);
       this.#watchDeadline(saga);
@@ -113,7 +116,14 @@ export class Sagas {
   }
 
   #remember(id: string, record: SagaRecord): Saga {
-    const saga: Saga = { id, record, inside: 0, timedOut: false, timer: undefined };
+    const saga: Saga = {
+      id,
+      record,
+      inside: 0,
+      timedOut: false,
+      callsOnCompletion: record.steps > 0,
+      timer: undefined,
+    };
     this.#open.set(id, saga);
     return saga;
   }
@@ -142,7 +152,7 @@ export class Sagas {
     if (saga.inside > 0) return;
     while (record.steps > 0) {
       const key = `${id} ${--record.steps}`;
-      const step = steps.get(key);
+      const step = record.decision === "compensation" || saga.callsOnCompletion ? steps.get(key) : undefined;
       steps.delete(key);
       if (!step?.calledFor.includes(record.decision!)) continue;
       record.call = this.#storeCall(step, record.decision!);

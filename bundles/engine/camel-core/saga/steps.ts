@@ -1,5 +1,5 @@
 // What a saga step enlists: its endpoints, and the options that their calls get.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { inspect } from "node:util";
 import { text } from "caravanserai";
 import type { Step } from "caravanserai/routes";
@@ -11,7 +11,7 @@ import { attempt, type Action } from "../runtime/step-node.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { Evaluator } from "../spi/site.ts";
 import { expressionOf, stepKind, type StepKind, type StepSite } from "../spi/step.ts";
-import { encodeMessage } from "../state/stored-message.ts";
+import { captureMessage } from "../state/stored-message.ts";
 import { SAGA_HEADER } from "./header.ts";
 import type { Decision, EnlistedStep } from "./records.ts";
 import { DECISION } from "./sagas.ts";
@@ -55,8 +55,11 @@ async function compileEndpoints(step: Step, uris: Uris, site: StepSite): Promise
 
 /** V8's wire format would not do, since it writes equal values in several ways. */
 function subjectOf(queue: string, call: RouteExchange): string {
-  const options = inspect([...call.headers], { depth: null, maxArrayLength: null, maxStringLength: null });
-  return createHash("sha256").update(`${queue} ${options}`).digest("base64");
+  const headers = [...call.headers];
+  const options = call.headers.every((value) => typeof value === "string")
+    ? JSON.stringify(headers)
+    : inspect(headers, { depth: null, maxArrayLength: null, maxStringLength: null });
+  return hash("sha256", `${queue} ${options}`, "base64");
 }
 
 /** Gives what to enlist for an exchange, or nothing for a step without endpoints. */
@@ -98,6 +101,6 @@ export async function compileEnlisting(
     const subject = hasSubject ? subjectOf(queue!.name, call) : undefined;
     call.trace = x.trace;
     call.headers.set(SAGA_HEADER, sagaId);
-    return { queue: queue!.name, calledFor, subject, message: encodeMessage(call) };
+    return { queue: queue!.name, calledFor, subject, message: captureMessage(call)() };
   };
 }

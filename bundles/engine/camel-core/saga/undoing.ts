@@ -48,6 +48,7 @@ export class Undoing {
 
   /** Waits for those that are being compensated now, other than the exchange's own. */
   waitFor(subject: string, ownId: string, x: RouteExchange): Wait {
+    if (this.#bySubject.size === 0) return undefined;
     const earlier = [...(this.#bySubject.get(subject) ?? [])].filter(({ id }) => id !== ownId);
     if (earlier.length === 0) return undefined;
     const allEnding = async (copy: RouteExchange): Promise<void> => {

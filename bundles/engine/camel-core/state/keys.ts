@@ -1,9 +1,9 @@
-import { clock, forgetOldest, hasSiblings, LRUCache, thisWorker } from "caravanserai/internal";
+import { clock, forgetOldest, hasSiblings, thisWorker } from "caravanserai/internal";
 import { dropKey, type DurableMap } from "caravanserai/journal";
 import type { Exchange } from "caravanserai/routes";
 import { javaError } from "caravanserai/values";
 import type { Awaitable } from "../spi/site.ts";
-import type { RouteStore } from "./store.ts";
+import type { Reservations, RouteStore } from "./store.ts";
 
 const MAX_STORED_KEYS = 1_000_000;
 /** In a worker it costs a call to count the keys. */
@@ -31,27 +31,34 @@ export interface IdempotentRepository {
 
 /** Keeps the most recently seen keys. */
 export class MemoryKeys implements IdempotentRepository {
-  readonly #keys: LRUCache<string, true>;
+  readonly #keys = new Set<string>();
+  /** Kept from one key to the next, since a new one would step over all that were deleted. */
+  #oldest: Iterator<string, undefined> | undefined;
   readonly capacity: number;
 
   constructor(capacity: number) {
     this.capacity = capacity;
-    // By size, since a cache with a `max` takes all its memory at once.
-    this.#keys = new LRUCache({ maxSize: Math.max(1, Math.floor(capacity) || 1), sizeCalculation: () => 1 });
   }
 
   add(key: string): boolean {
-    if (this.#keys.get(key)) return false;
-    this.#keys.set(key, true);
-    return true;
+    const known = this.remove(key);
+    this.#keys.add(key);
+    if (this.#keys.size > this.capacity) {
+      this.#oldest ??= this.#keys.values();
+      this.#keys.delete(this.#oldest.next().value!);
+    }
+    return !known;
   }
 
   contains(key: string): boolean {
     return this.#keys.has(key);
   }
 
-  remove(key: string): void {
-    this.#keys.delete(key);
+  remove(key: string): boolean {
+    const known = this.#keys.delete(key);
+    // An iterator that rests holds on to every table that the set has outgrown since.
+    if (known) this.#oldest = undefined;
+    return known;
   }
 }
 
@@ -60,6 +67,7 @@ export class JournalKeys implements IdempotentRepository {
   readonly #store: RouteStore;
   readonly #name: string;
   readonly #stored: DurableMap<number>;
+  readonly #reserved: Reservations;
   readonly #capacity: number;
   #writes = 0;
 
@@ -67,17 +75,18 @@ export class JournalKeys implements IdempotentRepository {
     this.#store = store;
     this.#name = name;
     this.#stored = store.stateOf("idempotent", name);
+    this.#reserved = store.reservedKeys(name);
     this.#capacity = capacity;
   }
 
   contains(key: string): boolean {
-    return this.#store.reservedKeys.has(`${this.#name}\n${key}`) || this.#stored.has(key);
+    return this.#reserved.has(key) || this.#stored.has(key);
   }
 
   add(key: string, x?: Exchange): Awaitable<boolean> {
     if (hasSiblings) return this.#addAmongWorkers(key, x);
     if (this.contains(key)) return false;
-    this.#store.reservedKeys.set(`${this.#name}\n${key}`, undefined);
+    this.#reserved.set(key, undefined);
     return true;
   }
 
@@ -100,23 +109,22 @@ export class JournalKeys implements IdempotentRepository {
   }
 
   #unreserve(key: string): void {
-    const reservation = `${this.#name}\n${key}`;
-    if (hasSiblings) this.#store.reservedKeys.get(reservation)?.();
-    this.#store.reservedKeys.delete(reservation);
+    if (hasSiblings) this.#reserved.get(key)?.();
+    this.#reserved.delete(key);
   }
 
   /** A duplicate waits for the outcome of a first try in another worker, as it does for one here. */
   #addAmongWorkers(key: string, x: Exchange | undefined): Awaitable<boolean> {
-    const { reservedKeys, neighbours } = this.#store;
+    const { neighbours } = this.#store;
     const reservation = `${this.#name}\n${key}`;
-    if (reservedKeys.has(reservation)) return false;
+    if (this.#reserved.has(key)) return false;
     const release = neighbours.claim(reservation);
     if (!release) return this.#awaitOtherWorker(reservation, x).then(() => this.#addAmongWorkers(key, x));
     if (this.#stored.has(key)) {
       release();
       return false;
     }
-    reservedKeys.set(reservation, release);
+    this.#reserved.set(key, release);
     if (x) keyHolders.add(x.unit);
     return true;
   }

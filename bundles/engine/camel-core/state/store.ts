@@ -14,13 +14,15 @@ const RESERVED_MS = 100;
 export const STATE_KINDS = ["aggregate", "idempotent", "hand-over"] as const;
 export type StateKind = (typeof STATE_KINDS)[number];
 
+/**
+ * Idempotent keys of work in flight. They outlive a redeploy but not a crash, after which that work is done again.
+ * Among several workers each has the function that ends its claim.
+ */
+export type Reservations = Map<string, (() => void) | undefined>;
+
 /** The routes' part of the store that they share with the broker, so that one write can hold both. */
 export class RouteStore {
-  /**
-   * Idempotent keys of work in flight. They outlive a redeploy but not a crash, after which that work is done again.
-   * Among several workers each has the function that ends its claim.
-   */
-  readonly reservedKeys = new Map<string, (() => void) | undefined>();
+  readonly #reservations = new Map<string, Reservations>();
   readonly neighbours: Neighbours;
   readonly #journal: Journal | undefined;
   #store: Store | undefined;
@@ -40,6 +42,11 @@ export class RouteStore {
 
   get congested(): boolean {
     return this.#open.unflushedBytes > MOST_UNFLUSHED_BYTES;
+  }
+
+  reservedKeys(name: string): Reservations {
+    if (!this.#reservations.has(name)) this.#reservations.set(name, new Map());
+    return this.#reservations.get(name)!;
   }
 
   map<T>(name: string): DurableMap<T> {
