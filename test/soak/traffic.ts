@@ -47,7 +47,8 @@ export class Traffic {
   sent = new Set();
   accepted = new Set();
   received = new Set();
-  repeats = 0;
+  /** How many orders each way has delivered again. */
+  repeats = Object.fromEntries(WAYS.map((way) => [way, 0]));
   damaged = [];
   /** Failures of a client while nothing was wrong with the machine. */
   unexcused = [];
@@ -113,7 +114,7 @@ export class Traffic {
     this.#counts[way].received++;
     if (!this.sent.has(id) || text !== orderText(id) || JSON.parse(text).way !== way)
       this.damaged.push(`${way}: ${String(text).slice(0, 80)}`);
-    else if (this.received.has(id)) this.repeats++;
+    else if (this.received.has(id)) this.repeats[way]++;
     else this.received.add(id);
   }
 

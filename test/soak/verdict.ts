@@ -26,7 +26,7 @@ export async function audit({ home, postgres, traffic }) {
       accepted: traffic.accepted.size,
       rows: rows.length,
       delivered: traffic.received.size,
-      "delivered again": traffic.repeats,
+      ...Object.fromEntries(Object.entries(traffic.repeats).map(([way, count]) => [`again by ${way}`, count])),
     },
     faults: [
       ...listed(
