@@ -1,5 +1,5 @@
 // Messages that commit with a route's rows, and leave afterwards. What a crash leaves behind is found by a sweep.
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { hostname } from "node:os";
 import type { BundleContext } from "caravanserai";
@@ -8,12 +8,14 @@ import { clock, messageOf, Mutex, Outage } from "caravanserai/internal";
 import { isOutage, OutboxRelay, type Outbox, type OutboxEntry } from "caravanserai/camel-core";
 import type { DatabaseTransaction, DataSource } from "caravanserai/jdbc";
 import type { Transaction } from "caravanserai/routes";
+import { NAME_LENGTH, Writer, writerOf } from "./outbox-writers.ts";
 import { parkEntry } from "./parked-entries.ts";
 import { firstRows, tableMaker } from "./tables.ts";
 
 const TABLE = "serai_outbox";
 const FORMAT = 1;
 const INSERT = `insert into ${TABLE} (id, format, owner, created_at, target, message) values (?, ?, ?, ?, ?, ?)`;
+const IS_DUE = `format = ${FORMAT} and (owner = ? or created_at < ?)`;
 const SWEEP_EVERY_MS = 5000;
 /** Another container's messages are taken over once they are this old. */
 const ABANDONED_AFTER_MS = 60_000;
@@ -23,9 +25,6 @@ const STOP_GRACE_MS = 1000;
 const MOST_UNCONFIRMED = 1000;
 const NO_CONNECTION = "no route is connected to it";
 
-const PROCESS = randomUUID().slice(0, 18);
-let serial = 0;
-const idOf = (number: number): string => `${PROCESS}-${String(number).padStart(15, "0")}`;
 /** Ids that this process is about to send or to delete. */
 const underWay = new Set<string>();
 
@@ -41,6 +40,7 @@ export class DatabaseOutbox {
   readonly #ctx: BundleContext;
   readonly #owner: string;
   readonly #topic: string;
+  readonly #writer: Writer;
   /** The failed tries of entries whose broker is well. */
   readonly #tries = new Map<string, number>();
   readonly #sending = new Set<Promise<void>>();
@@ -53,6 +53,7 @@ export class DatabaseOutbox {
     this.#ctx = ctx;
     this.#owner = createHash("sha256").update(`${hostname()} ${ctx.home.root}`).digest("hex").slice(0, 32);
     this.#topic = `outbox in ${source.url}`;
+    this.#writer = new Writer(ctx);
     this.ready = tableMaker(source, TABLE, columnsFor);
     const sweep = (): void => {
       if (!this.#sweeps.busy) this.#sweeps.run(() => this.#sweep()).catch((error: unknown) => this.#show(error));
@@ -64,6 +65,7 @@ export class DatabaseOutbox {
       // A full queue may keep a send waiting. It stays in the table for the next start.
       await Promise.race([Promise.all(this.#sending), once(AbortSignal.timeout(STOP_GRACE_MS), "abort")]);
       await this.#deleting;
+      this.#writer.end();
     });
   }
 
@@ -76,7 +78,7 @@ export class DatabaseOutbox {
     };
     transaction.add(relay, "send");
     return (entry) => {
-      const id = idOf(++serial);
+      const id = this.#writer.nextId();
       database.atCommit(INSERT, [id, FORMAT, this.#owner, clock.now(), entry.target, entry.record]);
       underWay.add(id);
       entries.set(id, entry);
@@ -152,16 +154,30 @@ export class DatabaseOutbox {
     if (this.#sent.length > 0) this.#deleting ??= this.#deleteSent();
     await this.#deleting;
     const { family } = await this.#source.ready();
+    const due = [this.#owner, clock.now() - ABANDONED_AFTER_MS];
+    const writer = `substr(id, 1, ${NAME_LENGTH}) as ${family === "oracle" ? '"name"' : "name"}`;
+    const { rows } = await this.#source.query(`select distinct ${writer} from ${TABLE} where ${IS_DUE}`, due);
+    const names = (rows as { name: string }[]).map(({ name }) => name);
+    await this.#writer.withRowsOf(names, async (writers) => {
+      await this.#sendLeftOver(writers, due);
+      // Another process must not find the rows that have just been sent.
+      await this.#deleting;
+    });
+  }
+
+  async #sendLeftOver(writers: ReadonlySet<string>, due: readonly unknown[]): Promise<void> {
+    const { family } = await this.#source.ready();
     // Oracle gives names in capitals, and takes empty text for null.
     const columns = family === "oracle" ? 'id "id", target "target", message "message"' : "id, target, message";
-    const due = `select ${columns} from ${TABLE} where id > ? and format = ${FORMAT} and (owner = ? or created_at < ?) order by id ${firstRows(family, ROWS_A_SWEEP)}`;
+    const page = `select ${columns} from ${TABLE} where id > ? and ${IS_DUE} order by id ${firstRows(family, ROWS_A_SWEEP)}`;
     for (let last = family === "oracle" ? " " : ""; !this.#ctx.scope.closed;) {
       // What is sent and deleted while the query runs must not be taken for left over.
       const before = new Set(underWay);
-      const newest = idOf(serial);
-      const { rows } = await this.#source.query(due, [last, this.#owner, clock.now() - ABANDONED_AFTER_MS]);
+      const { name, newestId } = this.#writer;
+      const { rows } = await this.#source.query(page, [last, ...due]);
+      const isNew = (id: string): boolean => writerOf(id) === name && id > newestId;
       const isLeft = (id: string): boolean =>
-        !before.has(id) && !underWay.has(id) && !(id.startsWith(PROCESS) && id > newest);
+        writers.has(writerOf(id)) && !before.has(id) && !underWay.has(id) && !isNew(id);
       const left = (rows as { id: string; target: string; message: Buffer }[]).filter(({ id }) => isLeft(id));
       for (const { id } of left) underWay.add(id);
       await Promise.all(left.map(({ id, target, message }) => this.#send(id, this.#storedEntry(target, message))));

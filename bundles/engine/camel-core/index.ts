@@ -50,7 +50,7 @@ export { builtInClass } from "./beans/built-in-classes.ts";
 export type { AggregationRepository, StoredInput } from "./state/aggregations.ts";
 export type { IdempotentRepository } from "./state/keys.ts";
 export { currentExchange } from "./runtime/current-exchange.ts";
-export { awaitClaim, claimStored, engineState, stepState, type StepState } from "./state/store.ts";
+export { awaitClaim, claimStored, engineState, holdStored, stepState, type StepState } from "./state/store.ts";
 export { memberReader, NO_MEMBER } from "./simple/navigation.ts";
 // The kit for sources.
 export { parkCopy, type ParkedCopy } from "./sources/parked-copies.ts";

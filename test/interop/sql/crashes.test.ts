@@ -81,6 +81,32 @@ describe("the partner flow on PostgreSQL", () => {
     }
   });
 
+  it("leaves a worker's sends in the outbox to it, and sends those of a writer that has ended", async () => {
+    const box = await startContainer({
+      etc: { "datasource-db.cfg": `url = ${postgres.url}\n`, "workers.cfg": "busy.bundles = partners\n" },
+    });
+    try {
+      await box.deploy("feeder.xml", feeder);
+      await box.deploy("partners.xml", context(partnerRoute({ consumers: 1, once: true })));
+      await until(() => count("serai_outbox").then(String, () => false), "the outbox");
+      // The row of a send then stays in the table, as it always does for a moment.
+      await postgres.query(`create function keep() returns trigger language plpgsql as 'begin raise ''kept''; end';
+        create trigger keep before delete on serai_outbox execute function keep()`);
+      await box.request("direct:in", { body: report(1) });
+      await until(() => depthIn(box, "partnerReplyQueue") === 1);
+      await postgres.query(`insert into serai_outbox
+        select 'zzzzzzzz-zzzz-zzzz-000000000000001', format, owner, created_at, target, message from serai_outbox`);
+
+      const once = '<idempotentConsumer idempotentRepository="jdbc:"><header>id</header><stop/></idempotentConsumer>';
+      await box.deploy("other.xml", context(route("direct:other", once)));
+      await until(() => depthIn(box, "partnerReplyQueue") >= 2, "the row that was left over");
+      expect(depthIn(box, "partnerReplyQueue")).to.equal(2);
+    } finally {
+      await postgres.query("drop function if exists keep cascade");
+      await box.stop();
+    }
+  });
+
   const CHANNEL = '<errorHandler id="park" type="DeadLetterChannel" deadLetterUri="activemq:ActiveMQ.DLQ"/>';
   const PARKERS = {
     "the broker": partnerRoute({ consumers: "1&redeliveryPolicy.maximumRedeliveries=0", once: true }),

@@ -138,6 +138,11 @@ export function claimStored(ctx: BundleContext, key: string): (() => void) | und
   return routeStoreOf(ctx).neighbours.claim(key);
 }
 
+/** `claimStored`, for a key that no other process can know of yet. It also holds against workers that start later. */
+export function holdStored(ctx: BundleContext, key: string): () => void {
+  return routeStoreOf(ctx).neighbours.hold(key);
+}
+
 /** `claimStored`, which waits for the process that has it. */
 export function awaitClaim(ctx: BundleContext, key: string): Promise<() => void> {
   return routeStoreOf(ctx).neighbours.awaitClaim(key);
