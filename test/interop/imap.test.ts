@@ -64,6 +64,15 @@ describe("imap: against Dovecot", () => {
     }),
   );
 
+  it("routes a mail once and parks it, if the server refuses to move it", async () => {
+    await deliver("stuck", plainMail("once"));
+    await flows.deploy(route(at("stuck", "retryDelay=10&moveTo=/no/such"), to("mock:stuck")));
+    await until(async () => (await flows.box.exec("parked:list --json")).includes("cannot be put away"));
+    expect(flows.box.mock("stuck").received).to.have.length(1);
+    await holds("stuck", "INBOX", ["once"]);
+    await flows.box.exec("parked:discard --all");
+  });
+
   it("takes a mail apart: headers, text in its charset, and attachments byte for byte", async () => {
     const large = randomBytes(9_000_001);
     const table = Buffer.from("Größe;1\r\n", "latin1");

@@ -71,6 +71,16 @@ describe("aws2-s3: against Ceph", () => {
     });
   }
 
+  it("routes an object once and parks it, if the account may not delete it", async () => {
+    await bucket("kept", { a: "once" });
+    const Statement = [{ Effect: "Deny", Principal: "*", Action: "s3:DeleteObject", Resource: "arn:aws:s3:::kept/*" }];
+    await s3.putBucketPolicy({ Bucket: "kept", Policy: JSON.stringify({ Version: "2012-10-17", Statement }) });
+    await flows.deploy(route(at("kept", "retryDelay=10"), to("mock:kept")));
+    await until(async () => /cannot be put away.*AccessDenied/s.test(await flows.box.exec("parked:list --json")));
+    expect(flows.box.mock("kept").received).to.have.length(1);
+    await flows.box.exec("parked:discard --all");
+  });
+
   it("moves finished objects, and replaces no older one", async () => {
     await bucket("archive");
     await bucket("drop", { "in/a b+é.csv": "old" });

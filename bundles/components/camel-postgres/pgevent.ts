@@ -4,11 +4,10 @@ import { Problem, text } from "caravanserai";
 import { component, noEffect, NO_THREADS, permanent } from "caravanserai/camel-core";
 import type { Component, Endpoint, RunningSite } from "caravanserai/camel-core";
 import { databaseFor, dataSourceOf, lookUp } from "caravanserai/camel-sql";
-import type { DataSource, DataSources } from "caravanserai/jdbc";
+import { quoteName, type DataSource, type DataSources } from "caravanserai/jdbc";
 import type { Feeds, Reader } from "./feeds.ts";
 import type { Arrival, Intake } from "./intake.ts";
 import { RETRY_OPTIONS } from "./options.ts";
-import { quoteName } from "./quoting.ts";
 
 const LONGEST_CHANNEL = 63;
 const LONGEST_PAYLOAD = 7999;

@@ -1,8 +1,4 @@
-// For the statements that take no parameters: those of a replication connection, and LISTEN.
-
-export function quoteName(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
-}
+// For the statements that take no parameters: those of a replication connection.
 
 /** It means the same under either setting of `standard_conforming_strings`. */
 export function quoteText(text: string): string {

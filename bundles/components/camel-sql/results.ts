@@ -1,6 +1,6 @@
 import { Batch, COLUMN_NAMES, javaError } from "caravanserai/camel-core";
 import { isPermanent, permanent } from "caravanserai/internal";
-import { withoutQuoted, type Dialect, type Result, type Row, type SqlError } from "caravanserai/jdbc";
+import { withoutQuoted, quoteName, type Dialect, type Result, type Row, type SqlError } from "caravanserai/jdbc";
 import { keysInOrder } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 
@@ -60,7 +60,7 @@ export function returningKeys(sql: string, dialect: Dialect, columns: unknown): 
   const names = Array.isArray(columns) ? columns.map(String) : (columns?.toString().split(",") ?? []);
   const quoted = names
     .map((name) => name.trim())
-    .map((name) => (/^[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`));
+    .map((name) => (/^[a-z_]\w*$/i.test(name) ? name : quoteName(name)));
   return `${sql.replace(/;\s*$/, "")}\nreturning ${quoted.join(", ") || "*"}`;
 }
 

@@ -17,7 +17,7 @@ export { combineResults } from "./batches.ts";
 export { findDataSource } from "./commands.ts";
 export { detailsOf as postgresDetailsOf } from "./dialects/postgres-errors.ts";
 export { fromJava } from "./java-settings.ts";
-export { changesRows, isPlainInsert, isQuery, withoutQuoted } from "./sql-text.ts";
+export { changesRows, isPlainInsert, isQuery, quoteName, withoutQuoted } from "./sql-text.ts";
 export { snapshotOf } from "./values.ts";
 
 export async function start(ctx: BundleContext): Promise<void> {

@@ -102,3 +102,8 @@ export function isQuery(sql: string): boolean {
   const code = withoutQuoted(sql);
   return /^[\s(]*(?:select|values|table|with)\b/i.test(code) && !WRITES.test(code) && !/\binto\b/i.test(code);
 }
+
+/** A name as standard SQL quotes it, so that it may hold any character and keeps its letter case. */
+export function quoteName(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}

@@ -1,6 +1,6 @@
 // Flyway's history table, and its lock. Flyway and we can take turns on one database, or run at the same time.
 import { Problem } from "caravanserai";
-import type { Queryable } from "caravanserai/jdbc";
+import { quoteName, type Queryable } from "caravanserai/jdbc";
 import type { Settings } from "./settings.ts";
 
 /** "Flyway" in ASCII. */
@@ -26,10 +26,6 @@ export interface Entry {
 
 export interface StoredEntry extends Entry {
   readonly rank: number;
-}
-
-export function quoteName(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
 }
 
 /** As the history holds it. */

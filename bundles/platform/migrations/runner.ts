@@ -1,9 +1,9 @@
 // Applies what is pending, one file at a time, each under the history's lock.
 import { Problem, type BundleContext } from "caravanserai";
 import { clock, isOutage, messageOf } from "caravanserai/internal";
-import type { DataSource, Session, SqlError } from "caravanserai/jdbc";
+import { quoteName, type DataSource, type Session, type SqlError } from "caravanserai/jdbc";
 import { filled, runnable, type Migration } from "./files.ts";
-import { History, quoteName, type Entry } from "./history.ts";
+import { History, type Entry } from "./history.ts";
 import { pendingMigrations, storedChecksum, type Comparison } from "./plan.ts";
 import type { Settings } from "./settings.ts";
 import { statementsOf, type Statement } from "./statements.ts";

@@ -29,11 +29,16 @@ export async function unpackKaraf() {
   return join(folder, `apache-karaf-${VERSION}`);
 }
 
-/** `exec` gives what a line prints, without colours. */
-export async function startKaraf(home) {
+/** Leaves out SSH, JMX and the port for shutting down, which have fixed numbers. */
+export function closePorts(home) {
   const features = join(home, "etc/org.apache.karaf.features.cfg");
   writeFileSync(features, readFileSync(features, "utf8").replaceAll(/^ +(?:ssh|management)\/.*\n/gm, ""));
   appendFileSync(join(home, "etc/custom.properties"), "\nkaraf.shutdown.port = -1\n");
+}
+
+/** `exec` gives what a line prints, without colours. */
+export async function startKaraf(home) {
+  closePorts(home);
   const env = {
     ...process.env,
     KARAF_EXEC: "exec",

@@ -2,10 +2,9 @@
 import type { BundleContext } from "caravanserai";
 import type { StepState } from "caravanserai/camel-core";
 import { clock, messageOf, type Timer } from "caravanserai/internal";
-import type { DataSource, ServerLink } from "caravanserai/jdbc";
+import { quoteName, type DataSource, type ServerLink } from "caravanserai/jdbc";
 import type { Reader } from "../feeds.ts";
 import type { Intake } from "../intake.ts";
-import { quoteName } from "../quoting.ts";
 import { formatPosition, parsePosition, PgOutput, statusMessage } from "./pgoutput.ts";
 import { Progress } from "./progress.ts";
 import { Replacements } from "./replacements.ts";

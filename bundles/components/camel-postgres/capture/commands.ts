@@ -1,6 +1,5 @@
 import { command, Problem, text, type BundleContext, type Command } from "caravanserai";
-import { findDataSource, type DataSources } from "caravanserai/jdbc";
-import { quoteName } from "../quoting.ts";
+import { findDataSource, quoteName, type DataSources } from "caravanserai/jdbc";
 import {
   checkSlotName,
   dropSlotStatement,

@@ -1,8 +1,8 @@
 // Makes a server ready for a capture: its publication, its slot, and the view from which a snapshot is read.
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import type { ServerLink } from "caravanserai/jdbc";
-import { quoteName, quoteText } from "../quoting.ts";
+import { quoteName, type ServerLink } from "caravanserai/jdbc";
+import { quoteText } from "../quoting.ts";
 import { dropSlotStatement, lockSlot, PUBLICATION_COMMENT, snapshotMark, type CaptureSettings } from "./slots.ts";
 
 const OLDEST_VERSION = 130_000;

@@ -1,7 +1,7 @@
 // A source that first lists what is there, and then fetches each message's content, as from a bucket or a mailbox.
 import type { Values } from "caravanserai";
 import { outcomeOf } from "caravanserai/delivery";
-import { isOutage, isShortage } from "caravanserai/internal";
+import { isOutage, isShortage, messageOf, permanent } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { keepStream, type LazyBody } from "caravanserai/values";
 import type { Consumer, Inlet } from "../spi/component.ts";
@@ -31,6 +31,16 @@ export interface FetchingOptions {
   list(signal: AbortSignal): AsyncIterable<ListedMessage>;
 }
 
+/** A server that is well and refuses this would refuse it again, and each further try would repeat the route's work. */
+async function putAway(listed: ListedMessage, x: Exchange): Promise<void> {
+  try {
+    await listed.acknowledge(x);
+  } catch (error) {
+    if (isOutage(error) || isShortage(error)) throw error;
+    throw permanent(new Error(`It has been routed, but cannot be put away: ${messageOf(error)}`, { cause: error }));
+  }
+}
+
 export function fetchingSource(inlet: Inlet, { kind, origin, options, written, list }: FetchingOptions): Consumer {
   const polled = { kind, origin, retry: doublingRetry(options) };
   const messages = new PolledMessages(inlet, polled);
@@ -42,7 +52,7 @@ export function fetchingSource(inlet: Inlet, { kind, origin, options, written, l
     const x = inlet.createExchange(null);
     const message = (): PolledMessage => {
       const { key, name, location } = listed;
-      return { key, name, location, acknowledge: () => listed.acknowledge(x) };
+      return { key, name, location, acknowledge: () => putAway(listed, x) };
     };
     const releases: (() => unknown)[] = [];
     const keeper = { unit: { afterwards: (release: () => unknown): unknown => releases.push(release) } };
