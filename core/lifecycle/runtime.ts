@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { BundleEvent, Container, Home, Logger, PreparedPart, Problem } from "../api/index.ts";
 import { RevisionStore } from "../bundles/revision-store.ts";
 import { sourceOf } from "../bundles/revision.ts";
@@ -121,6 +122,7 @@ export class Runtime {
       source: sourceOf(revision, record.location),
       origin: pathOfLocation(this.home, record.location),
       cacheFolder: this.revisions.cacheFolder,
+      bytecodeFolder: this.options.ownsProcess && !this.options.scratch ? join(this.home.data, "cache", "bytecode") : undefined,
       console: consoleFor(this.#loggerOf(record, true)),
       providersOf,
       isRetired: (own) => this.#isRetired(own),

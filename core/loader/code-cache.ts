@@ -18,7 +18,10 @@ const CODE_FORMAT = 2;
 function shippedCode({ root, manifest }: Revision): Code {
   const read = (name: string): string => readFileSync(join(root, name), "utf8");
   return {
-    code: read("code.js"),
+    // V8 keeps a copy of its own.
+    get code() {
+      return read("code.js");
+    },
     imports: manifest.compiledImports as CompiledImport[],
     files: [],
     map: () => read("code.js.map"),

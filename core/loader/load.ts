@@ -1,5 +1,5 @@
 import { createRequire, isBuiltin } from "node:module";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import * as api from "../api/index.ts";
 import * as internal from "../internal/index.ts";
 import { isScript } from "../bundles/artifact.ts";
@@ -25,6 +25,8 @@ export interface LoadHost extends WiringRules<Load> {
   readonly record: BundleRecord;
   readonly source: api.BundleSource;
   readonly cacheFolder: string;
+  /** Where the shipped bundles' bytecode is kept. Absent for a container that is not started again. */
+  readonly bytecodeFolder?: string | undefined;
   readonly console: Console;
   /** The file or folder that the user edits, if that is on this machine. */
   readonly origin: string | undefined;
@@ -265,7 +267,7 @@ export class Load implements CodeOwner {
     await this.#preload(trail);
     await files.prepare((this.#code?.files ?? []).map((file) => join(root, file)));
     let code = this.#code?.code ?? "";
-    const { origin = root } = this.host;
+    const { origin = root, bytecodeFolder } = this.host;
     const originOf = (path: string): string =>
       path === this.revision.loneFile && origin !== root ? origin : join(origin, path);
     // A library from a registry may be large, and is seldom stepped through.
@@ -278,6 +280,7 @@ export class Load implements CodeOwner {
       this.#globals,
       files.forCompiledCode,
       files.requireFrom(join(root, "package.json")),
+      shipped && bytecodeFolder !== undefined ? join(bytecodeFolder, basename(root)) : undefined,
     );
   }
 }

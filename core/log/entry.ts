@@ -1,5 +1,6 @@
 // Turns the arguments of a call to a logger into the text of an entry.
 import { createRequire } from "node:module";
+import { format } from "node:util";
 import type { pino as Pino } from "pino";
 import { isProblem, type LogEntry } from "../api/index.ts";
 import { explain, isSecretKey, MASK, messageOf } from "../internal/index.ts";
@@ -11,6 +12,15 @@ export type EntryText = Pick<LogEntry, "message" | "stack" | "fields">;
 const MAX_LENGTH = 65_536;
 /** Text is masked this far past the cut, so that a secret which straddles it is still recognised. */
 const MASKED_BEYOND = 8192;
+
+/** Most calls only put texts and numbers into a text. They need not load pino, nor pass through JSON. */
+function plainlyFormatted([template, ...values]: readonly unknown[]): string | undefined {
+  if (typeof template !== "string") return undefined;
+  const marks = template.match(/%.?/gs) ?? [];
+  const fits = (value: unknown, index: number): boolean =>
+    typeof value === "string" ? marks[index] === "%s" : Number.isSafeInteger(value) && /%[sd]/.test(marks[index]!);
+  return marks.length === values.length && values.every(fits) ? format(template, ...values) : undefined;
+}
 
 export class EntryReader {
   readonly #masker: Masker;
@@ -33,6 +43,8 @@ export class EntryReader {
   #read(call: readonly unknown[]): EntryText {
     const [first, second] = call;
     if (call.length === 1 && typeof first === "string") return { message: this.#safe(first) };
+    const plain = plainlyFormatted(call);
+    if (plain !== undefined) return { message: this.#safe(plain) };
     // pino would drop the error in `log.error("It failed", error)`.
     const errorLast = call.length === 2 && typeof first === "string" && !first.includes("%") && second instanceof Error;
     if (errorLast) return this.#read([second, first]);
