@@ -122,7 +122,8 @@ export class Runtime {
       source: sourceOf(revision, record.location),
       origin: pathOfLocation(this.home, record.location),
       cacheFolder: this.revisions.cacheFolder,
-      bytecodeFolder: this.options.ownsProcess && !this.options.scratch ? join(this.home.data, "cache", "bytecode") : undefined,
+      bytecodeFolder:
+        this.options.ownsProcess && !this.options.scratch ? join(this.home.data, "cache", "bytecode") : undefined,
       console: consoleFor(this.#loggerOf(record, true)),
       providersOf,
       isRetired: (own) => this.#isRetired(own),

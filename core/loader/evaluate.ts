@@ -11,12 +11,7 @@ export type Globals = Readonly<Record<string, unknown>>;
 export type EntryLoaders = Record<string, () => Promise<Exports>>;
 
 /** Makes a function of `source`. The globals form a scope around it, so it is free to declare the same names. */
-export function compileBody(
-  head: string,
-  source: string,
-  filename: string,
-  globals: Globals,
-): Body {
+export function compileBody(head: string, source: string, filename: string, globals: Globals): Body {
   // The head shares the first line, since debuggers cannot take a script that starts above line 1.
   const outer = compileFunction(`return ${head}${source}\n}`, Object.keys(globals), {
     filename,

@@ -7,22 +7,12 @@
 //   (readLock=markerFile, tempPrefix), and with its defaults, which have neither. Five rounds, after three to warm up.
 // - Split: a log of 50 MB goes through a streaming split whose step cuts each line into 11 fields. The count is checked.
 import { randomUUID } from "node:crypto";
-import {
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { temporaryFolder, until, writeFiles } from "../support/index.ts";
-import { LINES_IN_50_MB, logText } from "./log-lines.ts";
+import { LINES_IN_50_MB, logText, throughRoute } from "./log-lines.ts";
 import { inTurns, percentile } from "./rounds.ts";
-import { CAMEL, isChosen, memoryOf, routeOf, SCALE, sendTo, startCamel, startOurs } from "./servers.ts";
+import { appears, CAMEL, isChosen, memoryOf, routeOf, SCALE, sendTo, startCamel, startOurs } from "./servers.ts";
 import { slowFlush } from "./slow-flush.ts";
 
 const FILES = Math.ceil(3000 * SCALE);
@@ -30,14 +20,6 @@ const POLL = "initialDelay=0&delay=10";
 const OUR_POLL = `${POLL}&readLockCheckInterval=10`;
 const names = Array.from({ length: FILES }, (_, index) => `order-${String(index).padStart(5, "0")}.txt`);
 const contentOf = (name) => name.padEnd(1024, ".");
-
-async function appears(path) {
-  const deadline = performance.now() + 60_000;
-  while (!existsSync(path)) {
-    if (performance.now() > deadline) throw new Error(`${path} has not appeared.`);
-    await sleep(2);
-  }
-}
 
 /** The new folder takes the place of the empty one, so that all its files arrive in one moment. */
 async function throughFolders(home, from, to) {
@@ -109,21 +91,6 @@ const CAMELS_SPLIT = [
   ),
 ];
 
-let splits = 0;
-
-async function splitOnce({ home }, log, lines) {
-  const name = `${++splits}.log`;
-  mkdirSync(join(home, "in"), { recursive: true });
-  const began = performance.now();
-  linkSync(log, join(home, "in", name));
-  await appears(join(home, "out", name));
-  const elapsed = performance.now() - began;
-  const counted = Number(readFileSync(join(home, "out", name), "utf8"));
-  if (counted !== lines) throw new Error(`${counted} of ${lines} lines were counted.`);
-  await until(() => !existsSync(join(home, "in", name)));
-  return { value: elapsed / 1000 };
-}
-
 async function* split() {
   const lines = Math.ceil(LINES_IN_50_MB * SCALE);
   const log = join(temporaryFolder(), "perf.log");
@@ -131,7 +98,7 @@ async function* split() {
   const ours = await startOurs({ "deploy/split.ts": OUR_SPLIT });
   const camel = await startCamel(CAMELS_SPLIT, { classes: ["CutLine.java"] });
   try {
-    const contenders = { ours: () => splitOnce(ours, log, lines), camel: () => splitOnce(camel, log, lines) };
+    const contenders = { ours: () => throughRoute(ours, log, lines), camel: () => throughRoute(camel, log, lines) };
     await inTurns(contenders, { rounds: 4 });
     const figures = await inTurns(contenders);
     const name = "Streaming split of 50 MB";

@@ -1,7 +1,8 @@
 // `serai server` and Camel's own main, each on a folder that holds the same YAML routes.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { classPathOf } from "../interop/peers/maven.ts";
 import { startProcess } from "../interop/peers/process.ts";
 import { temporaryFolder } from "../support/index.ts";
@@ -50,3 +51,11 @@ export async function startOurs(files, { env } = {}) {
 
 export const routeOf = (uri, ...steps) => ({ route: { from: { uri, steps } } });
 export const sendTo = (uri) => ({ to: { uri } });
+
+export async function appears(path) {
+  const deadline = performance.now() + 60_000;
+  while (!existsSync(path)) {
+    if (performance.now() > deadline) throw new Error(`${path} has not appeared.`);
+    await sleep(2);
+  }
+}

@@ -58,9 +58,7 @@ export function returningKeys(sql: string, dialect: Dialect, columns: unknown): 
   if (dialect.family !== "postgres" || /\breturning\b/i.test(code) || !/^\s*(?:insert|update)\b/i.test(code))
     return sql;
   const names = Array.isArray(columns) ? columns.map(String) : (columns?.toString().split(",") ?? []);
-  const quoted = names
-    .map((name) => name.trim())
-    .map((name) => (/^[a-z_]\w*$/i.test(name) ? name : quoteName(name)));
+  const quoted = names.map((name) => name.trim()).map((name) => (/^[a-z_]\w*$/i.test(name) ? name : quoteName(name)));
   return `${sql.replace(/;\s*$/, "")}\nreturning ${quoted.join(", ") || "*"}`;
 }
 
