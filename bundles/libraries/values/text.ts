@@ -35,10 +35,13 @@ export function isRow(value: unknown): value is object {
   return !(Symbol.toStringTag in value) && Object.keys(value).length > 0;
 }
 
-const contents = new WeakMap<object, () => string>();
+const contents = new WeakMap<object, (value: object) => string>();
 
-/** Gives an object that was read from XML the way back, for wherever text or bytes are needed. */
-export function declareXml(value: object, write: () => string): void {
+/**
+ * Gives an object that was read from XML the way back, for wherever text or bytes are needed. `write` must not hold the
+ * object: V8's quick collections keep whatever a WeakMap's values reach, so every message would grow old.
+ */
+export function declareXml(value: object, write: (value: object) => string): void {
   contents.set(value, write);
 }
 
@@ -58,7 +61,7 @@ function objectText(value: object, charset: string | undefined): string {
   if (isList(value)) return `[${Array.from(value, inner).join(", ")}]`;
   if (value instanceof Date) return dateText(value);
   if (value instanceof Error) return `${(value as { javaClass?: string }).javaClass ?? value.name}: ${value.message}`;
-  if (contents.has(value)) return contents.get(value)!();
+  if (contents.has(value)) return contents.get(value)!(value);
   if (isRow(value)) {
     const entries = entriesInOrder(value).map(([key, item]) => `${inner(key)}=${inner(item)}`);
     return `{${entries.join(", ")}}`;

@@ -7,6 +7,6 @@ export * from "./names.ts";
 export { readContent, readElement, type ReadSettings } from "./read.ts";
 export * from "./roots.ts";
 export { schemaSetOf } from "./schema-set.ts";
-export { parseSimple } from "./simple-types.ts";
+export { parserOf } from "./simple-types.ts";
 export { writeElement, type WriteSettings } from "./write.ts";
 export { Schemas } from "./xsd.ts";

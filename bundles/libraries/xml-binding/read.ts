@@ -13,38 +13,20 @@ import {
   type ComplexType,
   type Field,
   type Group,
+  type QName,
   type Type,
 } from "./model.ts";
 import { parseExpandedName, resolveName } from "./names.ts";
-import { builtInType, parseSimple } from "./simple-types.ts";
+import { planOf, type ReadingPlan, type Slot } from "./reading-plan.ts";
+import { builtInType, parserOf } from "./simple-types.ts";
 
 export interface ReadSettings {
   /** An element that the type does not have is refused, as CXF does. JAXB alone skips it. */
   readonly strict: boolean;
 }
 
-interface Slot {
-  readonly field: Field;
-  readonly group?: Group;
-}
-
-/** By local name. */
-const slotsByType = new WeakMap<ComplexType, Map<string, Slot[]>>();
-
-function slotsOf(type: ComplexType): Map<string, Slot[]> {
-  const known = slotsByType.get(type);
-  if (known) return known;
-  const slots = new Map<string, Slot[]>();
-  for (const child of type.children) {
-    const own = child.kind === "field" ? [{ field: child }] : child.members.map((field) => ({ field, group: child }));
-    for (const slot of own) {
-      const name = slot.field.wrapper ?? slot.field.name;
-      slots.set(name, [...(slots.get(name) ?? []), slot]);
-    }
-  }
-  slotsByType.set(type, slots);
-  return slots;
-}
+const NIL: QName = { name: "nil", namespace: XSI };
+const STATED_TYPE: QName = { name: "type", namespace: XSI };
 
 function pathOf(node: XmlNode): string {
   const { parent, kind, name } = node;
@@ -62,7 +44,7 @@ export function unmarshalError(node: XmlNode, complaint: string): unknown {
 function readText(node: XmlNode, type: Type, text: string): unknown {
   if (type.kind !== "simple") return text;
   if (type.base === "QName") return expandedName(resolveName(text, node.kind === "element" ? node : node.parent!));
-  const value = parseSimple(type, text);
+  const value = parserOf(type)(text);
   if (value !== undefined) return value;
   // Many senders write an empty element for a number or a date that they do not have.
   if (text.trim() === "") return null;
@@ -80,50 +62,70 @@ function readWrapped(wrapper: XmlNode, field: Field, settings: ReadSettings): un
   return wrapper.elements.filter((item) => sameName(item, field)).map((item) => readElement(item, field, settings));
 }
 
-function put(object: Record<string, unknown>, { key, many }: Field | Group, value: unknown, node: XmlNode): void {
-  if (!Object.hasOwn(object, key)) object[key] = many ? [value] : value;
+type Fields = Record<string, unknown>;
+
+/** A key may be the name of what every object has, such as "constructor". */
+function has(object: Fields, key: string): boolean {
+  return object[key] !== undefined && (Array.isArray(object[key]) || Object.hasOwn(object, key));
+}
+
+function put(object: Fields, { key, many }: Slot | Group, value: unknown, node: XmlNode): void {
+  if (!has(object, key)) object[key] = many ? [value] : value;
   else if (many) (object[key] as unknown[]).push(value);
   // JAXB would keep the last one and lose the others.
   else throw unmarshalError(node, "is repeated, and may stand only once");
 }
 
-function readChildren(node: XmlNode, type: ComplexType, object: Record<string, unknown>, settings: ReadSettings): void {
-  const slots = slotsOf(type);
-  let mixed: Group | undefined;
-  let open: Group | undefined;
-  for (const child of type.children) {
-    if (child.kind === "group" && child.isMixed) mixed = child;
-    if (child.kind === "group" && child.takesAny) open ??= child;
-  }
+function readSlot(node: XmlNode, { field, parse }: Slot, settings: ReadSettings): unknown {
+  const text = node.attributes.length === 0 ? node.bareText : undefined;
+  const value = parse && text !== undefined ? parse(text) : undefined;
+  return value ?? readElement(node, field, settings);
+}
+
+function readChildren(
+  node: XmlNode,
+  type: ComplexType,
+  plan: ReadingPlan,
+  object: Fields,
+  settings: ReadSettings,
+): void {
+  const { elements, mixed, open } = plan;
   for (const child of node.children) {
-    if (child.kind === "text" && mixed) put(object, mixed, child.value, child);
+    if (mixed && child.kind === "text") put(object, mixed, child.value, child);
     if (child.kind !== "element") continue;
-    const namesakes = slots.get(child.name);
-    const slot = namesakes?.find(({ field }) => field.namespace === child.namespace);
-    if (slot?.group) put(object, slot.group, { [slot.field.key]: readElement(child, slot.field, settings) }, child);
-    else if (slot?.field.wrapper !== undefined) object[slot.field.key] = readWrapped(child, slot.field, settings);
-    else if (slot) put(object, slot.field, readElement(child, slot.field, settings), child);
+    const first = elements.get(child.name);
+    let slot = first;
+    while (slot && slot.namespace !== child.namespace) slot = slot.namesake;
+    if (slot?.group) put(object, slot, { [slot.field.key]: readSlot(child, slot, settings) }, child);
+    else if (slot?.isWrapped) object[slot.key] = readWrapped(child, slot.field, settings);
+    else if (slot) put(object, slot, readSlot(child, slot, settings), child);
     else if (open) put(object, open, child.clone(), child);
     // A known name in another namespace is a slip that would leave the whole object empty.
-    else if (settings.strict || namesakes) throw unexpected(child, elementsOf(type));
+    else if (settings.strict || first) throw unexpected(child, elementsOf(type));
   }
-  for (const child of type.children) {
-    const isList = child.many && (child.kind === "group" || child.wrapper === undefined);
-    if (isList && !Object.hasOwn(object, child.key)) object[child.key] = [];
-  }
+  for (const key of plan.lists) if (!has(object, key)) object[key] = [];
+}
+
+function attributeOf(node: XmlNode, { name, namespace }: QName): XmlNode | undefined {
+  for (const attribute of node.attributes)
+    if (attribute.name === name && attribute.namespace === namespace) return attribute;
+  return undefined;
 }
 
 function readObject(node: XmlNode, type: ComplexType, isDerived: boolean, settings: ReadSettings): object {
-  const object: Record<string, unknown> = {};
+  const plan = planOf(type);
+  const object: Fields = {};
+  // First, while all objects are still of one shape.
+  declareClass(object, type.className);
   if (isDerived) object[TYPE_KEY] = type.name;
   if (type.text) object[type.text.key] = readText(node, type.text.type, node.text);
-  else readChildren(node, type, object, settings);
-  for (const field of type.attributes) {
-    const attribute = node.attributes.find((candidate) => sameName(candidate, field));
-    if (attribute) object[field.key] = readText(attribute, field.type, attribute.value);
-    else if (field.fallback !== undefined) object[field.key] = readText(node, field.type, field.fallback);
+  else readChildren(node, type, plan, object, settings);
+  for (const slot of plan.attributes) {
+    const { field, key, parse } = slot;
+    const attribute = attributeOf(node, slot);
+    if (attribute) object[key] = parse?.(attribute.value) ?? readText(attribute, field.type, attribute.value);
+    else if (field.fallback !== undefined) object[key] = readText(node, field.type, field.fallback);
   }
-  declareClass(object, type.className);
   return object;
 }
 
@@ -137,14 +139,14 @@ function readAny(node: XmlNode, stated: string | undefined): unknown {
 
 /** The value of an element, whatever its name. */
 export function readContent(node: XmlNode, type: Type, settings: ReadSettings, fallback?: string): unknown {
-  const hasAttributes = node.attributes.length > 0;
-  if (hasAttributes && /^\s*(true|1)\s*$/.test(node.attribute("nil", XSI) ?? "")) return null;
+  const nil = attributeOf(node, NIL);
+  if (nil && /^\s*(true|1)\s*$/.test(nil.value)) return null;
   if (type.kind === "simple") {
-    const nested = node.children.find(({ kind }) => kind === "element");
+    const nested = node.elements[0];
     if (nested) throw unexpected(nested, []);
     return readText(node, type, node.text || (fallback ?? ""));
   }
-  const written = hasAttributes ? node.attribute("type", XSI) : undefined;
+  const written = attributeOf(node, STATED_TYPE)?.value;
   const stated = written === undefined ? undefined : resolveName(written, node);
   if (type.kind === "any") return readAny(node, stated && expandedName(stated));
   const actual = stated ? familyOf(type).find((candidate) => sameName(candidate, stated)) : type;

@@ -11,11 +11,15 @@ const DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>';
 const rootsOfValues = new WeakMap<object, Field>();
 const rootsOfClasses = new WeakMap<LaidOut, Field | undefined>();
 
+function documentWriter(root: Field): (value: object) => string {
+  return (value) => `${DECLARATION}\n${writeElement(root, value, { indented: true })}\n`;
+}
+
 /** As in Camel, the object then becomes that document wherever text is needed. */
 export function rememberRoot(value: unknown, root: Field | undefined): void {
   if (!root || !isPlainObject(value)) return;
   rootsOfValues.set(value, root);
-  declareXml(value, () => `${DECLARATION}\n${writeElement(root, value, { indented: true })}\n`);
+  declareXml(value, documentWriter(root));
 }
 
 /** Reads the element of a whole document or message, and remembers it for writing the result. */

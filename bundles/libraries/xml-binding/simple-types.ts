@@ -1,5 +1,5 @@
 // XML Schema's built-in types. Dates and times stay text, which keeps their zone and their precision.
-import { numberAsWritten, plainDigits } from "caravanserai/json";
+import { ExactNumber, numberAsWritten, plainDigits } from "caravanserai/json";
 import { ANY_NUMBER, bytesView, doubleText, fieldText, isNumeric, toText, wholeNumber } from "caravanserai/values";
 import type { SimpleType } from "./model.ts";
 
@@ -11,18 +11,35 @@ interface Codec {
 }
 
 const MAX_DIGITS = 1000;
+const SAFE_DIGITS = 15;
+const ZERO = 0x30;
 const PLAIN_DECIMAL = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/;
 const BOOLEANS = new Map(Object.entries({ true: true, 1: true, false: false, 0: false }));
 const SPECIAL_FLOATS = new Map(Object.entries({ INF: Infinity, "+INF": Infinity, "-INF": -Infinity, NaN }));
 const DAY = String.raw`-?\d{4,9}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])`;
 const TIME = String.raw`([01]\d|2[0-4]):[0-5]\d:[0-6]\d(\.\d+)?`;
 
+/** Digits alone, and too few to lose any. */
+function shortNumber(text: string): number | undefined {
+  if (text.length === 0 || text.length > SAFE_DIGITS) return undefined;
+  let value = 0;
+  for (let index = 0; index < text.length; index++) {
+    const digit = text.charCodeAt(index) - ZERO;
+    if (digit < 0 || digit > 9) return undefined;
+    value = value * 10 + digit;
+  }
+  return value;
+}
+
+function longNumber(text: string): number | bigint | undefined {
+  return /^[+-]?\d+$/.test(text) && text.length <= MAX_DIGITS ? wholeNumber(text.replace("+", "")) : undefined;
+}
+
 function whole(min = -Infinity, max = Infinity): Codec {
   return {
     parse(text) {
-      if (!/^[+-]?\d+$/.test(text) || text.length > MAX_DIGITS) return undefined;
-      const value = wholeNumber(text.replace("+", ""));
-      return value >= min && value <= max ? value : undefined;
+      const value = shortNumber(text) ?? longNumber(text);
+      return value !== undefined && value >= min && value <= max ? value : undefined;
     },
     print: (value) =>
       Number.isSafeInteger(value) && Number(value) >= min && Number(value) <= max ? String(value) : undefined,
@@ -61,7 +78,9 @@ const float: Codec = {
 
 const decimal: Codec = {
   parse(text) {
-    if (text.length <= MAX_DIGITS && PLAIN_DECIMAL.test(text)) return numberAsWritten(text);
+    if (text.length <= MAX_DIGITS && PLAIN_DECIMAL.test(text))
+      // No number is spelt like 12.50, so there is no need to make one and compare.
+      return text.endsWith("0") && text.includes(".") ? new ExactNumber(text) : numberAsWritten(text);
     const [, sign, digits, fraction] = /^(?=.*\d)(?:\+|(-))?(\d*)(?:\.(\d*))?$/.exec(text) ?? [];
     if (digits === undefined || text.length > MAX_DIGITS) return undefined;
     return numberAsWritten(`${sign ?? ""}${digits.replace(/^0+/, "") || "0"}${fraction ? `.${fraction}` : ""}`);
@@ -111,23 +130,30 @@ export function builtInType(name: string): SimpleType | undefined {
   return TEXT_TYPES.has(name) || CODECS.has(name) ? { kind: "simple", base: name } : undefined;
 }
 
-function parseOne(base: string, text: string): unknown {
-  if (base === "string" || base === "anySimpleType") return text;
+/** Gives undefined for text that is no value of the type. */
+export type Parser = (text: string) => unknown;
+/** Gives undefined for a value that the type has no text for. Text is taken if the type could read it. */
+export type Printer = (value: unknown) => string | undefined;
+
+function parserOfOne(base: string): Parser {
+  if (base === "string" || base === "anySimpleType") return (text) => text;
   const codec = CODECS.get(base);
-  if (codec) return codec.parse(text.trim());
-  return base === "normalizedString" ? text.replaceAll(/[\t\n\r]/g, " ") : text.trim().replaceAll(/[ \t\n\r]+/g, " ");
+  if (codec) return (text) => codec.parse(text.trim());
+  if (base === "normalizedString") return (text) => text.replaceAll(/[\t\n\r]/g, " ");
+  return (text) => text.trim().replaceAll(/[ \t\n\r]+/g, " ");
 }
 
-/** Undefined for text that is no value of the type. */
-export function parseSimple({ base, isList }: SimpleType, text: string): unknown {
-  if (!isList) return parseOne(base, text);
-  const items = (text.match(/\S+/g) ?? []).map((item) => parseOne(base, item));
-  return items.includes(undefined) ? undefined : items;
+export function parserOf({ base, isList }: SimpleType): Parser {
+  const parse = parserOfOne(base);
+  if (!isList) return parse;
+  return (text) => {
+    const items = (text.match(/\S+/g) ?? []).map((item) => parse(item));
+    return items.includes(undefined) ? undefined : items;
+  };
 }
 
-function printOne(base: string, value: unknown): string | undefined {
-  if (base === "string" && typeof value === "string") return value;
-  const codec = CODECS.get(base);
+function printOne(codec: Codec | undefined, value: unknown): string | undefined {
+  if (!codec && typeof value === "string") return value;
   const printed = codec?.print?.(value);
   if (printed !== undefined) return printed;
   const isScalar = typeof value !== "object" || isNumeric(value);
@@ -136,9 +162,12 @@ function printOne(base: string, value: unknown): string | undefined {
   return !codec || codec.parse(text.trim()) !== undefined ? text : undefined;
 }
 
-/** Undefined for a value that the type has no text for. Text is taken if the type could read it. */
-export function printSimple({ base, isList }: SimpleType, value: unknown): string | undefined {
-  if (!isList || !Array.isArray(value)) return printOne(isList ? "string" : base, value);
-  const items = value.map((item) => printOne(base, item));
-  return items.includes(undefined) ? undefined : items.join(" ");
+export function printerOf({ base, isList }: SimpleType): Printer {
+  const codec = CODECS.get(base);
+  if (!isList) return (value) => printOne(codec, value);
+  return (value) => {
+    if (!Array.isArray(value)) return printOne(undefined, value);
+    const items = value.map((item) => printOne(codec, item));
+    return items.includes(undefined) ? undefined : items.join(" ");
+  };
 }

@@ -10,7 +10,7 @@ import {
   toText,
   unsuitable,
 } from "caravanserai/values";
-import { escapeAttribute, escapeText, isXmlNode, parseDocument } from "caravanserai/xml";
+import { escapeAttribute, escapeText, isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 import {
   familyOf,
   keysOf,
@@ -25,7 +25,8 @@ import {
   type Type,
 } from "./model.ts";
 import { parseExpandedName } from "./names.ts";
-import { printSimple } from "./simple-types.ts";
+import { printerOf } from "./simple-types.ts";
+import { Member, planOf, type Tags, type WritingPlan } from "./writing-plan.ts";
 
 export interface WriteSettings {
   /** Puts each element on a line of its own. */
@@ -93,12 +94,15 @@ class Writer {
     let declarations = "";
     for (const [name, text] of Object.entries(this.#settings.instanceAttributes ?? {}))
       if (text !== undefined) declarations += ` ${this.#prefixed({ name, namespace: XSI })}="${escapeAttribute(text)}"`;
-    const xml = this.#element(root, value, this.#settings.indented ? "\n" : "");
-    const nameEnd = this.#name(root).length + 1;
+    if (root.type.kind === "any" && isXmlNode(value)) return renamed(value, root);
+    const member = new Member(root);
+    const tags = member.tags(this.#name(root));
+    // The declarations are known only afterwards, and cutting the text to put them in would copy all of it.
+    const rest = this.#afterName(member, tags, value, this.#settings.indented ? "\n" : "");
     if (this.#defaultNamespace !== "") declarations += ` xmlns="${escapeAttribute(this.#defaultNamespace)}"`;
     for (const [namespace, prefix] of this.#prefixes)
       declarations += ` xmlns:${prefix}="${escapeAttribute(namespace)}"`;
-    return xml.slice(0, nameEnd) + declarations + xml.slice(nameEnd);
+    return tags.start + declarations + rest;
   }
 
   #refuse(complaint: string, hint: string): never {
@@ -124,36 +128,47 @@ class Writer {
   }
 
   #text(type: SimpleType, value: unknown): string {
-    const text = printSimple(type, value);
+    const text = printerOf(type)(value);
     if (text === undefined)
       this.#refuse(`is ${shown(value)}, which is no ${type.base}`, "Give it a value of that type.");
     if (type.base === "QName") return this.#prefixed(parseExpandedName(text));
     return this.#settings.filtersCharacters ? text.replace(NOT_XML, " ") : text;
   }
 
+  /** The text of a simple member. What its printer cannot do alone, refusals included, takes the long way. */
+  #textOf({ field, key, print }: Member, value: unknown): string {
+    const printed = this.#settings.filtersCharacters ? undefined : print?.(value);
+    if (printed !== undefined) return printed;
+    this.#path.push(key);
+    const text = this.#text(field.type as SimpleType, value);
+    this.#path.pop();
+    return text;
+  }
+
   /** `newline` is what comes before this element's end tag: nothing, or a line break and the indent. */
-  #element(field: Field, value: unknown, newline: string): string {
-    const { type } = field;
-    const name = this.#name(field);
-    if (isNothing(value)) return `<${name} ${this.#prefixed({ name: "nil", namespace: XSI })}="true"/>`;
-    if (this.#path.push(field.key) > MAX_DEPTH) this.#refuse("holds itself", "XML has no form for a circle.");
-    let xml: string;
-    if (type.kind === "simple") xml = `<${name}>${escapeText(this.#text(type, value))}</${name}>`;
-    else xml = type.kind === "any" ? this.#any(field, value) : this.#object(name, type, value, newline);
+  #element(member: Member, value: unknown, newline: string): string {
+    const tags = member.tags(this.#name(member));
+    if (member.print && !isNothing(value)) return tags.open + escapeText(this.#textOf(member, value)) + tags.close;
+    const { field } = member;
+    if (field.type.kind === "any" && isXmlNode(value)) return renamed(value, field);
+    return tags.start + this.#afterName(member, tags, value, newline);
+  }
+
+  /** An element from behind its name in the start tag. */
+  #afterName(member: Member, tags: Tags, value: unknown, newline: string): string {
+    const { type } = member.field;
+    if (isNothing(value)) return ` ${this.#prefixed({ name: "nil", namespace: XSI })}="true"/>`;
+    if (type.kind === "simple") return `>${escapeText(this.#textOf(member, value))}${tags.close}`;
+    if (this.#path.push(member.key) > MAX_DEPTH) this.#refuse("holds itself", "XML has no form for a circle.");
+    const xml = type.kind === "any" ? this.#anyValue(tags, value) : this.#object(tags, type, value, newline);
     this.#path.pop();
     return xml;
   }
 
-  #any(field: Field, value: unknown): string {
-    if (isXmlNode(value)) {
-      const copy = (value.kind === "document" ? value.elements[0]! : value).clone();
-      const prefix = field.namespace === "" ? "" : "any";
-      return Object.assign(copy, { name: field.name, namespace: field.namespace, prefix }).toString();
-    }
-    const name = this.#name(field);
+  #anyValue(tags: Tags, value: unknown): string {
     const base = builtInFor(value);
     const text = escapeText(this.#text({ kind: "simple", base }, value));
-    return `<${name}${this.#typeAttribute({ name: base, namespace: XSD })}>${text}</${name}>`;
+    return `${this.#typeAttribute({ name: base, namespace: XSD })}>${text}${tags.close}`;
   }
 
   #actualType(declared: ComplexType, value: Record<string, unknown>): ComplexType {
@@ -174,7 +189,7 @@ class Writer {
     );
   }
 
-  #object(name: string, declared: ComplexType, given: unknown, newline: string): string {
+  #object(tags: Tags, declared: ComplexType, given: unknown, newline: string): string {
     const isPlain = isPlainObject(given);
     const isObject =
       isPlain || (typeof given === "object" && !Array.isArray(given) && (isRow(given) || isEmptyInstance(given)));
@@ -184,21 +199,19 @@ class Writer {
     const value = (whole instanceof Map ? Object.fromEntries(whole) : whole) as Record<string, unknown>;
     const type = this.#actualType(declared, value);
     // A class may have fields that are no part of its XML. In plain data, a stray key is a slip.
-    if (isPlain || value !== given) this.#checkKeys(type, value);
-    let tag = type === declared ? name : name + this.#typeAttribute(type);
-    for (const field of type.attributes) {
-      const item = memberOf(value, field);
+    const plan = planOf(type);
+    if (isPlain || value !== given) this.#checkKeys(type, plan, value);
+    let attributes = type === declared ? "" : this.#typeAttribute(type);
+    for (const member of plan.attributes) {
+      const item = valueOf(value, member);
       if (isNothing(item)) continue;
-      this.#path.push(field.key);
-      tag += ` ${this.#prefixed(field)}="${escapeAttribute(this.#text(field.type as SimpleType, item))}"`;
-      this.#path.pop();
+      attributes += `${member.tags(this.#prefixed(member)).assignment}${escapeAttribute(this.#textOf(member, item))}"`;
     }
-    const content = this.#content(type, value, newline);
-    return content === "" ? `<${tag}/>` : `<${tag}>${content}</${name}>`;
+    const content = this.#content(type, plan, value, newline);
+    return content === "" ? `${attributes}/>` : `${attributes}>${content}${tags.close}`;
   }
 
-  #checkKeys(type: ComplexType, value: Record<string, unknown>): void {
-    const names = namesOf(type);
+  #checkKeys(type: ComplexType, { names }: WritingPlan, value: Record<string, unknown>): void {
     for (const key in value) {
       if (names.has(key) || value[key] === undefined) continue;
       const keys = keysOf(type);
@@ -206,32 +219,32 @@ class Writer {
     }
   }
 
-  #content(type: ComplexType, value: Record<string, unknown>, newline: string): string {
+  #content(type: ComplexType, plan: WritingPlan, value: Record<string, unknown>, newline: string): string {
     if (type.text) {
       const text = value[type.text.key];
       if (isNothing(text)) return "";
       return escapeText(type.text.type.kind === "simple" ? this.#text(type.text.type, text) : toText(text));
     }
-    const [first] = type.children;
-    const isMixed = first?.kind === "group" && first.isMixed;
+    const { isMixed, children } = plan;
     const inner = isMixed ? "" : newline && `${newline}    `;
     let content = "";
-    for (const child of type.children)
+    for (const child of children)
       content +=
-        child.kind === "field" ? this.#child(child, memberOf(value, child), inner) : this.#group(child, value, inner);
+        child instanceof Member ? this.#child(child, valueOf(value, child), inner) : this.#group(child, value, inner);
     return content === "" || isMixed ? content : content + newline;
   }
 
-  #child(field: Field, value: unknown, newline: string): string {
+  #child(member: Member, value: unknown, newline: string): string {
+    const { field } = member;
     if (isNothing(value)) {
-      const isNil = field.nillable && !field.many && (value === null || field.required);
-      return isNil ? newline + this.#element(field, null, newline) : "";
+      const isNil = field.nillable && !member.many && (value === null || field.required);
+      return isNil ? newline + this.#element(member, null, newline) : "";
     }
-    if (!field.many) return newline + this.#element(field, value, newline);
+    if (!member.many) return newline + this.#element(member, value, newline);
     const inner = field.wrapper === undefined ? newline : newline && `${newline}    `;
     let items = "";
     for (const item of Array.isArray(value) || value instanceof Set ? value : [value])
-      if (field.nillable || !isNothing(item)) items += inner + this.#element(field, item, inner);
+      if (field.nillable || !isNothing(item)) items += inner + this.#element(member, item, inner);
     if (field.wrapper === undefined) return items;
     const wrapper = this.#name({ name: field.wrapper, namespace: field.namespace });
     return items === "" ? `${newline}<${wrapper}/>` : `${newline}<${wrapper}>${items}${newline}</${wrapper}>`;
@@ -251,7 +264,7 @@ class Writer {
   #member({ key, members }: Group, item: unknown, newline: string): string {
     const [only, second] = isPlainObject(item) ? Object.entries(item) : [];
     const member = only && !second && members.find((field) => field.key === only[0] || field.name === only[0]);
-    if (member) return this.#element(member, only[1], newline);
+    if (member) return this.#element(new Member(member), only[1], newline);
     const keys = members.map((field) => field.key).join(", ");
     const hint = keys === "" ? "Each item is XML." : `Each item is an object with one of these keys: ${keys}.`;
     return this.#refuse(`has ${shown(item)} in "${key}" that fits none of its elements`, hint);
@@ -263,21 +276,16 @@ function isEmptyInstance(value: object | null): boolean {
 }
 
 /** A field is found under its key, or under its name in XML. */
-function memberOf(object: Record<string, unknown>, { key, name }: Field): unknown {
+function valueOf(object: Record<string, unknown>, { key, name }: Member): unknown {
   const value = object[key] ?? (name === key || key in object ? object[key] : object[name]);
   // Such as the "constructor" that every object has.
   return typeof value === "function" ? undefined : value;
 }
 
-const namesByType = new WeakMap<ComplexType, Set<string>>();
-
-function namesOf(type: ComplexType): Set<string> {
-  const known = namesByType.get(type);
-  if (known) return known;
-  const fields = [...type.attributes, ...type.children].filter((child) => child.kind === "field");
-  const names = new Set([TYPE_KEY, ...keysOf(type), ...fields.map(({ name }) => name)]);
-  namesByType.set(type, names);
-  return names;
+/** A node that stands where anything may, under its field's name. */
+function renamed(node: XmlNode, { name, namespace }: Field): string {
+  const copy = (node.kind === "document" ? node.elements[0]! : node).clone();
+  return Object.assign(copy, { name, namespace, prefix: namespace === "" ? "" : "any" }).toString();
 }
 
 /** One element with all the prefixes that it needs, and no XML declaration. */

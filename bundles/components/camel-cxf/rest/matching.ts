@@ -3,7 +3,7 @@ import { decodeField, FORM, readForm, readQuery, Source, unescaped, type Field }
 import { essence, firstFitting } from "caravanserai/camel-jetty";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
-import { parseSimple } from "caravanserai/xml-binding";
+import { parserOf } from "caravanserai/xml-binding";
 import type { RestOperation, ValueParameter } from "./resources.ts";
 
 export interface Match {
@@ -105,7 +105,7 @@ export function valueOf(parameter: ValueParameter, match: Match, call: HttpCall,
   const { place, name, type, many, fallback } = parameter;
   const given = textsOf(parameter, match, call, x);
   const values = (given.length === 0 && fallback !== undefined ? [fallback] : given).map((text) => {
-    const value = parseSimple(type, type.base === "boolean" ? text.toLowerCase() : text);
+    const value = parserOf(type)(type.base === "boolean" ? text.toLowerCase() : text);
     if (value !== undefined || text === "") return value ?? null;
     // JAX-RS takes an address with such a value to name nothing.
     const status = place === "path" || place === "query" || place === "matrix" ? 404 : 400;
