@@ -72,7 +72,8 @@ export class Scanner {
   }
 
   push(chunk: string, last: boolean): CsvRecord[] {
-    const text = this.#rest + chunk;
+    // A sum of two texts stays a pair in V8, whose characters are slower to reach than those of a join.
+    const text = [this.#rest, chunk].join("");
     const { delimiter, quote, escape, comment, spaced } = this.#dialect;
     const [feeds, returns, quotes, escapes] = ["\n", "\r", quote, escape].map((mark) => new Finder(text, mark)) as [
       Finder,

@@ -151,7 +151,7 @@ export class SendQueue {
     }
     if (work.rehearsal) {
       plan.abandon();
-      this.#confirm(work, undefined, plan.routed);
+      this.#confirm(work.done, undefined, plan.routed);
       return undefined;
     }
     plan.write();
@@ -159,13 +159,15 @@ export class SendQueue {
     if (work.admitted) this.#context.reporter.guard(work.admitted);
     if (!plan.durable && this.#unconfirmed === 0) {
       plan.release(true);
-      this.#confirm(work, undefined, plan.routed);
+      this.#confirm(work.done, undefined, plan.routed);
       return undefined;
     }
     this.#unconfirmed++;
+    // The rest of the work leads to its sender's exchange, which must not stay in memory until the flush.
+    const { done } = work;
     this.#context.storage.store.flush((error) => {
       plan.release(!error);
-      this.#flushed(work, error, plan.routed);
+      this.#flushed(done, error, plan.routed);
     });
     return undefined;
   }
@@ -179,18 +181,18 @@ export class SendQueue {
           cause: problem.message,
         });
     }
-    if (this.#unconfirmed === 0) return this.#confirm(work, problem, 0);
+    if (this.#unconfirmed === 0) return this.#confirm(work.done, problem, 0);
     this.#unconfirmed++;
-    this.#context.storage.store.flush(() => this.#flushed(work, problem, 0));
+    this.#context.storage.store.flush(() => this.#flushed(work.done, problem, 0));
   }
 
-  #flushed(work: Work, error: Problem | undefined, routed: number): void {
+  #flushed(done: Confirm | undefined, error: Problem | undefined, routed: number): void {
     this.#unconfirmed--;
-    this.#confirm(work, error, routed);
+    this.#confirm(done, error, routed);
     if (this.#congested) this.#relieve();
   }
 
-  #confirm({ done }: Work, error: Problem | undefined, routed: number): void {
+  #confirm(done: Confirm | undefined, error: Problem | undefined, routed: number): void {
     try {
       if (done) done(error, routed);
       else if (error)
