@@ -18,7 +18,7 @@ import { geometricMean, inTurns } from "./rounds.ts";
 import { slowFlush } from "./slow-flush.ts";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 5);
-const ROUND_SECONDS = Number(process.env.ROUND_SECONDS ?? 2);
+const LOAD = { seconds: Number(process.env.ROUND_SECONDS ?? 2), connections: 50 };
 const CAMEL_WARM_UP_SECONDS = Number(process.env.WARM_UP_SECONDS ?? 30);
 const OUR_WARM_UP_SECONDS = 2;
 const PEER = "Camel 4.22";
@@ -26,23 +26,26 @@ const PEER = "Camel 4.22";
 const isChosen = (variable, word) => process.env[variable]?.split(",").includes(word) ?? true;
 const peakMegabytes = ({ pid }) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024;
 
-async function warmUp(run, side, seconds) {
+async function warmUp(run, side, seconds, connections) {
   const ends = performance.now() + seconds * 1000;
-  while (ends - performance.now() > 500) await run(side, Math.ceil((ends - performance.now()) / 2000));
+  const secondsLeft = () => Math.round((ends - performance.now()) / 1000);
+  while (secondsLeft() > 0) await run(side, { seconds: secondsLeft(), connections });
 }
 
-async function* rowsOn({ env, suffix, takes }) {
+async function* rowsOn({ env, suffix, takes, fewCallers }) {
   const surroundings = await startSurroundings(env);
   const ours = await startOurs({ ...surroundings, env });
   const camel = await startCamel({ ...surroundings, env });
   try {
     const chosen = workloads(surroundings).filter((workload) => takes(workload) && isChosen("FLOWS", workload.key));
-    // What a later flow loads makes the JIT compile shared code again, so all are warmed first.
-    for (const { run } of chosen) await warmUp(run, camel, CAMEL_WARM_UP_SECONDS);
+    // What a later flow loads makes the JIT compile shared code again, so all are warmed first. Few callers leave the
+    // compiler a core, which a hundred busy threads would not.
+    for (const { run } of chosen) await warmUp(run, camel, CAMEL_WARM_UP_SECONDS * 0.2, LOAD.connections);
+    for (const { run } of chosen) await warmUp(run, camel, CAMEL_WARM_UP_SECONDS * 0.8, fewCallers);
     const ratios = [];
     for (const { name, unit = "/s", ratio = 2, run } of chosen) {
-      await warmUp(run, ours, OUR_WARM_UP_SECONDS);
-      const contenders = { here: () => run(ours, ROUND_SECONDS), there: () => run(camel, ROUND_SECONDS) };
+      await warmUp(run, ours, OUR_WARM_UP_SECONDS, LOAD.connections);
+      const contenders = { here: () => run(ours, LOAD), there: () => run(camel, LOAD) };
       const { here, there } = await inTurns(contenders, { rounds: ROUNDS });
       ratios.push(here.median / there.median);
       yield { name: name + suffix, unit, ours: here, peer: { name: PEER, value: there }, target: { ratio } };
@@ -63,7 +66,7 @@ async function* rowsOn({ env, suffix, takes }) {
 }
 
 export default async function* () {
-  if (isChosen("DISK", "fast")) yield* rowsOn({ env: {}, suffix: "", takes: () => true });
+  if (isChosen("DISK", "fast")) yield* rowsOn({ env: {}, suffix: "", takes: () => true, fewCallers: 4 });
   if (isChosen("DISK", "slow"))
-    yield* rowsOn({ env: slowFlush(), suffix: ", 2 ms flush", takes: ({ flushes }) => flushes });
+    yield* rowsOn({ env: slowFlush(), suffix: ", 2 ms flush", takes: ({ flushes }) => flushes, fewCallers: 20 });
 }

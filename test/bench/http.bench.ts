@@ -1,10 +1,9 @@
-// `GET /hello?name=Bob` answered with "Hello Bob": by a jetty route with a Simple template in `serai server`, by a bare
-// node:http server that reads the same parameter, and by Node-RED's http in, template, http response flow. Each runs in
-// its own process. `wrk -t1 -c50` on loopback; medians of 5 runs of 1 s, taken in turns after 2 s of warm-up each.
+// `GET /hello?name=Bob` answered with "Hello Bob": by a jetty route with a Simple template in `serai server`, and by a
+// bare node:http server that reads the same parameter, which shows what a route adds. Each runs in its own process.
+// `wrk -t1 -c50` on loopback; medians of 5 runs of 1 s, taken in turns after 2 s of warm-up each.
 import { bodyXml, call, routesXml, routeXml } from "../support/http.ts";
 import { freePort } from "../support/index.ts";
 import { bareHome, startServer } from "../support/serai.ts";
-import { helloFlow, startNodeRed } from "./node-red.ts";
 import { ratesOf, startBareServer } from "./wrk.ts";
 
 const BARE = `(request, response) => {
@@ -18,16 +17,14 @@ export default async function* () {
     bareHome({ "deploy/hello.xml": routesXml(routeXml(`jetty:${url}/hello`, bodyXml("Hello ${header.name}"))) }),
   );
   const bare = await startBareServer(BARE);
-  const nodeRed = await startNodeRed(helloFlow);
   try {
-    const urls = [url, bare.url, nodeRed.url].map((origin) => `${origin}/hello?name=Bob`);
+    const urls = [url, bare.url].map((origin) => `${origin}/hello?name=Bob`);
     for (const each of urls)
       if ((await call(each)).text !== "Hello Bob") throw new Error(`${each} gives the wrong answer`);
-    const [ourRate, bareRate, nodeRedRate] = await ratesOf(urls, { rounds: 5, warmUp: 2 });
+    const [ourRate, bareRate] = await ratesOf(urls, { rounds: 5, warmUp: 2 });
     const row = { name: "HTTP in, template, reply", unit: "requests/s", ours: ourRate };
     yield { ...row, peer: { name: "bare node:http", value: bareRate }, target: { ratio: 0.8 } };
-    yield { ...row, peer: { name: "Node-RED 4", value: nodeRedRate }, target: { ratio: 6 } };
   } finally {
-    await Promise.all([ours.stop(), bare.stop(), nodeRed.stop()]);
+    await Promise.all([ours.stop(), bare.stop()]);
   }
 }

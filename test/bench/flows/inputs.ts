@@ -67,13 +67,6 @@ export const TRANSFORMED = casesOf((id, tier) => {
   };
 });
 
-export function timingLog(lines) {
-  const line = (index) =>
-    `2024-03-09 14:05:07,${String(index % 1000).padStart(3, "0")} INFO  [worker-${index % 8}] perf.Timer []: ` +
-    `2024-03-09 14:05:07 host${index % 4} OrderService method${index % 50} user${index % 1000} took ${index % 997} ms status OK\n`;
-  return several(lines, line).join("");
-}
-
 export function articles(count) {
   const rows = itemsOf(1, count);
   const line = ({ sku, name, qty, cents }) => `${sku},"${name}, boxed",Tea & spice,${qty},${cents}\n`;

@@ -88,9 +88,13 @@ export async function startCamel({ postgres, backEnd, env }) {
     env: { ...process.env, ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
-  const stop = () => child.kill("SIGKILL");
-  process.on("exit", stop);
-  await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
+  const exited = once(child, "exit");
+  const stop = async () => {
+    child.kill("SIGKILL");
+    await exited;
+  };
+  process.on("exit", () => child.kill("SIGKILL"));
+  await Promise.race([once(child.stdout, "data"), exited]);
   if (child.exitCode !== null) throw new Error("Camel did not start.");
   return { pid: child.pid, folder, computing: computing.url, waiting: waiting.url, stop };
 }

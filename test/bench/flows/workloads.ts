@@ -1,17 +1,16 @@
-// How each flow is driven and checked. A workload's `run(side, seconds)` gives `{ count, value, p99? }`.
+// How each flow is driven and checked. A workload's `run(side, load)` gives `{ count, value, p99? }`.
 import assert from "node:assert/strict";
 import { existsSync, linkSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call, post } from "../../support/http.ts";
 import { temporaryFolder, until } from "../../support/index.ts";
+import { LINES_IN_50_MB, logText } from "../log-lines.ts";
 import { postInRotation } from "../wrk.ts";
 import * as inputs from "./inputs.ts";
 
 const XML = "application/xml";
 const JSON_TYPE = "application/json";
-const CONNECTIONS = 50;
-const LOG_LINES = Number(process.env.LOG_LINES ?? 392_492);
 const ARTICLES = 200_000;
 const DRAIN_MS = 120_000;
 const POLL_MS = 25;
@@ -20,14 +19,14 @@ async function checkReplies(url, contentType, cases) {
   for (const { body, reply } of cases) assert.equal((await post(url, contentType, body)).text, reply);
 }
 
-function load(url, contentType, cases, seconds) {
+function postCases(url, contentType, cases, load) {
   const bodies = cases.map(({ body }) => body);
-  return postInRotation(url, { bodies, contentType, seconds, connections: CONNECTIONS });
+  return postInRotation(url, { bodies, contentType, ...load });
 }
 
 function replying(path, contentType, cases) {
-  return async (side, seconds) => {
-    const measured = await load(side.computing(path), contentType, cases, seconds);
+  return async (side, load) => {
+    const measured = await postCases(side.computing(path), contentType, cases, load);
     await checkReplies(side.computing(path), contentType, cases);
     return measured;
   };
@@ -44,11 +43,11 @@ async function settled(countResults) {
 
 /** Timed until every call that was answered has had its results. `wrk` leaves its last calls unanswered. */
 function storing(path, contentType, cases, countResults) {
-  return async (side, seconds) => {
+  return async (side, load) => {
     const count = () => countResults(side);
     await checkReplies(side.waiting(path), contentType, cases.slice(0, 3));
     const before = await settled(count);
-    const sent = await load(side.waiting(path), contentType, cases, seconds);
+    const sent = await postCases(side.waiting(path), contentType, cases, load);
     const stopped = performance.now();
     let asked = stopped;
     for (; (await count()) - before < sent.count; asked = performance.now()) {
@@ -56,7 +55,7 @@ function storing(path, contentType, cases, countResults) {
       await sleep(POLL_MS);
     }
     const further = (await settled(count)) - before - sent.count;
-    assert.ok(further <= CONNECTIONS + 3, `${path} gave ${further} results too many.`);
+    assert.ok(further <= load.connections + 3, `${path} gave ${further} results too many.`);
     return { ...sent, value: sent.count / (sent.count / sent.value + (asked - stopped) / 1000) };
   };
 }
@@ -79,13 +78,13 @@ function reading(folder, makeInput, count, check) {
 /** `database` is a connected client, and `backEnd` the address that counts what is posted to it. */
 export function workloads({ database, backEnd }) {
   const rowsOf = (table) => async () => (await database.query(`select count(*)::int from ${table}`)).rows[0].count;
-  const emptying = (table, run) => async (side, seconds) => {
+  const emptying = (table, run) => async (side, load) => {
     await database.query(`truncate ${table}`);
-    return run(side, seconds);
+    return run(side, load);
   };
   const numberAt = async (url) => Number((await call(url)).text);
   const articles = inputs.articles(ARTICLES);
-  const checkTimings = async () => assert.equal(await rowsOf("timing")(), LOG_LINES);
+  const checkTimings = async () => assert.equal(await rowsOf("timing")(), LINES_IN_50_MB);
   const checkArticles = ({ folder }) => {
     const converted = join(folder, "converted", "input.txt");
     assert.ok(readFileSync(converted, "utf8").trimEnd().endsWith(articles.xml), "The XML differs.");
@@ -110,7 +109,10 @@ export function workloads({ database, backEnd }) {
       name: "A 50 MB log into a table",
       unit: "rows/s",
       flushes: true,
-      run: emptying("timing", reading("logs", () => inputs.timingLog(LOG_LINES), LOG_LINES, checkTimings)),
+      run: emptying(
+        "timing",
+        reading("logs", () => logText(LINES_IN_50_MB), LINES_IN_50_MB, checkTimings),
+      ),
     },
     {
       key: "csv",
