@@ -1,10 +1,11 @@
 // The survey's workloads as they run beside Camel, and those that have no hand-written peer. A workload may also have:
-//   library    Maven does not serve Camel's component, so Camel's route is one step that calls the library which that
-//              component wraps, from java/SurveyLibraries.java. That is less work than the component would do
+//   library    Camel's route is one step that calls the library which its component wraps, from java/survey/, since
+//              Maven does not serve that component at this version. That is less work than the component would do
 //   camelSteps Camel's route, where it cannot be ours
 //   durable    ours is in the journal before the reply, and Camel's is in memory
 //   inStep     Camel is many times quicker if each request waits for its messages, so they do
 //   prepare    steps that make the body of the timed requests from the input, on each side by itself
+//   prepareOurs the same, where both are given what our steps make
 //   verify     steps that make a reply comparable, such as unpacking it. Both replies pass ours
 import { content, BYTES, orderSchema } from "./survey-content.ts";
 import { HEADERS, JSON_ORDER, ORDER, ROWS, XML_ORDER } from "./survey-inputs.ts";
@@ -83,7 +84,7 @@ const withoutHandWrittenPeer = () => [
     input: HEADERS,
     template: KAMELET,
     steps: [to("kamelet:greet?word=Hello")],
-    // What the component makes of it, and Maven does not serve that.
+    // The route that Camel's component would make of it.
     camelSteps: [to("direct:greet")],
   },
   { name: "language:", input: HEADERS, steps: [to("language:simple:${header.Extra1} ${body}")] },

@@ -8,6 +8,7 @@
 // warmed in several passes. A figure is the median of short turns, taken in rotation; p99 is that of a request.
 //
 // SURVEY=REGEXP runs only the workloads whose names match. WARM_UP_MS is the warm-up for each size on each side.
+// POOLED=1 turns on Camel's pooling of exchanges.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { startContainer } from "caravanserai/testing";
@@ -23,6 +24,7 @@ const WARM_UP_MS = Number(process.env.WARM_UP_MS ?? 900);
 const WARM_UP_PASSES = 3;
 const TURN_MS = 30;
 const LEAST_CALLS = 3;
+const OUTLIER = 20;
 const DURABLE_CALLERS = 64;
 const only = new RegExp(process.env.SURVEY ?? "", "i");
 const latencies = new Float64Array(1 << 20);
@@ -75,6 +77,8 @@ async function deployCamels(camel, workloads) {
 }
 
 function kindOf({ durable, library }) {
+  // Camel has no format for workbooks.
+  if (library === "POI") return "apart";
   if (durable) return "durable";
   return library ? "library" : "camel";
 }
@@ -89,7 +93,8 @@ class Cell {
     this.id = `${workload.id}-${size}`;
     this.uri = `direct:${workload.id}`;
     this.headers = headersOf(workload.input, size);
-    this.headerList = Object.entries(this.headers).filter(([name]) => name !== "serial");
+    this.headerList = Object.entries(this.headers).flatMap(([name, value]) => (name === "serial" ? [] : { name, value }));
+    this.writesBytes = workload.name.startsWith("marshal");
     this.inlet = inlets.get(workload.id);
     this.sunk = workload.sunk?.(size) ?? 0;
   }
@@ -111,9 +116,15 @@ class Cell {
     const x = this.inlet.createExchange(workload.renew ? workload.renew(this.body, workload.sent) : this.body);
     workload.sent += this.size;
     x.pattern = "InOut";
-    for (const [name, value] of this.headerList) x.headers.set(name, value);
+    for (const { name, value } of this.headerList) x.headers.set(name, value);
     x.headers.set("serial", workload.sent);
     return x;
+  }
+
+  /** Camel's formats write bytes, and V8 puts a text together only when it is first read. */
+  use(x) {
+    if (this.writesBytes) return x.bytes();
+    return typeof x.body === "string" && x.body.charCodeAt(0);
   }
 
   async comparable({ body, sunk }) {
@@ -151,6 +162,7 @@ class Cell {
         const wait = this.inlet.run(x);
         if (wait) await wait;
         if (x.exception) throw x.exception;
+        this.use(x);
         const now = performance.now();
         latencies[index % latencies.length] = now - last;
         last = now;
@@ -212,6 +224,8 @@ function* means(rows) {
     if (advantages.length === 0) continue;
     const meanOf = (against) => geometricMean(advantages.map((advantage) => advantage[against]));
     yield { name: `Geometric mean of ${advantages.length}: ${name}`, unit: "×", ours: meanOf("best"), target };
+    const ordinary = advantages.map(({ best }) => best).filter((best) => best <= OUTLIER && best >= 1 / OUTLIER);
+    yield { name: `The same, without those beyond ${OUTLIER}× either way`, unit: "×", ours: geometricMean(ordinary) };
     yield { name: "The same, beside one thread", unit: "×", ours: meanOf("one") };
     yield {
       name: "Their median",

@@ -7,6 +7,21 @@ const NO_ARRAYS: ReadonlySet<string> = new Set();
 const LISTS = new Set(["list", "linked-list", "set", "linked-hash-set", "tree-set", "vector"]);
 const MAPS = new Set(["map", "linked-hash-map", "tree-map", "hashtable"]);
 
+type Fields = Record<string, unknown>;
+
+/** No single value is a list, so one that is holds the values of a repeated name. */
+function addField(fields: Fields, name: string, value: unknown, arrays: ReadonlySet<string>): void {
+  if (Object.hasOwn(fields, name)) {
+    const earlier = fields[name];
+    if (Array.isArray(earlier)) earlier.push(value);
+    else fields[name] = [earlier, value];
+    return;
+  }
+  // Assigning to this key would set the prototype, unless the object has it as its own already.
+  if (name === "__proto__") Object.defineProperty(fields, name, { writable: true, enumerable: true, configurable: true });
+  fields[name] = arrays.has(name) ? [value] : value;
+}
+
 /**
  * As Jackson reads XML: text, or an object of attributes and children in which a repeated name is a list and own text
  * is under "".
@@ -14,19 +29,23 @@ const MAPS = new Set(["map", "linked-hash-map", "tree-map", "hashtable"]);
 export function fromElement(element: XmlNode, arrays: ReadonlySet<string>): unknown {
   if (element.attributes.length === 0 && element.bareText !== undefined) return element.bareText;
   if (element.attribute("nil", SCHEMA_INSTANCE) === "true") return null;
-  const { elements } = element;
-  const attributes = element.attributes.filter(({ namespace }) => namespace !== SCHEMA_INSTANCE);
-  if (elements.length === 0 && attributes.length === 0) return element.text;
-  const values = new Map<string, unknown[]>();
-  const add = (name: string, value: unknown): unknown => values.get(name)?.push(value) ?? values.set(name, [value]);
-  for (const { name, value } of attributes) add(name, value);
-  for (const child of elements) add(child.name, fromElement(child, arrays));
-  let ownText = "";
-  for (const { kind, value } of element.children) if (kind === "text") ownText += value;
-  if (ownText.trim() !== "") add("", ownText);
-  return Object.fromEntries(
-    [...values].map(([name, all]) => [name, all.length > 1 || arrays.has(name) ? all : all[0]]),
-  );
+  const fields: Fields = {};
+  let count = 0;
+  let ownText = element.bareText ?? "";
+  for (const { name, value, namespace } of element.attributes) {
+    if (namespace === SCHEMA_INSTANCE) continue;
+    addField(fields, name, value, arrays);
+    count++;
+  }
+  for (const child of element.bareText === undefined ? element.children : []) {
+    if (child.kind === "text") ownText += child.value;
+    if (child.kind !== "element") continue;
+    addField(fields, child.name, fromElement(child, arrays), arrays);
+    count++;
+  }
+  if (count === 0) return ownText;
+  if (ownText.trim() !== "") addField(fields, "", ownText, arrays);
+  return fields;
 }
 
 /** XStream's names for Java's collections and values. Any other element is read as an object. */

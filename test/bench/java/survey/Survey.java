@@ -10,6 +10,7 @@ import org.apache.camel.*;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.component.direct.DirectEndpoint;
 import org.apache.camel.impl.DefaultCamelContext;
+import org.apache.camel.impl.engine.*;
 import org.apache.camel.saga.InMemorySagaService;
 import org.apache.camel.spring.spi.SpringTransactionPolicy;
 import org.apache.camel.xml.in.ModelParser;
@@ -84,6 +85,10 @@ public class Survey {
     camel.setMessageHistory(false);
     camel.setStreamCaching(false);
     camel.setAllowUseOriginalMessage(false);
+    if (System.getenv("POOLED") != null) {
+      camel.getCamelContextExtension().setExchangeFactory(new PooledExchangeFactory());
+      camel.getCamelContextExtension().setProcessorExchangeFactory(new PooledProcessorExchangeFactory());
+    }
     camel.addService(new InMemorySagaService());
     camel.getRegistry().bind("survey.Words", new Words());
     camel.getRegistry().bind("required", new SpringTransactionPolicy(new EmptyTransactions()));
