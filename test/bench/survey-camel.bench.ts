@@ -93,7 +93,9 @@ class Cell {
     this.id = `${workload.id}-${size}`;
     this.uri = `direct:${workload.id}`;
     this.headers = headersOf(workload.input, size);
-    this.headerList = Object.entries(this.headers).flatMap(([name, value]) => (name === "serial" ? [] : { name, value }));
+    this.headerList = Object.entries(this.headers).flatMap(([name, value]) =>
+      name === "serial" ? [] : { name, value },
+    );
     this.writesBytes = workload.name.startsWith("marshal");
     this.inlet = inlets.get(workload.id);
     this.sunk = workload.sunk?.(size) ?? 0;

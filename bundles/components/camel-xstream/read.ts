@@ -18,7 +18,8 @@ function addField(fields: Fields, name: string, value: unknown, arrays: Readonly
     return;
   }
   // Assigning to this key would set the prototype, unless the object has it as its own already.
-  if (name === "__proto__") Object.defineProperty(fields, name, { writable: true, enumerable: true, configurable: true });
+  if (name === "__proto__")
+    Object.defineProperty(fields, name, { writable: true, enumerable: true, configurable: true });
   fields[name] = arrays.has(name) ? [value] : value;
 }
 

@@ -51,7 +51,8 @@ public class Survey {
   }
 
   private static final int MOST_THREADS = 2;
-  private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(60);
+  /** About a minute of looking, however long the process may be held up meanwhile. */
+  private static final long MOST_LOOKS = 100_000_000;
 
   private final DefaultCamelContext camel = new DefaultCamelContext();
   private final ExecutorService callers = Executors.newFixedThreadPool(MOST_THREADS);
@@ -171,9 +172,8 @@ public class Survey {
   }
 
   private void awaitArrivals(long count) throws TimeoutException {
-    long deadline = System.nanoTime() + PATIENCE_NS;
-    while (arrived.sum() < count) {
-      if (System.nanoTime() > deadline) throw new TimeoutException(count - arrived.sum() + " messages did not come");
+    for (long looks = 0; arrived.sum() < count; looks++) {
+      if (looks > MOST_LOOKS) throw new TimeoutException(count - arrived.sum() + " messages did not come");
       Thread.yield();
     }
   }
