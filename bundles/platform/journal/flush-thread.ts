@@ -12,6 +12,8 @@ const CAUTION = 100;
 const GRACE_MS = 5000;
 /** When so many writers come during a flush, working for them meanwhile is worth the trip too. */
 const CROWD = 16;
+/** Flushing so much takes long enough on any disk that the loop has better things to do. */
+const LARGE_BYTES = 256 << 10;
 const CROWDS_BETWEEN_TRIALS = 32;
 const FLUSHES_AFTER_CROWD = 8;
 
@@ -22,8 +24,8 @@ export class FlushThread {
   #crowds = 0;
   #crowdedFlushesLeft = 0;
 
-  useMain(waiting: number): boolean {
-    if (this.#averageMs > QUICK_MS || this.#crowdedFlushesLeft > 0) return false;
+  useMain(waiting: number, bytes: number): boolean {
+    if (bytes > LARGE_BYTES || this.#averageMs > QUICK_MS || this.#crowdedFlushesLeft > 0) return false;
     // Only a flush on the pool can show how many come meanwhile.
     if (waiting >= CROWD && ++this.#crowds % CROWDS_BETWEEN_TRIALS === 0) return false;
     return clock.monotonic() >= this.#cautiousUntil;

@@ -27,6 +27,11 @@ export class Gathering {
     this.#goOn = goOn;
   }
 
+  /** The disk is slow, and the writers take too long to come back, so it should never stand idle for them. */
+  get isInVain(): boolean {
+    return this.#flushMs >= SLOW_MS && this.#flushesToSkip > 0;
+  }
+
   /** `writers` are those that the flush was for, and those who came meanwhile. */
   flushed(ms: number, writers: number): void {
     this.#flushMs = Math.min(ms, Math.max(this.#flushMs * RISE, SLOW_MS / 2));
@@ -40,21 +45,25 @@ export class Gathering {
   holds(waiting: number): boolean {
     if (waiting === 0 || waiting >= this.#expected) return false;
     const ms = this.#deadline - clock.monotonic();
-    if (ms <= 0) return false;
     this.#waiting = waiting;
-    this.#timer = clock.after(Math.ceil(ms), () => this.#end());
-    return true;
+    if (ms > 0) this.#timer = clock.after(Math.ceil(ms), () => this.#end());
+    else this.#judge();
+    return ms > 0;
   }
 
   joined(): void {
     if (this.#timer && ++this.#waiting >= this.#expected) this.#end();
   }
 
-  #end(): void {
+  #judge(): void {
     if (this.#waiting < this.#expected * WORTHWHILE_SHARE) this.#flushesToSkip = FLUSHES_AFTER_A_MISS;
+    this.#expected = 0;
+  }
+
+  #end(): void {
+    this.#judge();
     this.#timer!.cancel();
     this.#timer = undefined;
-    this.#expected = 0;
     setImmediate(this.#goOn);
   }
 }

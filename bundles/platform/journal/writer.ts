@@ -36,6 +36,8 @@ export class Writer {
   readonly #thread = new FlushThread();
   readonly #gathering = new Gathering(() => this.#commit());
   #waiters: Flushed[] = [];
+  /** Their flush has succeeded, and they hear of it once the next has begun. */
+  #succeeded: readonly Flushed[] = [];
   #busy = false;
   #closing = false;
   #flushingBytes = 0;
@@ -167,13 +169,15 @@ export class Writer {
   }
 
   #flushFor(waiters: Flushed[]): void {
-    const onMain = this.#output.flushIsSimple && this.#thread.useMain(waiters.length);
+    const onMain = this.#output.flushIsSimple && this.#thread.useMain(waiters.length, this.#flushingBytes);
     const began = clock.monotonic();
     const succeed = (): void => {
       const ms = clock.monotonic() - began;
       this.#thread.record(ms, onMain, this.#waiters.length);
       this.#gathering.flushed(ms, waiters.length + this.#waiters.length);
-      this.#finish(waiters);
+      const isNextDue = this.#waiters.length > 0 && this.#gathering.isInVain;
+      if (isNextDue && !onMain && this.shortage === undefined && !this.#closing) this.#goStraightOn(waiters);
+      else this.#finish(waiters);
     };
     if (!onMain) {
       this.#output.flush((error) => (error ? this.#retryOrFail(error, waiters) : succeed()));
@@ -187,13 +191,34 @@ export class Writer {
     succeed();
   }
 
+  /** Answering many writers takes about as long as a flush, so the disk gets its next work first. */
+  #goStraightOn(waiters: readonly Flushed[]): void {
+    this.#flushingBytes = 0;
+    this.#succeeded = waiters;
+    this.#commit();
+    this.#tellSucceeded();
+  }
+
+  #tellSucceeded(): void {
+    const waiters = this.#succeeded;
+    if (waiters.length === 0) return;
+    this.#succeeded = [];
+    this.#tell(waiters, undefined);
+  }
+
   #finish(waiters: readonly Flushed[]): void {
+    // Writers are answered in their order, also when the next flush ends at once.
+    this.#tellSucceeded();
     const failure = this.#failure;
     this.#busy = false;
     this.#flushingBytes = 0;
     if (this.shortage !== undefined && !failure) this.#report(undefined);
     this.shortage = undefined;
     if (this.#waiters.length > 0 || (this.length > 0 && !failure)) this.#schedule();
+    this.#tell(waiters, failure);
+  }
+
+  #tell(waiters: readonly Flushed[], failure: Problem | undefined): void {
     for (const done of waiters) {
       try {
         done(failure);
@@ -201,7 +226,7 @@ export class Writer {
         this.#events.fault(error);
       }
     }
-    if (!failure && !this.#closing) this.#events.written();
+    if (!this.#failure && !this.#closing) this.#events.written();
   }
 
   /** In a shortage the frame stays open and the waiters go on waiting. Any other failure is for good. */
