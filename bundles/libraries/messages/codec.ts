@@ -3,6 +3,7 @@ import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import { DESTINATION_KINDS, type Destination } from "./destination.ts";
 import { NO_BODY, NO_PROPERTIES, valueType, type Body, type Message, type TypedNumber, type Value } from "./message.ts";
+import { writeUtf8 } from "./utf8.ts";
 
 const VERSION = 1;
 const SLAB_BYTES = 64 << 10;
@@ -175,7 +176,7 @@ export class MessageEncoder {
 
   #text(text: string): void {
     this.#room(4 + (text.length < SLAB_BYTES ? text.length * 3 : Buffer.byteLength(text)));
-    const length = this.#buffer.write(text, this.#at + 4);
+    const length = writeUtf8(this.#buffer, text, this.#at + 4);
     this.#at = this.#buffer.writeInt32LE(length, this.#at) + length;
   }
 

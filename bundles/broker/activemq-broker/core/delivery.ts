@@ -124,6 +124,7 @@ export class QueueDelivery implements Delivery {
       throw new Problem("JOURNAL_DAMAGED", { message: `The body of the message ${id} is no longer in the journal.` });
     };
     this.message = Object.defineProperty(createMessage(destination, NO_BODY, this.message), "body", { get });
+    storage.trim(entry, false);
   }
 
   /** Removes the message for good. */

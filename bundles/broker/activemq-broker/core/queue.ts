@@ -21,8 +21,8 @@ import {
 import { Feed, type FedQueue } from "./feed.ts";
 import { bestMatch, DEFAULT_POLICY, DEFAULT_REDELIVERY, type Policy, type Redelivery } from "./settings.ts";
 
-/** Stored messages this near the front of a queue that has consumers stay in memory too. */
-const NEAR_FRONT_BYTES = 8 << 20;
+/** Stored messages with no more than this waiting before them stay in memory too, if their queue has consumers. */
+const NEAR_FRONT_BYTES = 16 << 20;
 const EXPIRIES_PER_SWEEP = 1000;
 const LEAST_SWEEP_GAP_MS = 50;
 
@@ -144,7 +144,8 @@ export class Queue implements FedQueue {
   append(entry: Entry): void {
     const { storage } = this.#context;
     if (this.deleted) return storage.drop(entry);
-    if (entry.record !== 0) storage.trim(entry, this.bytes < NEAR_FRONT_BYTES && this.feed.attachments.length > 0);
+    const isNearFront = this.bytes - this.#inFlightBodyBytes < NEAR_FRONT_BYTES;
+    if (entry.record !== 0) storage.trim(entry, isNearFront && this.feed.attachments.length > 0);
     else if (this.subscription) this.subscription.makeRoom(entry);
     this.enqueued++;
     this.updatedAt = clock.now();

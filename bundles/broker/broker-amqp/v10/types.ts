@@ -50,13 +50,17 @@ type Wrapped =
 
 // rhea's own declarations leave out the reader and the writer.
 export const types = rhea.types as unknown as Record<
-  `wrap_${Wrapped}` | "List32" | "Map32" | "Null",
+  `wrap_${Wrapped}` | "List32" | "Map32" | "Null" | "SmallUlong",
   (value?: unknown) => Typed
 > & {
+  by_code: Readonly<Record<number, Encoding | undefined>>;
   Reader: typeof RheaReader;
   Writer: new (buffer: Buffer) => { write(value: Typed): void; toBuffer(): Buffer };
   wrap_array(items: readonly unknown[], code: number): Typed;
 };
+
+/** The start of a described value whose descriptor is a small number. */
+const DESCRIBED = [0x00, 0x53] as const;
 
 /** Holds rhea's reader to the bytes that are there, and keeps all 64 bits of a number. */
 export class Reader extends types.Reader {
@@ -69,6 +73,19 @@ export class Reader extends types.Reader {
     } catch (error) {
       throw isProblem(error) ? error : invalidFrame(`A value cannot be decoded: ${messageOf(error)}`);
     }
+  }
+
+  /** Plain values and the usual descriptor, without the objects that rhea makes for each constructor. */
+  override read(): Typed {
+    const { buffer, position } = this;
+    const isDescribed = buffer[position] === DESCRIBED[0] && buffer[position + 1] === DESCRIBED[1];
+    const codeAt = isDescribed ? position + DESCRIBED.length + 1 : position;
+    const type = types.by_code[buffer[codeAt] ?? 0];
+    if (!type) return super.read();
+    this.position = codeAt + 1;
+    const value = this.read_value(type);
+    if (isDescribed) value.descriptor = types.SmallUlong(buffer[codeAt - 1]);
+    return value;
   }
 
   override read_value(type: Encoding): Typed {
@@ -114,8 +131,6 @@ export function described(code: number, value: Typed): Typed {
   return Object.assign(value, { descriptor: types.wrap_ulong(code) });
 }
 
-/** The start of a described value whose descriptor is a small number. */
-const DESCRIBED = [0x00, 0x53] as const;
 const FORMAT_CODES = { binary: { short: 0xa0, long: 0xb0 }, string: { short: 0xa1, long: 0xb1 } };
 
 /** A described binary or string, as its prefix and the bytes themselves, which rhea's writer would copy twice. */
@@ -142,6 +157,7 @@ export function symbolMap(entries: Readonly<Record<string, Typed | undefined>>):
 }
 
 export function mapOf(map: Typed | undefined): Map<string, Value> {
+  if (map === undefined) return new Map();
   return new Map(entriesOf(map).map(([key, value]) => [valueText(valueOf(key)), valueOf(value)]));
 }
 
