@@ -1,18 +1,21 @@
 // AMQP with durable messages: `serai server` beside Debian's RabbitMQ in 0-9-1, and beside Artemis and RabbitMQ's plugin
-// in 1.0. All have the same clients: lean ones, which leave the cores to the broker, and the libraries amqplib and rhea.
-// RabbitMQ has a classic queue and a quorum queue, and its statistics are off. The classic one confirms without a flush
-// a message that a consumer has already acknowledged. broker-turns.ts has the method, and broker-peers.ts Artemis's
-// settings. SQS (Amazon's client, in batches of 10) runs for 2 s after as long a warm-up, with no peer.
+// in 1.0. Before RabbitMQ 4, that plugin only translates to 0-9-1. All have the same clients: lean ones, which leave the
+// cores to the broker, and the libraries amqplib and rhea. RabbitMQ has a classic queue of version 2 or a quorum queue,
+// no statistics, and schedulers that do not spin. The classic queue may confirm without a flush a message that a consumer
+// has already acknowledged. broker-turns.ts has the method, and broker-peers.ts Artemis's settings.
+// SQS (Amazon's client, in batches of 10) runs for 2 s after as long a warm-up, with no peer.
 import { startRabbitMq } from "../interop/peers/rabbitmq.ts";
 import { amqpClient, rheaClient } from "../support/amqp.ts";
 import { startBrokerProcess } from "../support/broker.ts";
 import { sqsClient } from "../support/sqs.ts";
 import { startArtemis } from "./broker-peers.ts";
-import { isChosen, sideBySide } from "./broker-turns.ts";
+import { contender, isChosen, sideBySide } from "./broker-turns.ts";
 import { classicTraffic, modernTraffic } from "./lean-amqp.ts";
 import { Traffic } from "./traffic.ts";
 
 const RABBITMQ_SETTINGS = "collect_statistics = none\ntcp_listen_options.nodelay = true";
+const NO_SPINNING = { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+sbwt none +sbwtdcpu none +sbwtdio none" };
+const CLASSIC = { "x-queue-type": "classic", "x-queue-version": 2 };
 const SQS_ROW = "SQS, sent, received and deleted, 100 in flight";
 
 async function amqplibTraffic(port, workload, queueArguments) {
@@ -64,11 +67,6 @@ function workloadsOf(version, lean, library, libraryName) {
   ];
 }
 
-const contender = (server, port) => ({
-  open: (workload) => workload.client(port, workload),
-  stop: () => server.stop(),
-});
-
 async function ours({ environment }) {
   const server = await startBrokerProcess({ features: ["broker-amqp"], connectors: { amqp: "amqp" }, environment });
   return contender(server, server.ports.amqp);
@@ -81,21 +79,28 @@ async function artemis(disk) {
 
 function rabbitMqWith(queueArguments) {
   return async ({ environment }) => {
-    const { port, end } = await startRabbitMq(RABBITMQ_SETTINGS, { environment });
-    return { open: (workload) => workload.client(port, workload, queueArguments), stop: end };
+    const { port, end } = await startRabbitMq(RABBITMQ_SETTINGS, { environment: { ...environment, ...NO_SPINNING } });
+    return {
+      open: (workload) => workload.client(port, workload, queueArguments),
+      stop: end,
+      confirmsConsumed: queueArguments === CLASSIC,
+    };
   };
 }
 
 async function rabbitMqPlugin({ environment }) {
-  const { port, end } = await startRabbitMq(RABBITMQ_SETTINGS, { environment, plugins: ["rabbitmq_amqp1_0"] });
+  const { port, end } = await startRabbitMq(RABBITMQ_SETTINGS, {
+    environment: { ...environment, ...NO_SPINNING },
+    plugins: ["rabbitmq_amqp1_0"],
+  });
   async function open(workload) {
     // A link would make a queue that is not durable.
     const { channel, close } = await amqpClient(port);
-    await channel.assertQueue(workload.queue, { durable: true });
+    await channel.assertQueue(workload.queue, { durable: true, arguments: CLASSIC });
     await close();
     return workload.client(port, workload, `/amq/queue/${workload.queue}`);
   }
-  return { open, stop: end };
+  return { open, stop: end, confirmsConsumed: true };
 }
 
 async function sqsRate(port) {
@@ -128,13 +133,13 @@ async function sqsRate(port) {
 export default async function* rows() {
   yield* sideBySide(workloadsOf("AMQP 0-9-1", classicTraffic, amqplibTraffic, "amqplib"), {
     ours,
-    "RabbitMQ classic": rabbitMqWith({}),
+    "RabbitMQ classic": rabbitMqWith(CLASSIC),
     "RabbitMQ quorum": rabbitMqWith({ "x-queue-type": "quorum" }),
   });
   yield* sideBySide(workloadsOf("AMQP 1.0", modernTraffic, rheaTraffic, "rhea"), {
     ours,
     Artemis: artemis,
-    RabbitMQ: rabbitMqPlugin,
+    "RabbitMQ's plugin": rabbitMqPlugin,
   });
   if (!isChosen(SQS_ROW)) return;
   const server = await startBrokerProcess({ features: ["broker-sqs"], connectors: { sqs: "sqs" } });

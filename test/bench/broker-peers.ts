@@ -2,10 +2,10 @@
 // collector and a heap of 2 GB. Neither broker has JMX, security, advisories or producer flow control.
 //
 // ActiveMQ: KahaDB flushes always, into files that are filled with zeros ahead of time, with a large index cache and
-// optimizedDispatch. It keeps concurrentStoreAndDispatchQueues, so it may confirm without a flush a message that a
-// consumer has already acknowledged.
-// Artemis: datasync, eight journal files of 32 MB that are used again, a journal buffer of 4 MB, Netty's epoll, and a
-// limit for large messages above our largest. Its ASYNCIO journal is built for x86 alone, and is not tried.
+// optimizedDispatch. concurrentStoreAndDispatchQueues is off, which is quicker here and confirms only what is flushed.
+// Artemis: the NIO journal with datasync (MAPPED is no quicker, and ASYNCIO is built for x86 alone), a buffer of 4 MB
+// whose timeout is the time of one flush, eight files of 32 MB that are used again, Netty's epoll, and a limit for large
+// messages above our largest.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
@@ -34,6 +34,9 @@ const SOCKET_OPTIONS = {
   artemis: "tcpSendBufferSize=1048576&tcpReceiveBufferSize=1048576",
 };
 
+/** `JVM_WARM_UP_MS` changes it. */
+const JVM_WARM_UP_MS = Number(process.env.JVM_WARM_UP_MS ?? 15_000);
+
 let compiled;
 
 async function compile() {
@@ -46,15 +49,7 @@ async function compile() {
 
 async function javaWords(disk, words) {
   compiled ??= process.env.BCP ?? compile();
-  return [
-    ...JVM,
-    "-Djournal=NIO",
-    `-DbufferTimeout=${disk.flushNanoseconds}`,
-    ...(disk.java ?? []),
-    "-cp",
-    await compiled,
-    ...words.map(String),
-  ];
+  return [...JVM, `-DbufferTimeout=${disk.flushNanoseconds}`, "-cp", await compiled, ...words.map(String)];
 }
 
 const placeOn = (disk) => ({ cwd: temporaryFolder(), env: { ...process.env, ...disk.environment } });
@@ -66,12 +61,12 @@ async function startBroker(disk, mainClass, ports) {
 
 export async function startActiveMq6(disk) {
   const ports = { openwire: await freePort(), stomp: await freePort() };
-  return { ...(await startBroker(disk, "ActiveMq", [ports.openwire, ports.stomp])), ports };
+  return { ...(await startBroker(disk, "ActiveMq", [ports.openwire, ports.stomp])), ports, warmUpMs: JVM_WARM_UP_MS };
 }
 
 export async function startArtemis(disk) {
   const port = await freePort();
-  return { ...(await startBroker(disk, "Artemis", [port])), port };
+  return { ...(await startBroker(disk, "Artemis", [port])), port, warmUpMs: JVM_WARM_UP_MS };
 }
 
 /** `kind` is `activemq` or `artemis`. Without a port, that broker runs inside the client's JVM. */
@@ -79,7 +74,8 @@ export async function startJavaClient(disk, kind, port) {
   const embedded = kind === "activemq" ? "vm://localhost" : "vm://0";
   const start = port === undefined ? `${embedded}?` : `tcp://127.0.0.1:${port}?${SOCKET_OPTIONS[kind]}&`;
   const words = await javaWords(disk, ["Rate", kind, start + CLIENT_OPTIONS[kind]]);
-  return drive(spawn("java", words, { ...placeOn(disk), stdio: ["pipe", "pipe", "inherit"] }));
+  const child = spawn("java", words, { ...placeOn(disk), stdio: ["pipe", "pipe", "inherit"] });
+  return { ...drive(child), warmUpMs: JVM_WARM_UP_MS };
 }
 
 /** A process that takes the commands of java/Rate.java, and ends with its input. */

@@ -36,7 +36,11 @@ function openTraffic(Traffic, send, [name, lanes, , mostBetween, consumes]) {
   for (let lane = 0; lane < Number(lanes); lane++) {
     const confirmed = traffic.addProducer(() => send(queue, () => confirmed(1)));
   }
-  const onMessage = (delivery) => traffic.received(Number(delivery.ack()));
+  const onMessage = (delivery) => {
+    if (delivery.message.body.data.length !== 1024) traffic.fail("A message has changed its size.");
+    delivery.ack();
+    traffic.received(1);
+  };
   if (consumes === "true") connection.consume({ destination: queue, onMessage });
   return traffic;
 }

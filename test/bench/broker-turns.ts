@@ -1,14 +1,14 @@
 // The method of the brokers' benchmarks. Producers send to one queue, and one consumer acknowledges each message, at
 // most 1,000 small or 200 large messages behind. A round lasts until all that was sent is confirmed and has arrived.
 // Its p99 is of the time from a send to its confirmation. Every broker first runs all the workloads to warm up.
-// `ONLY=PATTERN` runs the rows whose names match, and `ROUNDS=3` takes fewer rounds.
+// `ONLY=PATTERN` runs the rows whose names match, and `ROUNDS` and `ROUND_MS` set the rounds' number and length.
 import { inTurns } from "./rounds.ts";
 import { slowFlush } from "./slow-flush.ts";
 
-const ROUND_MS = 500;
+const ROUND_MS = Number(process.env.ROUND_MS ?? 1000);
 const SETTLING_MS = 300;
 const ROUNDS = Number(process.env.ROUNDS ?? 5);
-const WARM_UP_MS = Number(process.env.WARM_UP_MS ?? 6000);
+const WARM_UP_MS = 2500;
 const SLOW_FLUSH_MS = 2;
 const ONLY = new RegExp(process.env.ONLY ?? "");
 const WORKLOAD = { connections: 1, inFlight: 1, bytes: 1024, persistent: true, consumes: true };
@@ -17,10 +17,15 @@ let queues = 0;
 
 export const isChosen = (name) => ONLY.test(name);
 
-export const THIS_DISK = { name: "this disk", environment: {}, flushNanoseconds: 50_000 };
+export const THIS_DISK = { name: "this disk", environment: {}, flushNanoseconds: 60_000 };
 
 export function diskWithSlowFlush() {
-  return { name: `${SLOW_FLUSH_MS} ms flush`, isSlow: true, environment: slowFlush(), flushNanoseconds: 2_000_000 };
+  return { name: `${SLOW_FLUSH_MS} ms flush`, isSlow: true, environment: slowFlush(), flushNanoseconds: 2_200_000 };
+}
+
+/** A server with a client in this process. A workload may name its own client. */
+export function contender({ stop, warmUpMs }, port, client) {
+  return { open: (workload) => (workload.client ?? client)(port, workload), stop, warmUpMs };
 }
 
 export function open(broker, workload) {
@@ -35,19 +40,25 @@ async function runOnce(broker, workload, ms) {
   return result;
 }
 
-/** Without a consumer, no broker may confirm a send sooner than the disk flushes. */
-async function checkFlushes(name, broker, { client }) {
-  const { shortest } = await runOnce(broker, { client, consumes: false }, 100);
-  if (shortest < SLOW_FLUSH_MS) throw new Error(`${name} confirmed a send after ${shortest} ms, before the flush.`);
+/** Proves that the slow flush reaches a broker's journal, and that it waits for it. */
+function checkFlushed(name, result) {
+  if (result.shortest < SLOW_FLUSH_MS)
+    throw new Error(`${name} confirmed a send after ${result.shortest} ms, before the flush.`);
+  return result;
 }
 
-async function measure(brokers, workload) {
+async function measure(disk, brokers, workload) {
   const loads = [];
-  for (const [name, broker] of brokers) loads.push([name, await open(broker, workload)]);
-  for (const [, load] of loads) await load.run(SETTLING_MS);
-  const contenders = Object.fromEntries(loads.map(([name, load]) => [name, () => load.run(ROUND_MS)]));
+  const contenders = {};
+  for (const [name, broker] of brokers) {
+    const load = await open(broker, workload);
+    const mustFlush = disk.isSlow && !broker.confirmsConsumed;
+    await load.run(SETTLING_MS);
+    loads.push(load);
+    contenders[name] = () => load.run(ROUND_MS).then((result) => (mustFlush ? checkFlushed(name, result) : result));
+  }
   const figures = await inTurns(contenders, { rounds: ROUNDS });
-  for (const [, load] of loads) await load.close();
+  for (const load of loads) await load.close();
   return figures;
 }
 
@@ -60,30 +71,33 @@ function* rowsOf(name, { ours, ...others }, ratio) {
     yield { ...row, peer: { name: peer, value }, target: place === 0 && ratio ? { ratio } : undefined };
 }
 
-async function* rowsOn(disk, workloads, starters, warmUpMs) {
+async function* rowsOn(disk, workloads, starters) {
   const brokers = [];
   try {
     for (const [name, start] of Object.entries(starters)) brokers.push([name, await start(disk)]);
     for (const [name, broker] of brokers) {
+      const { warmUpMs = WARM_UP_MS } = broker;
       for (const workload of workloads) await runOnce(broker, workload, Math.round(warmUpMs / workloads.length));
-      if (disk.isSlow) await checkFlushes(name, broker, workloads[0]);
+      const unconsumed = { client: workloads[0].client, consumes: false };
+      if (disk.isSlow) checkFlushed(name, await runOnce(broker, unconsumed, 100));
     }
     for (const workload of workloads)
-      yield* rowsOf(`${workload.name}, ${disk.name}`, await measure(brokers, workload), workload.ratio);
+      yield* rowsOf(`${workload.name}, ${disk.name}`, await measure(disk, brokers, workload), workload.ratio);
   } finally {
     await Promise.all(brokers.map(([, broker]) => broker.stop()));
   }
 }
 
 /**
- * `starters` has a function for `ours` and for each peer, which starts it on a disk and gives `{ open, stop }`. What
+ * `starters` has a function for `ours` and for each peer, which starts it on a disk and gives `{ open, stop, warmUpMs?,
+ * confirmsConsumed? }`. What
  * `open(workload)` gives has `run(ms)` and `close()`.
  */
-export async function* sideBySide(workloads, starters, { slowDisk = true, warmUpMs = WARM_UP_MS } = {}) {
+export async function* sideBySide(workloads, starters, { slowDisk = true } = {}) {
   for (const disk of slowDisk ? [THIS_DISK, diskWithSlowFlush()] : [THIS_DISK]) {
     const chosen = workloads.filter(
       ({ name, persistent = true }) => isChosen(`${name}, ${disk.name}`) && (persistent || !disk.isSlow),
     );
-    if (chosen.length > 0) yield* rowsOn(disk, chosen, starters, warmUpMs);
+    if (chosen.length > 0) yield* rowsOn(disk, chosen, starters);
   }
 }

@@ -1,6 +1,6 @@
 // In process: persistent messages of 1 KB through the session API in a container of its own, and through the vm:
-// transports of ActiveMQ 6 and Artemis, where each message in flight has a connection. broker-turns.ts has the method,
-// and broker-peers.ts the peers' settings.
+// transports of ActiveMQ 6 and Artemis, where each message in flight has a connection and a thread, which ours does not
+// need. broker-turns.ts has the method, and broker-peers.ts the peers' settings.
 // Backlog: 1,000,000 such messages are sent to one queue and the process is killed a second later. A new one is timed
 // from `startContainer` to its first delivery, against reading the same files through a 1 MB buffer, both with a warm
 // page cache. It then takes nine messages in ten by selector, which makes it compact every segment, while one send at a

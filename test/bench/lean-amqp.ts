@@ -172,25 +172,28 @@ export async function modernTraffic(port, workload, address = workload.queue) {
   const message = rhea.message.encode({ durable: true, body: rhea.message.data_section(randomBytes(bytes)) });
   const transfer = { handle: 0, delivery_id: NUMBER, delivery_tag: NUMBER_BYTES, message_format: 0 };
   const confirmed = traffic.addProducer(numbered(producer, performative("transfer", transfer, message), 0, inFlight));
-  let count = 0;
+  const accepted = new Set();
+  let oldestOpen = 0;
   const onAnswer = (data, at, size) => {
     if (modernKind(data, at) === CODES.flow) return;
     const { first, last, state } = frames.read_frame(data.subarray(at, at + size)).performative;
     if (state?.descriptor.value !== CODES.accepted) traffic.fail(`The broker answered ${data.toString("latin1", at)}`);
-    count += (last ?? first) - first + 1;
+    // RabbitMQ's ranges may overlap.
+    for (let id = Math.max(first, oldestOpen); id <= (last ?? first); id++) accepted.add(id);
   };
   onFrames(producer, modernSize, onAnswer, () => {
-    confirmed(count);
-    count = 0;
+    const before = oldestOpen;
+    while (accepted.delete(oldestOpen)) oldestOpen++;
+    confirmed(oldestOpen - before);
   });
   if (!consumes) return traffic;
 
   const consumer = await modernLink(port, traffic, address, true);
-  const accepted = { role: true, first: NUMBER, settled: true, state: rhea.message.accepted().described() };
+  const outcome = { role: true, first: NUMBER, settled: true, state: rhea.message.accepted().described() };
   acknowledgeAll(consumer, traffic, {
     sizeAt: modernSize,
     isMessage: (data, at, size) => modernKind(data, at) === CODES.transfer && size > bytes,
-    acknowledge: numbered(consumer, performative("disposition", accepted), 0, mostBetween),
+    acknowledge: numbered(consumer, performative("disposition", outcome), 0, mostBetween),
   });
   return traffic;
 }

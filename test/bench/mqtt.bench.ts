@@ -3,7 +3,7 @@
 // comparison. broker-turns.ts has the method.
 import { startMosquitto } from "../interop/peers/mosquitto.ts";
 import { startBrokerProcess } from "../support/broker.ts";
-import { sideBySide } from "./broker-turns.ts";
+import { contender, sideBySide } from "./broker-turns.ts";
 import { mqttTraffic } from "./lean-clients.ts";
 
 const WORKLOADS = [
@@ -11,18 +11,16 @@ const WORKLOADS = [
   { name: "MQTT QoS 1, 100 in flight, to a clean session", inFlight: 100, persistent: false, ratio: 1 },
 ];
 
-const contender = (server, port) => ({ open: (workload) => mqttTraffic(port, workload), stop: () => server.stop() });
-
 export default function rows() {
   const starters = {
     async ours() {
       const server = await startBrokerProcess({ features: ["broker-mqtt"], connectors: { mqtt: "mqtt" } });
-      return contender(server, server.ports.mqtt);
+      return contender(server, server.ports.mqtt, mqttTraffic);
     },
     async Mosquitto() {
       const server = await startMosquitto(["set_tcp_nodelay true", "max_inflight_messages 1000"]);
-      return contender(server, server.port);
+      return contender(server, server.port, mqttTraffic);
     },
   };
-  return sideBySide(WORKLOADS, starters, { slowDisk: false, warmUpMs: 2000 });
+  return sideBySide(WORKLOADS, starters, { slowDisk: false });
 }

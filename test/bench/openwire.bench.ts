@@ -16,7 +16,7 @@ const WORKLOADS = [1, 100].flatMap((kilobytes) =>
 
 async function withClient(disk, server, kind, port) {
   const client = await startJavaClient(disk, kind, port);
-  return { open: client.open, stop: () => client.stop().then(() => server.stop()) };
+  return { ...client, stop: () => client.stop().then(() => server.stop()) };
 }
 
 export default function rows() {

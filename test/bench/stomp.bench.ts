@@ -2,7 +2,7 @@
 // that wait for their receipt. broker-turns.ts has the method, and broker-peers.ts the peers' settings.
 import { startBrokerProcess } from "../support/broker.ts";
 import { startActiveMq6, startArtemis } from "./broker-peers.ts";
-import { sideBySide } from "./broker-turns.ts";
+import { contender, sideBySide } from "./broker-turns.ts";
 import { stompTraffic } from "./lean-clients.ts";
 
 const WORKLOADS = [
@@ -12,22 +12,20 @@ const WORKLOADS = [
   { name: "STOMP, not persistent", inFlight: Infinity, persistent: false, ratio: 2 },
 ];
 
-const contender = (server, port) => ({ open: (workload) => stompTraffic(port, workload), stop: () => server.stop() });
-
 export default function rows() {
   return sideBySide(WORKLOADS, {
     async ours({ environment }) {
       const product = { features: ["broker-stomp"], connectors: { stomp: "stomp" }, environment };
       const server = await startBrokerProcess(product);
-      return contender(server, server.ports.stomp);
+      return contender(server, server.ports.stomp, stompTraffic);
     },
     async "ActiveMQ 6"(disk) {
       const server = await startActiveMq6(disk);
-      return contender(server, server.ports.stomp);
+      return contender(server, server.ports.stomp, stompTraffic);
     },
     async Artemis(disk) {
       const server = await startArtemis(disk);
-      return contender(server, server.port);
+      return contender(server, server.port, stompTraffic);
     },
   });
 }

@@ -75,6 +75,7 @@ export class Traffic {
 
   #confirmed(producer, count) {
     if (count === 0) return;
+    if (count > producer.unconfirmed.length) return this.fail("More sends were confirmed than were made.");
     const now = performance.now();
     for (let index = 0; index < count; index++) this.#round.times.push(now - producer.unconfirmed.shift());
     this.#round.unconfirmed -= count;

@@ -10,14 +10,14 @@ public class ActiveMq {
     KahaDBPersistenceAdapter store = new KahaDBPersistenceAdapter();
     store.setDirectory(new File("kahadb"));
     store.setJournalDiskSyncStrategy("always");
-    store.setPreallocationStrategy(System.getProperty("preallocation", "zeros"));
+    store.setPreallocationStrategy("zeros");
     store.setPreallocationScope("entire_journal_async");
-    store.setConcurrentStoreAndDispatchQueues(Boolean.parseBoolean(System.getProperty("concurrent", "true")));
+    store.setConcurrentStoreAndDispatchQueues(false);
     store.setIndexCacheSize(100_000);
     store.setIndexWriteBatchSize(10_000);
 
     PolicyEntry policy = new PolicyEntry();
-    policy.setOptimizedDispatch(Boolean.parseBoolean(System.getProperty("optimized", "true")));
+    policy.setOptimizedDispatch(true);
     policy.setProducerFlowControl(false);
     policy.setEnableAudit(false);
     PolicyMap policies = new PolicyMap();

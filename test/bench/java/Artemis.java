@@ -1,18 +1,20 @@
+import org.apache.activemq.artemis.api.core.RoutingType;
 import org.apache.activemq.artemis.core.config.Configuration;
 import org.apache.activemq.artemis.core.config.impl.ConfigurationImpl;
 import org.apache.activemq.artemis.core.server.ActiveMQServers;
 import org.apache.activemq.artemis.core.server.JournalType;
 import org.apache.activemq.artemis.core.settings.impl.AddressSettings;
-import org.apache.activemq.artemis.api.core.RoutingType;
 
 /** PORT: Artemis with every protocol on one port, and its store in the working folder. See broker-peers.ts. */
 public class Artemis {
   static void start(String acceptor) throws Exception {
-    AddressSettings queues = new AddressSettings().setDefaultAddressRoutingType(RoutingType.ANYCAST).setDefaultQueueRoutingType(RoutingType.ANYCAST);
+    AddressSettings queues = new AddressSettings()
+        .setDefaultAddressRoutingType(RoutingType.ANYCAST)
+        .setDefaultQueueRoutingType(RoutingType.ANYCAST);
     Configuration configuration = new ConfigurationImpl()
         .setSecurityEnabled(false)
         .setJMXManagementEnabled(false)
-        .setJournalType(JournalType.valueOf(System.getProperty("journal")))
+        .setJournalType(JournalType.NIO)
         .setJournalDatasync(true)
         .setJournalBufferTimeout_NIO(Integer.getInteger("bufferTimeout"))
         .setJournalBufferSize_NIO(4 << 20)
