@@ -48,7 +48,7 @@ async function compile() {
 }
 
 async function javaWords(disk, words) {
-  compiled ??= process.env.BCP ?? compile();
+  compiled ??= compile();
   return [...JVM, `-DbufferTimeout=${disk.flushNanoseconds}`, "-cp", await compiled, ...words.map(String)];
 }
 

@@ -17,9 +17,9 @@ let queues = 0;
 
 export const isChosen = (name) => ONLY.test(name);
 
-export const THIS_DISK = { name: "this disk", environment: {}, flushNanoseconds: 60_000 };
+const THIS_DISK = { name: "this disk", environment: {}, flushNanoseconds: 60_000 };
 
-export function diskWithSlowFlush() {
+function diskWithSlowFlush() {
   return { name: `${SLOW_FLUSH_MS} ms flush`, isSlow: true, environment: slowFlush(), flushNanoseconds: 2_200_000 };
 }
 
@@ -28,7 +28,7 @@ export function contender({ stop, warmUpMs }, port, client) {
   return { open: (workload) => (workload.client ?? client)(port, workload), stop, warmUpMs };
 }
 
-export function open(broker, workload) {
+function open(broker, workload) {
   const mostBetween = workload.bytes > WORKLOAD.bytes ? 200 : 1000;
   return broker.open({ ...WORKLOAD, mostBetween, queue: `bench${queues++}`, ...workload });
 }

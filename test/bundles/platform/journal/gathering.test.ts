@@ -74,7 +74,7 @@ describe("a slow disk whose writers do not come back", () => {
         events.push(`flush ${writers}`);
         if (writers === 6) return done(null);
         setImmediate(join);
-        return setTimeout(done, 10, null);
+        return setTimeout(() => done(null), 10);
       },
     };
     const { journal } = openJournal(temporaryFolder(), { device });
