@@ -10,6 +10,7 @@
 // its connections.) Each flow is warmed before it is timed.
 //
 // FLOWS=json,csv picks flows by their keys. DISK=fast or DISK=slow picks this disk, or one whose flush takes 2 ms.
+// The JVM fills the heap that it is given, so take its memory with the least that serves too: CAMEL_HEAP=192m.
 import { readFileSync } from "node:fs";
 import { startCamel, startOurs } from "./flows/sides.ts";
 import { startSurroundings } from "./flows/surroundings.ts";

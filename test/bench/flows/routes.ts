@@ -50,7 +50,8 @@ export function flowRoutes({ computing, waiting, backEnd, consumers, tuning }) {
     route(waiting("prices"), text + dropHeaders("market") + oneWay("jms:topic:prices") + ACCEPTED),
     route("jms:queue:Desk.audit.prices", processWith("tally")),
     route("jms:queue:Desk.lisbon.prices?selector=market = 'lisbon'", processWith("tally")),
-    route("jms:queue:Desk.tangier.prices?selector=market = 'tangier'", processWith("tally")),
+    // No price is for this desk. One that came would spoil the count, in place of Lisbon's or beside it.
+    route("jms:queue:Desk.tangier.prices?selector=market = 'tangier'", processWith("tally").repeat(2)),
     route(computing("tally"), '<setBody><method ref="tally" method="total"/></setBody>'),
   ];
   const timings = route(

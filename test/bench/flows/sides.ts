@@ -23,7 +23,7 @@ const ARTIFACTS = [
 ];
 const XSLTC = "com.sun.org.apache.xalan.internal.xsltc.trax.TransformerFactoryImpl";
 const JVM_OPTIONS = [
-  "-Xmx1g",
+  `-Xmx${process.env.CAMEL_HEAP ?? "1g"}`,
   "-XX:+UseParallelGC",
   "-Dfile.encoding=UTF-8",
   "-Dio.netty.leakDetection.level=disabled",

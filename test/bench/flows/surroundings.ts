@@ -2,12 +2,17 @@
 import pg from "pg";
 import { startPostgres } from "../../interop/peers/postgres.ts";
 import { startBareServer } from "../wrk.ts";
+import { ACCEPTED_XML } from "./inputs.ts";
 import { TABLES } from "./routes.ts";
 
+/** Counts the orders that arrive as they were sent. */
 const COUNTING = `(request, response) => {
   globalThis.count ??= 0;
+  globalThis.orders ??= new Set(${JSON.stringify(ACCEPTED_XML.map(({ body }) => body))});
   if (request.url === "/count") return response.end(String(count));
-  request.resume().on("end", () => response.end(String(++count)));
+  let body = "";
+  request.on("data", (piece) => (body += piece));
+  request.on("end", () => response.end(String((count += orders.has(body)))));
 }`;
 
 /** `env` is for the database's processes. */

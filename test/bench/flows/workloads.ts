@@ -15,6 +15,26 @@ const ARTICLES = 200_000;
 const DRAIN_MS = 120_000;
 const POLL_MS = 25;
 
+const sumOfMillis = Array.from({ length: LINES_IN_50_MB }, (_line, index) => index % 997).reduce((a, b) => a + b);
+/** What each table holds after a round. */
+const CONTENTS = {
+  partner_metric: {
+    query: "select distinct * from partner_metric order by 1",
+    expected: inputs.REPORTS.map((_report, index) => [index + 1, "200911150815", 200, 4387]),
+  },
+  orders: {
+    query: "select distinct * from orders order by 1",
+    expected: inputs.ACCEPTED_JSON.map(({ body }) => {
+      const { id, customer } = JSON.parse(body);
+      return [id, customer.name, customer.tier, body];
+    }),
+  },
+  timing: {
+    query: "select sum(millis)::int, min(day)::text, max(login) from timing",
+    expected: [[sumOfMillis, "2024-03-09", "user999"]],
+  },
+};
+
 async function checkReplies(url, contentType, cases) {
   for (const { body, reply } of cases) assert.equal((await post(url, contentType, body)).text, reply);
 }
@@ -78,9 +98,12 @@ function reading(folder, makeInput, count, check) {
 /** `database` is a connected client, and `backEnd` the address that counts what is posted to it. */
 export function workloads({ database, backEnd }) {
   const rowsOf = (table) => async () => (await database.query(`select count(*)::int from ${table}`)).rows[0].count;
-  const emptying = (table, run) => async (side, load) => {
+  const filling = (table, run) => async (side, load) => {
     await database.query(`truncate ${table}`);
-    return run(side, load);
+    const measured = await run(side, load);
+    const { query, expected } = CONTENTS[table];
+    assert.deepEqual((await database.query({ text: query, rowMode: "array" })).rows, expected);
+    return measured;
   };
   const numberAt = async (url) => Number((await call(url)).text);
   const articles = inputs.articles(ARTICLES);
@@ -96,7 +119,7 @@ export function workloads({ database, backEnd }) {
       key: "partners",
       name: "Partner reports: queue, XPath, row, reply queue",
       flushes: true,
-      run: emptying("partner_metric", storing("partners", XML, inputs.REPORTS, rowsOf("partner_metric"))),
+      run: filling("partner_metric", storing("partners", XML, inputs.REPORTS, rowsOf("partner_metric"))),
     },
     {
       key: "prices",
@@ -109,7 +132,7 @@ export function workloads({ database, backEnd }) {
       name: "A 50 MB log into a table",
       unit: "rows/s",
       flushes: true,
-      run: emptying(
+      run: filling(
         "timing",
         reading("logs", () => logText(LINES_IN_50_MB), LINES_IN_50_MB, checkTimings),
       ),
@@ -130,7 +153,7 @@ export function workloads({ database, backEnd }) {
       key: "orders",
       name: "HTTP to queue to SQL",
       flushes: true,
-      run: emptying("orders", storing("orders", JSON_TYPE, inputs.ACCEPTED_JSON, rowsOf("orders"))),
+      run: filling("orders", storing("orders", JSON_TYPE, inputs.ACCEPTED_JSON, rowsOf("orders"))),
     },
     { key: "json", name: "JSON mapping, 1 KB", run: replying("mapping", JSON_TYPE, inputs.MAPPED) },
     { key: "xpath", name: "XPath routing, 1 KB", run: replying("routing", XML, inputs.ROUTED) },
