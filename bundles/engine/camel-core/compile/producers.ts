@@ -18,9 +18,9 @@ export async function staticProducer(site: CompilerSite, written: string, dynami
   const replacement = site.frame.outsider ? undefined : site.engine.mocks.replacementFor(uri);
   const { component, endpoint, pattern } = await resolveEndpoint(site, replacement ?? uri, "produce", { dynamic });
   if (!site.running) return () => undefined;
-  const produce = await component.produce!(endpoint, site);
-  // Any other step that sends does more than that.
+  // Any other step that sends does more than that. The producer's own expressions may take it back.
   if (site.node.kind === "to" && component.runsAhead?.(endpoint)) site.node.runsAhead = true;
+  const produce = await component.produce!(endpoint, site);
   const canonical = canonicalUri(endpoint.label);
   const hop = hopTo(canonical);
   const counter = site.route.links.counterFor(stationOf(component, endpoint));

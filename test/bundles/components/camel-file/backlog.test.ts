@@ -97,6 +97,29 @@ describe("a backlog of small files", () => {
     ]);
   });
 
+  for (const [language, read] of Object.entries({ simple: "${variable.global:rate}", variable: "global:rate" }))
+    it(`gives <${language}> the shared variable that the file before has set`, async () => {
+      interceptFlushes((_name, done) => setTimeout(() => done(null), 5));
+      arrive(language, numbered(40));
+      const setRate = '<setVariable name="global:rate"><constant>new</constant></setVariable>';
+      const readRate = `<setHeader name="rate"><${language}>${read}</${language}></setHeader>`;
+      const write = "<setBody><simple>rate ${header.rate}</simple></setBody>" + to(`file:out-${language}`);
+      await flows.deploy(
+        route(`file:${language}?${QUICK}`, `<filter>${named("030")}${setRate}</filter>${readRate}${write}`),
+      );
+      await until(() => flows.list(`${language}/.camel`).length === 40);
+      const rates = numbered(40).map((name) => flows.read(`out-${language}/${name}`));
+      expect(rates).to.deep.equal([...Array(30).fill("rate "), ...Array(10).fill("rate new")]);
+    });
+
+  it("gives each file a name of its own, where that is the millisecond and a flush takes longer", async () => {
+    interceptFlushes((_name, done) => setTimeout(() => done(null), 3));
+    arrive("stamped", numbered(100));
+    await flows.deploy(route(`file:stamped?${QUICK}`, to("file:out-stamped?fileName=${date:now:yyyyMMddHHmmssSSS}")));
+    await until(() => flows.list("stamped/.camel").length === 100);
+    expect(flows.list("out-stamped").map((name) => flows.read(`out-stamped/${name}`))).to.deep.equal(numbered(100));
+  });
+
   it("lets no file overtake one that has met a full disk", async () => {
     const names = numbered(40);
     const events = eventsIn("out-full");
