@@ -107,6 +107,7 @@ export function dateFormatter(pattern: string, timeZone?: string): (date: Date) 
     },
   );
   return (date) => {
+    if (Number.isNaN(date.getTime())) throw new RangeError("Invalid time value");
     const offset = fixed ?? (gmtOffset ? minutesOf(gmtOffset(date))! : -date.getTimezoneOffset());
     const zone = {
       offset,

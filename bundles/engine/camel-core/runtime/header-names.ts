@@ -3,6 +3,9 @@ const MOST_REMEMBERED = 200_000;
 /** What an entry takes apart from those. */
 const ENTRY_WEIGHT = 16;
 
+/** Each longer list is a copy, so a message with very many names would take the square of their number. */
+const MOST_SHARED = 128;
+
 const remembering = new Set<HeaderNames>();
 let remembered = 0;
 
@@ -40,9 +43,10 @@ export class HeaderNames {
   }
 
   /** The list with this name at its end, or nothing if it has the name already. */
-  with(name: string): HeaderNames | undefined {
+  with(name: string): HeaderNames | ManyNames | undefined {
     if (name === this.#lastAdded) return this.#lastLonger;
     if (this.positionOf(name) >= 0) return undefined;
+    if (this.names.length >= MOST_SHARED) return new ManyNames(this).with(name);
     const longer = this.#longer?.get(name) ?? this.#extend(name);
     this.#lastAdded = longer.names.at(-1);
     this.#lastLonger = longer;
@@ -93,5 +97,40 @@ export class HeaderNames {
     this.#positions.clear();
     this.#longer = undefined;
     this.#shorter = undefined;
+  }
+}
+
+/** The names of one message that has too many to share. It changes in place. */
+export class ManyNames {
+  readonly names: string[];
+  readonly keys: string[];
+  /** By key. A removal moves the later names, which are then searched for. */
+  #positions: Map<string, number> | undefined;
+
+  constructor({ names, keys }: HeaderNames | ManyNames) {
+    this.names = [...names];
+    this.keys = [...keys];
+    this.#positions = new Map(keys.map((key, position) => [key, position]));
+  }
+
+  positionOf(name: string): number {
+    const key = name.toLowerCase();
+    return this.#positions ? (this.#positions.get(key) ?? -1) : this.keys.indexOf(key);
+  }
+
+  with(name: string): this | undefined {
+    if (this.positionOf(name) >= 0) return undefined;
+    const key = name.toLowerCase();
+    this.#positions?.set(key, this.keys.length);
+    this.names.push(name);
+    this.keys.push(key);
+    return this;
+  }
+
+  without(position: number): this {
+    this.names.splice(position, 1);
+    this.keys.splice(position, 1);
+    this.#positions = undefined;
+    return this;
   }
 }

@@ -1,5 +1,5 @@
 import type { Headers } from "caravanserai/routes";
-import { HeaderNames } from "./header-names.ts";
+import { HeaderNames, ManyNames } from "./header-names.ts";
 
 const STRIDE = 2;
 /** Made as a list of objects, since V8 slows down where it meets lists of two kinds. */
@@ -7,7 +7,7 @@ const NO_FIELDS: unknown[] = [{}].slice(1);
 
 /** The value and the source of each of its names, in one flat array. Copies share that until one is written. */
 export class HeaderMap implements Headers {
-  #names = HeaderNames.NONE;
+  #names: HeaderNames | ManyNames = HeaderNames.NONE;
   #fields = NO_FIELDS;
   #shared = true;
 
@@ -18,6 +18,7 @@ export class HeaderMap implements Headers {
   #writable(): unknown[] {
     if (this.#shared) {
       this.#fields = this.#fields.slice();
+      if (this.#names instanceof ManyNames) this.#names = new ManyNames(this.#names);
       this.#shared = false;
     }
     return this.#fields;
@@ -51,7 +52,7 @@ export class HeaderMap implements Headers {
     else this.#writeAll(other.#names, other.#fields, wanted);
   }
 
-  #writeAll({ names }: HeaderNames, fields: readonly unknown[], wanted?: (name: string) => boolean): void {
+  #writeAll({ names }: HeaderNames | ManyNames, fields: readonly unknown[], wanted?: (name: string) => boolean): void {
     for (let position = 0; position < names.length; position++) {
       const name = names[position]!;
       if (wanted?.(name) !== false) this.#write(name, fields[position * STRIDE], fields[position * STRIDE + 1]);
@@ -82,8 +83,8 @@ export class HeaderMap implements Headers {
   delete(name: string): boolean {
     const position = this.#names.positionOf(name);
     if (position < 0) return false;
-    this.#names = this.#names.without(position);
     this.#writable().splice(position * STRIDE, STRIDE);
+    this.#names = this.#names.without(position);
     return true;
   }
 
