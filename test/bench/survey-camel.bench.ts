@@ -4,11 +4,12 @@
 //
 // Camel has no JMX, no message history, no stream caching and no copy of the original message, a fixed heap of 2 GB and
 // the parallel collector. It runs with one and with two calling threads, and the better counts. We have one caller, or
-// where each waits for the disk, as many as would share a flush. All routes are loaded at once on both sides, and are
+// 64 for a small input that may wait for the disk. All routes are loaded at once on both sides, and are
 // warmed in several passes. A figure is the median of short turns, taken in rotation; p99 is that of a request.
 //
 // SURVEY=REGEXP runs only the workloads whose names match. WARM_UP_MS is the warm-up for each size on each side.
-// POOLED=1 turns on Camel's pooling of exchanges.
+// POOLED=1 turns on Camel's pooling of exchanges. That is off, since it is slower with two threads, and with it a split
+// gives wrong parts here.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { startContainer } from "caravanserai/testing";
