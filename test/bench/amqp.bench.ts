@@ -1,6 +1,6 @@
 // AMQP with durable messages: `serai server` beside Debian's RabbitMQ in 0-9-1, and beside Artemis and RabbitMQ's plugin
 // in 1.0. Before RabbitMQ 4, that plugin only translates to 0-9-1. All have the same clients: lean ones, which leave the
-// cores to the broker, and the libraries amqplib and rhea. RabbitMQ has a classic queue of version 2 or a quorum queue,
+// cores to the broker, and the libraries amqplib and rhea. RabbitMQ has a classic queue of version 1 or a quorum queue,
 // no statistics, and schedulers that do not spin. The classic queue may confirm without a flush a message that a consumer
 // has already acknowledged. broker-turns.ts has the method, and broker-peers.ts Artemis's settings.
 // SQS (Amazon's client, in batches of 10) runs for 2 s after as long a warm-up, with no peer.
@@ -15,7 +15,8 @@ import { Traffic } from "./traffic.ts";
 
 const RABBITMQ_SETTINGS = "collect_statistics = none\ntcp_listen_options.nodelay = true";
 const NO_SPINNING = { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+sbwt none +sbwtdcpu none +sbwtdio none" };
-const CLASSIC = { "x-queue-type": "classic", "x-queue-version": 2 };
+/** Version 2 confirms before the flush even when nobody consumes, so it gives no like guarantee. */
+const CLASSIC = { "x-queue-type": "classic", "x-queue-version": 1 };
 const SQS_ROW = "SQS, sent, received and deleted, 100 in flight";
 
 async function amqplibTraffic(port, workload, queueArguments) {
