@@ -183,10 +183,7 @@ export function instanceCommands({ home }: Container): Command[] {
       aliases: ["admin:destroy"],
       summary: "Deletes the homes of stopped instances, with their stored messages.",
       arguments: { names },
-      async run(values) {
-        for (const one of values.names) await instances.get(one).requireStopped();
-        for (const one of values.names) await instances.destroy(one);
-      },
+      run: (values) => instances.destroy(values.names),
     }),
     command({
       name: "instance:opts-change",

@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import {
   cpSync,
   existsSync,
+  lstatSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -22,6 +23,7 @@ import { product } from "../../core/product.ts";
 import { replies } from "./replies.ts";
 
 export const ROOT = "root";
+const FOLDER = "instances";
 const DEFAULT_SSH = { port: 8101, host: "127.0.0.1" };
 /** Read by the parent before the start, so it is no `.cfg`. */
 const SETTINGS_FILE = "instance.properties";
@@ -148,21 +150,26 @@ export function checkNodeOptions(options: string): string {
   });
 }
 
+function instancesIn(home: string): Instance[] {
+  const folder = join(home, FOLDER);
+  const names = existsSync(folder) ? readdirSync(folder).sort() : [];
+  return names
+    .filter((name) => existsSync(join(folder, name, "etc")))
+    .map((name) => new Instance(name, realpathSync(join(folder, name))));
+}
+
 export class Instances {
   readonly root: Instance;
   readonly #folder: string;
 
   constructor(home: Home) {
     this.root = new Instance(ROOT, home.root);
-    this.#folder = join(home.root, "instances");
+    this.#folder = join(home.root, FOLDER);
   }
 
   /** Without the root. */
   all(): Instance[] {
-    const names = existsSync(this.#folder) ? readdirSync(this.#folder).sort() : [];
-    return names
-      .filter((name) => existsSync(join(this.#folder, name, "etc")))
-      .map((name) => new Instance(name, realpathSync(join(this.#folder, name))));
+    return instancesIn(this.root.home);
   }
 
   get(name: string): Instance {
@@ -194,11 +201,9 @@ export class Instances {
     // Destroying an instance deletes its home, so that must hold nothing else.
     if (existsSync(home) && readdirSync(home).length > 0)
       throw new Problem("FILE_UNUSABLE", { message: `${home} is not empty.` });
-    if (
-      [this.root, ...this.all()].some((other) =>
-        ["etc", "deploy", "data"].some((part) => isInside(join(other.home, part), home)),
-      )
-    )
+    const rootsFolders = ["etc", "deploy", "data"].map((part) => join(this.root.home, part));
+    const taken = [...rootsFolders, ...this.all().map((other) => other.home)];
+    if (taken.some((folder) => isInside(folder, home)))
       throw new Problem("FILE_UNUSABLE", { message: `${home} lies within the folders of another instance.` });
     for (const part of ["etc", "deploy"]) {
       mkdirSync(join(home, part), { recursive: true });
@@ -215,11 +220,26 @@ export class Instances {
     renameSync(join(this.#folder, name), this.#freeEntry(newName));
   }
 
-  async destroy(name: string): Promise<void> {
-    const instance = this.get(name);
-    await instance.requireStopped();
-    rmSync(instance.home, { recursive: true });
-    rmSync(join(this.#folder, name), { force: true });
+  /** Deletes nothing unless all of them can go. */
+  async destroy(names: readonly string[]): Promise<void> {
+    const doomed = names.map((name) => this.get(name));
+    const kept = [this.root, ...this.all().filter(({ name }) => !names.includes(name))];
+    for (const instance of doomed) {
+      await instance.requireStopped();
+      // An instance may have made instances of its own.
+      const inner = [...kept, ...instancesIn(instance.home)].find(
+        ({ home }) => isInside(instance.home, home) && !doomed.some((other) => other.home === home),
+      );
+      if (inner)
+        throw new Problem("FILE_UNUSABLE", {
+          message: `The home of ${instance.name} holds that of the instance ${inner.name}, at ${inner.home}.`,
+          hint: `Destroy ${inner.name} first, or move its home.`,
+        });
+    }
+    for (const { name, home } of doomed) {
+      rmSync(home, { recursive: true, force: true });
+      rmSync(join(this.#folder, name), { force: true });
+    }
   }
 
   #freeEntry(name: string): string {
@@ -228,6 +248,12 @@ export class Instances {
     const entry = join(this.#folder, name);
     if (name === ROOT || existsSync(entry))
       throw new Problem("OPTION_INVALID", { message: `There is an instance ${name} already.` });
+    // The home may lie on a disk that is not mounted, so the link is not simply replaced.
+    if (lstatSync(entry, { throwIfNoEntry: false }))
+      throw new Problem("FILE_UNUSABLE", {
+        message: `${entry} is a link to a home that is not there.`,
+        hint: "Bring the home back, or remove the link.",
+      });
     return entry;
   }
 }

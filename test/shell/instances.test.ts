@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
@@ -67,6 +67,24 @@ describe("instances", () => {
     expect(await refusal("instance:destroy root")).to.include("this container");
     expect(await refusal(`instance:create -l ${temporaryFolder({ kept: "" })} full`)).to.include("not empty");
     expect(await refusal("instance:create -l deploy/inner inner")).to.include("within the folders");
+  });
+
+  it("destroys no home that holds another instance's", async () => {
+    await box.exec("instance:create -b outer");
+    expect(await refusal("instance:create -l instances/outer/sub inner")).to.include("within the folders");
+
+    const outer = join(box.home, "instances/outer");
+    writeFiles(outer, { "sub/etc/a.cfg": "", "instances/child/etc/a.cfg": "" });
+    symlinkSync(join(outer, "sub"), join(box.home, "instances/moved"));
+    expect(await refusal("instance:destroy outer")).to.include("holds that of the instance moved");
+    expect(await refusal("instance:destroy moved outer")).to.include("holds that of the instance child");
+    expect(existsSync(join(outer, "sub/etc/a.cfg"))).to.equal(true);
+
+    rmSync(join(outer, "instances"), { recursive: true });
+    await box.exec("instance:destroy outer moved; instance:create -b moved");
+    expect(existsSync(outer)).to.equal(false);
+    symlinkSync(outer, join(box.home, "instances/gone"));
+    expect(await refusal("instance:create gone")).to.include("a home that is not there");
   });
 });
 
