@@ -12,11 +12,14 @@ export interface Cut {
 export interface Handler {
   /** Finds the first whole frame, or nothing while it has not all come. So many bytes were `searched` in vain before. */
   cut?(received: Buffer, searched: number): Cut | undefined;
+  /** What ends its frames, if a body may hold that too. */
+  readonly delimiters?: readonly Buffer[];
   decode?(message: unknown): unknown;
   encode?(message: unknown): unknown;
 }
 
 export interface Codec {
+  readonly delimiters: readonly Buffer[];
   cut(received: Buffer, searched: number): Cut | undefined;
   decode(frame: Buffer): unknown;
   encode(body: unknown): Buffer;
@@ -40,6 +43,7 @@ export function pipelineOf(decoders: readonly Handler[], encoders: readonly Hand
   if (later.some((handler) => handler.cut)) throw codecInvalid("Only the first of the decoders may cut frames.");
   const outwards = encoders.toReversed();
   return {
+    delimiters: framer?.delimiters ?? [],
     cut(received, searched) {
       if (!framer?.cut) throw unframed();
       return framer.cut(received, searched);

@@ -18,6 +18,7 @@ export function delimited(delimiters: readonly Buffer[], most: number, strips = 
   // One that ends another is sought first, so that the search for the other need not pass the frame's end.
   const shortestFirst = delimiters.toSorted((first, second) => first.length - second.length);
   return {
+    delimiters,
     cut(received, searched) {
       const from = Math.max(0, searched - longest);
       let end = Infinity;

@@ -51,11 +51,11 @@ async function settingsOf(
   isSource: boolean,
 ): Promise<Settings> {
   const { options } = endpoint;
-  const { replyTimeout, headers, isSecure } = dialect;
+  const { replyTimeout, endsLines, headers, isSecure } = dialect;
   const tls = isSecure ? ((await tlsOf(options, site)) ?? {}) : undefined;
   if (isSecure && isSource && !options.clientMode && !hasIdentity(tls)) throw needsIdentity();
   const codec = await dialect.codec(site, isSource || options.sync);
-  return { ...addressOf(endpoint), options, replyTimeout, headers, tls, codec: codec() };
+  return { ...addressOf(endpoint), options, replyTimeout, endsLines, headers, tls, codec: codec() };
 }
 
 export function start(ctx: BundleContext): void {

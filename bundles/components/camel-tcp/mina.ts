@@ -62,6 +62,7 @@ export function minaDialect(endpoint: MinaEndpoint): Dialect {
   return {
     isSecure: Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore ?? options.trust),
     replyTimeout: options.timeout,
+    endsLines: options.textline && options.codec === undefined,
     headers: {
       remote: "CamelMinaRemoteAddress",
       local: "CamelMinaLocalAddress",

@@ -99,6 +99,7 @@ export function nettyDialect(endpoint: NettyEndpoint): Dialect {
   return {
     isSecure: options.ssl,
     replyTimeout: options.requestTimeout,
+    endsLines: options.textline && options.autoAppendDelimiter && !hasBeans,
     headers: {
       remote: "CamelNettyRemoteAddress",
       local: "CamelNettyLocalAddress",

@@ -6,6 +6,7 @@ import { clock, messageOf, Outage } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { isNothing, javaError, unsuitable } from "caravanserai/values";
 import { closesAfter } from "./consumer.ts";
+import { delimited } from "./handlers.ts";
 import { Received } from "./received.ts";
 import type { Settings } from "./settings.ts";
 import { dial, hangUp } from "./sockets.ts";
@@ -82,13 +83,19 @@ class Line {
   }
 }
 
-/** A body with a delimiter in it is several messages to the server, and may get as many replies. */
-function isOneMessage({ codec, options }: Settings, bytes: Buffer): boolean {
-  try {
-    return !options.textline || (codec.cut(bytes, 0)?.used ?? bytes.length) === bytes.length;
-  } catch {
-    return false;
-  }
+/** What follows the first delimiter. The server takes it for further messages, and may answer each. */
+function surplusOf(delimiters: readonly Buffer[], bytes: Buffer): Buffer {
+  const first = delimiters.length > 0 ? delimited(delimiters, Infinity).cut!(bytes, 0) : undefined;
+  return bytes.subarray(first?.used ?? bytes.length);
+}
+
+/** Only the first line's reply would be read, and a value with a line break in it could add a request of its own. */
+function refuseFurtherLines({ name, codec }: Settings, surplus: Buffer): void {
+  if (surplus.every((byte) => codec.delimiters.some((delimiter) => delimiter.includes(byte)))) return;
+  throw unsuitable(
+    `The body has several lines, so ${name} would take it for several requests.`,
+    "Split it first. If the server answers them as one, use netty: with autoAppendDelimiter=false.",
+  );
 }
 
 export function produce(settings: Settings, site: RunningSite): Processor {
@@ -106,10 +113,13 @@ export function produce(settings: Settings, site: RunningSite): Processor {
   return async (x) => {
     if (isNothing(x.body)) throw unsuitable(`There is no body to send to ${name}.`, "Set one first.");
     const bytes = codec.encode(x.body);
+    const surplus = options.sync ? surplusOf(codec.delimiters, bytes) : undefined;
+    if (surplus && settings.endsLines) refuseFurtherLines(settings, surplus);
     const timeoutMs = Number((headers.timeout && x.headers.get(headers.timeout)) ?? replyTimeout);
     const reply = await pool.use(async (line) => {
       const answer = await line.send(bytes, timeoutMs, x);
-      if (closesAfter(settings, x) || (options.sync && !isOneMessage(settings, bytes))) hangUp(line.socket);
+      // A further reply would pass for that of the next message.
+      if (closesAfter(settings, x) || surplus?.length) hangUp(line.socket);
       return answer;
     });
     if (reply) x.body = codec.decode(reply);

@@ -43,6 +43,8 @@ export interface Address {
 export interface Dialect {
   readonly isSecure: boolean;
   readonly replyTimeout: number;
+  /** The endpoint puts the delimiter behind each body, so a body is meant as one line. */
+  readonly endsLines: boolean;
   readonly headers: {
     readonly remote: string;
     readonly local: string;

@@ -6,6 +6,7 @@ import { makeCertificate } from "../../../support/certificates.ts";
 import { route, to, useFlows } from "../../../support/flows.ts";
 import { startBackEnd } from "../../../support/http.ts";
 import { freePort, rejection, until } from "../../../support/index.ts";
+import { blueprint, context } from "../../engine/camel-xml/files.ts";
 
 const setBody = (text) => `<setBody><simple>${text}</simple></setBody>`;
 const raiseOn = (body) =>
@@ -131,6 +132,39 @@ describe("netty: and mina:", () => {
       "did not answer within 20 ms",
     );
     expect([(await send("twice")).body, (await send("a")).body]).to.eql(["1", "A"]);
+  });
+
+  it("lets no line break in a body add a request, or leave a reply for the next caller", async () => {
+    const heard = [];
+    // It holds back each reply but the first until more comes, as a slow server would.
+    await server((socket) => {
+      const owed = [];
+      socket.on("data", (bytes) => {
+        const lines = String(bytes).split("\n").slice(0, -1);
+        heard.push(...lines);
+        owed.push(...lines);
+        socket.write(`${owed.shift().toUpperCase()}\n`);
+      });
+    });
+    const beans = `<bean id="lines" class="io.netty.handler.codec.LineBasedFrameDecoder"><argument value="99"/></bean>
+      <bean id="text" class="io.netty.handler.codec.string.StringDecoder"/>`;
+    const calls = {
+      netty: uri("textline=true"),
+      mina: uri("textline=true", "mina"),
+      ended: uri("textline=true&autoAppendDelimiter=false"),
+      beans: uri("decoders=#lines,#text"),
+    };
+    const routes = Object.entries(calls).map(([name, call]) => route(`direct:${name}`, to(call)));
+    await flows.box.deploy("calls.xml", blueprint(beans + context(routes.join(""))));
+    const send = async (name, body) => (await flows.box.request(`direct:${name}`, { body })).body;
+
+    for (const name of ["netty", "mina"])
+      expect((await rejection(send(name, "get a\ndelete b"))).message).to.contain("has several lines");
+    expect(heard).to.eql([]);
+    for (const name of ["netty", "mina"])
+      expect([await send(name, "a\n\n"), await send(name, "b")]).to.eql(["A", "B"]);
+    for (const name of ["ended", "beans"])
+      expect([await send(name, "a\nb\n"), await send(name, "c\n")]).to.eql(["A", "C"]);
   });
 
   it("makes a source wait while its server is down, and in clientMode connects again", async () => {

@@ -32,6 +32,9 @@ export const TCP_CASES = [
     { awaited: { out: 1 } },
   ),
   tcp("at the longest line", { from: "&decoderMaxLineLength=3" }, reply, ["abc", "abc\r\n", "abcd"]),
+  tcp("with several lines in a call", { call: "&disconnect=true" }, reply, ["a\nb"], {
+    differs: "A `textline` call whose body has several lines",
+  }),
   tcp("with no reply", {}, setBody("${null}"), ["a"]),
   tcp("with a connection for each message", { call: "&disconnect=true" }, reply, ["a", "b"]),
   tcp(
