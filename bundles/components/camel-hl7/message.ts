@@ -11,8 +11,18 @@ export type AckCode = (typeof ACK_CODES)[number];
 const SEGMENT_NAME = /^[A-Z][A-Z\d]{2}$/;
 const timestamp = dateFormatter("yyyyMMddHHmmss.SSSZ");
 
+/** An editor's last line end, the end of a captured MLLP frame, and DOS's end of file. */
+const TRAILERS = "\r\n\x1c\x1a";
+
+function withoutTrailers(text: string): string {
+  let end = text.length;
+  while (end > 0 && TRAILERS.includes(text[end - 1]!)) end--;
+  return text.slice(0, end);
+}
+
 /** HL7 ends a segment with CR, and a file that an editor has saved with LF or both. */
-function segmentsOf(text: string): string[] {
+function segmentsOf(saved: string): string[] {
+  const text = withoutTrailers(saved);
   return text
     .split(text.trim().includes("\r") ? "\r" : "\n")
     .map((segment) => segment.trimStart())

@@ -59,6 +59,14 @@ describe("HL7", () => {
       expect(String((await flows.box.request("direct:in", { body: Buffer.from(saved) })).body)).to.equal(expected);
   });
 
+  it("takes nothing that ends a saved file for part of the last value", async () => {
+    const send = await flows.through(`${READ}<setBody><hl7terser>PID-5</hl7terser></setBody>`);
+    const text = admission(1, "Bo", "2.5").replace(/\|*\r$/, "");
+    const withLineFeeds = text.replaceAll("\r", "\n");
+    for (const saved of [`${text}\n`, `${withLineFeeds}\r\n`, `${text}\r\n\x1a`, `\v${text}\r\x1c\r`])
+      expect((await send(Buffer.from(saved))).body).to.equal("Bo");
+  });
+
   it("says why a body is no message, and why a path cannot be followed", async () => {
     const send = await flows.through(READ);
     const causes = {
