@@ -4,10 +4,11 @@ import type { Consumer, Inlet, Poller, Processor, RunningSite, Site } from "cara
 import { databaseFor, pollTable, traced, wrappedAs } from "caravanserai/camel-sql";
 import { changesRows, type DataSource, type Row } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
-import { isList, isNothing } from "caravanserai/values";
+import { isAsyncIterable, isBatch, isList, isNothing } from "caravanserai/values";
 import { configurationOf } from "./beans.ts";
 import type { Definition } from "./mappers.ts";
 import type { MyBatisEndpoint } from "./options.ts";
+import { hasFields } from "./paths.ts";
 import type { Session } from "./query.ts";
 import { Statements, theOnly, type Statement } from "./statement.ts";
 import { Types } from "./types.ts";
@@ -87,10 +88,24 @@ function select(x: Exchange, source: DataSource, statement: Statement, parameter
   return inSession(x, source, false, (session) => statement.select(session, parameter));
 }
 
+/** Rows that a data format or a query gives one by one. They would otherwise pass for one object without fields. */
+function isStream(input: unknown): input is AsyncIterable<unknown> | Iterable<unknown> {
+  if (!hasFields(input) || !(isAsyncIterable(input) || Symbol.iterator in input)) return false;
+  // Maps and headers can be iterated too.
+  return !("get" in input);
+}
+
+async function asParameter(input: unknown): Promise<unknown> {
+  if (!isStream(input)) return input;
+  const items: unknown[] = [];
+  for await (const next of input) for (const item of isBatch(next) ? next.items : [next]) items.push(item);
+  return items;
+}
+
 export function produce({ options, path }: MyBatisEndpoint, { main }: Compiled, source: DataSource): Processor {
   const { statementType = "", inputHeader, outputHeader } = options;
   return async (x) => {
-    const input = inputHeader === undefined ? x.body : x.headers.get(inputHeader);
+    const input = await asParameter(inputHeader === undefined ? x.body : x.headers.get(inputHeader));
     if (statementType.startsWith("Select")) {
       const results = await select(x, source, main, input);
       const result = statementType === "SelectOne" ? theOnly(results, path) : results;

@@ -1,6 +1,6 @@
 // The part of OGNL that mappers use in `test`, `collection`, `bind` and `${…}`.
 import { didYouMean, type XmlElement } from "caravanserai/internal";
-import { isNothing, readable, toText } from "caravanserai/values";
+import { isNothing, readable, toText, wholeNumber } from "caravanserai/values";
 import { invalid } from "./elements.ts";
 import { failure, isTruthy, METHODS, OPERATORS, propertyOf } from "./operators.ts";
 import { fieldOf } from "./paths.ts";
@@ -137,6 +137,7 @@ class Parser {
     }
     if (token === undefined) throw this.#unexpected(token);
     if (/^(['"]).*\1$/s.test(token)) return constant(token.slice(1, -1).replaceAll(/\\(.)/g, "$1"));
+    if (/^\d+L?$/i.test(token)) return constant(wholeNumber(token.replace(/L$/i, "")));
     if (/^\d/.test(token)) return constant(Number.parseFloat(token));
     if (CONSTANTS.has(token)) return constant(CONSTANTS.get(token));
     if (!NAME.test(token)) throw this.#unexpected(token);

@@ -1,6 +1,6 @@
 // What OGNL's operators and Java's common methods make of values.
 import { keysInOrder } from "caravanserai/json";
-import { ANY_NUMBER, isList, isNothing, isNumeric, javaError, readable, toText } from "caravanserai/values";
+import { ANY_NUMBER, isList, isNothing, isNumeric, javaError, readable, toText, wholeNumber } from "caravanserai/values";
 import { fieldOf, hasFields } from "./paths.ts";
 
 export function failure(message: string): Error {
@@ -13,9 +13,10 @@ function isNumberLike(value: unknown): boolean {
 
 /** Beside a number, empty text is 0. So `count != ''` is false for 0, as in MyBatis. */
 function asNumber(value: unknown): number | bigint {
-  if (typeof value === "bigint") return value;
+  if (isNumeric(value)) return value.valueOf();
   if (isNothing(value) || isNumberLike(value)) return Number(value ?? 0);
   const text = toText(value).trim();
+  if (/^-?\d+$/.test(text)) return wholeNumber(text);
   if (text === "" || ANY_NUMBER.test(text)) return Number(text);
   throw failure(`"${text.slice(0, 40)}" is compared with a number, and is none.`);
 }
@@ -48,12 +49,23 @@ export function passes(value: unknown): boolean {
   return isNumberLike(value) ? Number(value) !== 0 : !isNothing(value);
 }
 
+/** Whole numbers keep all their digits, as Java's longs do. */
 function arithmetic(work: (left: number, right: number) => number): Operator {
-  return (left, right) => work(Number(asNumber(left)), Number(asNumber(right)));
+  return (left, right) => {
+    const operands = [asNumber(left), asNumber(right)];
+    const rounded = work(Number(operands[0]), Number(operands[1]));
+    const areWhole = [...operands, rounded].every((value) => typeof value === "bigint" || Number.isInteger(value));
+    if (!areWhole) return rounded;
+    // JavaScript's operators serve bigints as they do numbers.
+    const [one, other] = operands.map(BigInt) as unknown as [number, number];
+    return wholeNumber(String(work(one, other)));
+  };
 }
 
+const sum = arithmetic((left, right) => left + right);
+
 function add(left: unknown, right: unknown): unknown {
-  if (isNumeric(left) && isNumeric(right)) return Number(left) + Number(right);
+  if (isNumeric(left) && isNumeric(right)) return sum(left, right);
   const written = (value: unknown): string => (isNothing(value) ? "null" : toText(value));
   return written(left) + written(right);
 }

@@ -40,19 +40,29 @@ const PLACEHOLDER = /((?<!\\)[#$]\{[^}]*\})/;
 const PARAMETER_OPTIONS = ["javaType", "jdbcType", "jdbcTypeName", "numericScale", "typeHandler", "mode"];
 const ITEM = String.raw`[\p{L}\w]+(?:\.[\p{L}\w]+)*(?: +(?:asc|desc))?(?: +nulls +(?:first|last))?`;
 const NAMES_OR_NUMBERS = new RegExp(`^(?:${ITEM}(?: *, *${ITEM})*)?$`, "iu");
+const NUMBER = String.raw`-?\d+(?:\.\d+)?`;
+const CONSTANTS = new RegExp(`^(?:${NUMBER}(?: *, *${NUMBER})*|true|false|null)$`, "i");
+const ENDS_IN_COMPARISON = /(?:[=<>]|\b(?:like|between|in\s*\())\s*$/i;
+/** What is pasted before this is only a part of a name or of a literal. */
+const CONTINUES = /^[\p{L}\w.'%]/u;
 
 function joined(scripts: readonly Script[], separator: string): Script {
   return (scope, values) => scripts.map((script) => script(scope, values)).join(separator);
 }
 
-/** MyBatis pastes any text here, so a message could add SQL of its own. */
-function pasted(written: string, element: XmlElement): Script {
+/**
+ * MyBatis pastes any text here, so a message could add SQL of its own. Where a value is compared, even a name would:
+ * `id = id` holds for every row.
+ */
+function pasted(written: string, element: XmlElement, isCompared: boolean): Script {
   const expression = compileExpression(written, element);
+  const allowed = isCompared ? CONSTANTS : NAMES_OR_NUMBERS;
+  const what = isCompared ? "numbers in a comparison" : "names and numbers";
   return (scope) => {
     const value = expression(scope);
     const text = isNothing(value) ? "" : toText(value).trim();
-    if (NAMES_OR_NUMBERS.test(text)) return text;
-    throw validationError(`\${${written}} takes only names and numbers. Bind any other value with #{${written}}.`);
+    if (allowed.test(text)) return text;
+    throw validationError(`\${${written}} takes only ${what}. Bind any other value with #{${written}}.`);
   };
 }
 
@@ -96,11 +106,14 @@ export class ScriptCompiler {
   }
 
   #text(text: string, element: XmlElement): Script {
-    const scripts = text.split(PLACEHOLDER).map((piece, position): Script => {
-      if (position % 2 === 1)
-        return piece.startsWith("#")
-          ? this.#parameter(piece.slice(2, -1), element)
-          : pasted(piece.slice(2, -1), element);
+    const pieces = text.split(PLACEHOLDER);
+    const scripts = pieces.map((piece, position): Script => {
+      if (position % 2 === 1) {
+        const written = piece.slice(2, -1);
+        if (piece.startsWith("#")) return this.#parameter(written, element);
+        const isCompared = ENDS_IN_COMPARISON.test(pieces[position - 1]!) && !CONTINUES.test(pieces[position + 1]!);
+        return pasted(written, element, isCompared);
+      }
       const sql = piece.replaceAll(/\\([#$]\{)/g, "$1");
       this.text += ` ${sql}`;
       return () => sql;

@@ -1,7 +1,7 @@
 // A mapped statement: its SQL for a parameter, its results, and the keys that it gives back.
 import { generatedKeys, returningKeys } from "caravanserai/camel-sql";
 import { memoize, splitList, type XmlElement } from "caravanserai/internal";
-import type { Result } from "caravanserai/jdbc";
+import { withoutQuoted, type Result } from "caravanserai/jdbc";
 import { isList, isNothing, javaError } from "caravanserai/values";
 import { allowAttributes, attribute, childrenNamed, invalid, unsupported } from "./elements.ts";
 import type { Definition } from "./mappers.ts";
@@ -56,7 +56,7 @@ export class Statement {
     const compiler = new ScriptCompiler(mapper, types);
     this.#script = compiler.content(element);
     // The last spelling in mixed case counts, since an alias stands behind the column that it renames.
-    const words = compiler.text.match(/[\p{L}\w$]+/gu) ?? [];
+    const words = withoutQuoted(compiler.text).match(/[\p{L}\w$]+/gu) ?? [];
     const mixed = words.filter((word) => word !== word.toUpperCase() && word !== word.toLowerCase());
     this.#spell = memoize((column) => mixed.findLast((word) => word.toLowerCase() === column.toLowerCase()));
     this.#keyProperties = splitList(attribute(element, "keyProperty")).map(stepsOf);

@@ -16,11 +16,17 @@ const CONVERTED = /^(string|char|character|byte|short|int|integer|long|bigintege
 /** These stay as the database gives them, so that no digit and no time zone changes. */
 const KEPT =
   /^(decimal|bigdecimal|object|uuid|byte\[\]|date|time|timestamp|instant|(local|offset|zoned)(date|time|datetime))$/i;
+const WHOLE = /^(byte|short|int|integer|long|biginteger)$/i;
 const MAPS = /^(map|hashmap|linkedhashmap|treemap)$/i;
 const OWN_HANDLERS = "org.apache.ibatis.type.";
 
 function bareName(className: string): string {
   return /^(?!java\.).*\./.test(className) ? className : simpleName(className).replace(/^_/, "");
+}
+
+/** A decimal column is text, and the sum of one is often read as a whole number. */
+function withoutZeroFraction(value: unknown): unknown {
+  return typeof value === "string" ? value.replace(/\.0+$/, "") : value;
 }
 
 function booleanOf(value: unknown): unknown {
@@ -65,7 +71,8 @@ export class Types {
     const name = bareName(this.className(type ?? ""));
     if (handled || !CONVERTED.test(name)) return handled ?? ((value) => value);
     const convert = /^boolean$/i.test(name) ? booleanOf : converterFor(name)!;
-    return (value) => (isNothing(value) ? null : convert(value));
+    const trim = WHOLE.test(name) ? withoutZeroFraction : (value: unknown): unknown => value;
+    return (value) => (isNothing(value) ? null : convert(trim(value)));
   }
 
   /** An instance of the bundle's class if it has one, else a plain object that `${body} is` takes for one. */

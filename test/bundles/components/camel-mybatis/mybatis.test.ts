@@ -78,6 +78,33 @@ describe("mybatis:", function () {
       expect((await rejection(send("", { by }))).message).to.contain("Bind any other value with #{by}");
   });
 
+  it("pastes no name where a value is compared", async () => {
+    await rows("insert into orders (item) values ('jam'), ('tea')");
+    const orders = mapper(`<select id="some" resultType="string">
+      select item from orders o where id = \${id} or id in (\${ids}) or id = \${alias}.id + 9</select>`);
+    await deploy(route("direct:in", to("mybatis:some?statementType=SelectList")), orders);
+    const given = { id: -1, ids: "2, 3", alias: "o" };
+    expect((await send(given)).body).to.eql(["tea"]);
+    for (const other of [{ id: "id" }, { ids: "1, id" }])
+      expect((await rejection(send({ ...given, ...other }))).message).to.contain("only numbers in a comparison");
+  });
+
+  it("inserts each of the rows that are read lazily", async () => {
+    const read = '<unmarshal><csv useMaps="true" lazyLoad="true"/></unmarshal>';
+    await deploy(route("direct:in", read + to("mybatis:add?statementType=Insert")));
+    await send("item\ntea\njam\n");
+    expect(await rows("select item from orders order by id")).to.eql([{ item: "tea" }, { item: "jam" }]);
+  });
+
+  it("keeps a long number's digits, reads a whole decimal, and takes no field's spelling from a comment", async () => {
+    const orders = mapper(`<resultMap id="odd" type="shop.Odd"><result property="total" column="total" javaType="int"/></resultMap>
+      <select id="odd" resultMap="odd"><bind name="next" value="id + 1"/><bind name="last" value="9007199254740995L - id"/>
+        select concat(#{next}, ' ', #{last}) as item, 12.00 as total -- Item
+        where 'Item' is not null</select>`);
+    await deploy(route("direct:in", to("mybatis:odd?statementType=SelectOne")), orders);
+    expect((await send({ id: 9_007_199_254_740_994n })).body).to.eql({ item: "9007199254740995 1", total: 12 });
+  });
+
   it("takes mappers and the data source from Spring's factory, and a type handler from TypeScript", async () => {
     const beans = `<osgi:reference id="db" interface="javax.sql.DataSource"/>
       <bean id="factory" class="org.mybatis.spring.SqlSessionFactoryBean"><property name="dataSource" ref="db"/>
