@@ -3,7 +3,7 @@ import { extname } from "node:path";
 import { Problem, type Place } from "caravanserai";
 import { includedSource, memberReader, NO_MEMBER } from "caravanserai/camel-core";
 import { messageOf, type Resolver, type Source } from "caravanserai/internal";
-import { isList, isNothing, toText } from "caravanserai/values";
+import { isList, isNothing, refuseStream, toText } from "caravanserai/values";
 
 type Token = readonly [type: string, name: string, start: number, end: number, children?: readonly Token[]];
 
@@ -47,6 +47,7 @@ function compileName(name: string): (context: Context) => unknown {
 /** What a section is filled for. Zero counts as a value, and the text "false" does not. */
 function itemsOf(value: unknown): readonly unknown[] {
   if (isList(value)) return [...value];
+  refuseStream(value);
   return isNothing(value) || value === false || value === "" || value === "false" ? [] : [value];
 }
 

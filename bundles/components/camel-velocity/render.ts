@@ -1,7 +1,7 @@
 // Fills a template.
 import { isProblem, Problem, type Place } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import { entriesOf, isList, isNothing, toText } from "caravanserai/values";
+import { entriesOf, isList, isNothing, refuseStream, toText } from "caravanserai/values";
 import { readIndex, readMember, writeIndex, writeProperty } from "./members.ts";
 import { isMap, isTruthy, operate } from "./operators.ts";
 import type { Access, Call, Macro, Part, Reference, Template, Value } from "./syntax.ts";
@@ -61,6 +61,7 @@ class Fragment {
 
 function itemsOf(value: unknown): unknown[] {
   if (isList(value)) return [...value];
+  refuseStream(value);
   if (isMap(value)) return entriesOf(value).map((entry) => entry.value);
   const isIterable = typeof value === "object" && value !== null && Symbol.iterator in value;
   return isIterable ? [...(value as Iterable<unknown>)] : [];

@@ -2,7 +2,7 @@ import { entriesInOrder } from "caravanserai/json";
 import { readable } from "./compare.ts";
 import { isNothing, isPlainObject } from "./convert.ts";
 import { declaredClass } from "./declared-class.ts";
-import { toText } from "./text.ts";
+import { toText, unsuitable } from "./text.ts";
 
 class Entry {
   readonly key: unknown;
@@ -57,4 +57,10 @@ export function itemsOf(source: unknown, delimiter: string | undefined): readonl
 
 export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
   return typeof value === "object" && value !== null && Symbol.asyncIterator in value;
+}
+
+/** For a loop that cannot wait for items, and would otherwise find none. */
+export function refuseStream(value: unknown): void {
+  if (isAsyncIterable(value))
+    throw unsuitable("A template cannot loop over a stream of items.", "Split it, or read it as a list, first.");
 }

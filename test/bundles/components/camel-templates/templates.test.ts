@@ -13,6 +13,15 @@ describe("templates and scripts", () => {
     return flows.through(before + to(`${scheme}:templates/main.${scheme}${options}`));
   }
 
+  it("writes no empty document for rows that are still being read", async () => {
+    const read = '<unmarshal><csv useMaps="true" lazyLoad="true"/></unmarshal>';
+    const loops = { velocity: "#foreach($row in $body)$row.item#end", mustache: "{{#body}}{{item}}{{/body}}" };
+    for (const [scheme, template] of Object.entries(loops)) {
+      const send = await through(scheme, template, "", read);
+      expect((await rejection(send("item\ntea\n"))).message).to.contain("cannot loop over a stream");
+    }
+  });
+
   describe("velocity:", () => {
     it("sees the exchange under Camel's names, and can set a header", async () => {
       const template = `$headers.NAME $!{exchange.properties.unit} $exchange.getProperty("unit") $request.getHeader('name') $body.getTotal()
