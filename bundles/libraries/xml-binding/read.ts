@@ -12,7 +12,6 @@ import {
   XSI,
   type ComplexType,
   type Field,
-  type Group,
   type QName,
   type Type,
 } from "./model.ts";
@@ -69,7 +68,7 @@ function has(object: Fields, key: string): boolean {
   return object[key] !== undefined && (Array.isArray(object[key]) || Object.hasOwn(object, key));
 }
 
-function put(object: Fields, { key, many }: Slot | Group, value: unknown, node: XmlNode): void {
+function put(object: Fields, { key, many }: { key: string; many?: boolean }, value: unknown, node: XmlNode): void {
   if (!has(object, key)) object[key] = many ? [value] : value;
   else if (many) (object[key] as unknown[]).push(value);
   // JAXB would keep the last one and lose the others.
@@ -97,7 +96,7 @@ function readChildren(
     let slot = first;
     while (slot && slot.namespace !== child.namespace) slot = slot.namesake;
     if (slot?.group) put(object, slot, { [slot.field.key]: readSlot(child, slot, settings) }, child);
-    else if (slot?.isWrapped) object[slot.key] = readWrapped(child, slot.field, settings);
+    else if (slot?.isWrapped) put(object, { key: slot.key, many: false }, readWrapped(child, slot.field, settings), child);
     else if (slot) put(object, slot, readSlot(child, slot, settings), child);
     else if (open) put(object, open, child.clone(), child);
     // A known name in another namespace is a slip that would leave the whole object empty.

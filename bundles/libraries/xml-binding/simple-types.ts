@@ -35,19 +35,20 @@ function longNumber(text: string): number | bigint | undefined {
   return /^[+-]?\d+$/.test(text) && text.length <= MAX_DIGITS ? wholeNumber(text.replace("+", "")) : undefined;
 }
 
-function whole(min = -Infinity, max = Infinity): Codec {
+/** `limit` is the first value that is too large. A number holds 2⁶³ exactly, but not the one before it. */
+function whole(min = -Infinity, limit = Infinity): Codec {
   return {
     parse(text) {
       const value = shortNumber(text) ?? longNumber(text);
-      return value !== undefined && value >= min && value <= max ? value : undefined;
+      return value !== undefined && value >= min && value < limit ? value : undefined;
     },
     print: (value) =>
-      Number.isSafeInteger(value) && Number(value) >= min && Number(value) <= max ? String(value) : undefined,
+      Number.isSafeInteger(value) && Number(value) >= min && Number(value) < limit ? String(value) : undefined,
   };
 }
 
-const signed = (bits: number): Codec => whole(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1);
-const unsigned = (bits: number): Codec => whole(0, 2 ** bits - 1);
+const signed = (bits: number): Codec => whole(-(2 ** (bits - 1)), 2 ** (bits - 1));
+const unsigned = (bits: number): Codec => whole(0, 2 ** bits);
 
 function moment(pattern: string, fromIso: (iso: string) => string): Codec {
   const shape = new RegExp(String.raw`^${pattern}(Z|[+-]\d\d:\d\d)?$`);
@@ -57,9 +58,13 @@ function moment(pattern: string, fromIso: (iso: string) => string): Codec {
   };
 }
 
-function binary(encoding: "base64" | "hex", shape: RegExp): Codec {
+/** Node would drop a last digit that makes no byte. */
+const isHex = (text: string): boolean => /^[\da-f]*$/i.test(text) && text.length % 2 === 0;
+const isBase64 = (text: string): boolean => /^[\sA-Za-z\d+/]*(?:=\s*=?)?$/.test(text);
+
+function binary(encoding: "base64" | "hex", isWhole: (text: string) => boolean): Codec {
   return {
-    parse: (text) => (shape.test(text) ? Buffer.from(text, encoding) : undefined),
+    parse: (text) => (isWhole(text) ? Buffer.from(text, encoding) : undefined),
     print(value) {
       const text = bytesView(value)?.toString(encoding);
       return encoding === "hex" ? text?.toUpperCase() : text;
@@ -106,13 +111,13 @@ const CODECS = new Map<string, Codec>(
     integer: whole(),
     positiveInteger: whole(1),
     nonNegativeInteger: whole(0),
-    negativeInteger: whole(-Infinity, -1),
-    nonPositiveInteger: whole(-Infinity, 0),
+    negativeInteger: whole(-Infinity, 0),
+    nonPositiveInteger: whole(-Infinity, 1),
     decimal,
     float,
     double: float,
-    base64Binary: binary("base64", /^[\sA-Za-z\d+/]*=?\s*=?$/),
-    hexBinary: binary("hex", /^[\da-f]*$/i),
+    base64Binary: binary("base64", isBase64),
+    hexBinary: binary("hex", isHex),
     date: moment(DAY, (iso) => iso.slice(0, 10)),
     time: moment(TIME, (iso) => iso.slice(11)),
     dateTime: moment(`${DAY}T${TIME}`, (iso) => iso),

@@ -112,6 +112,21 @@ describe("jaxb and soap", () => {
     expect(await read("<item><colour>red</colour><weight/></item>")).to.eql({ weight: null, parts: [] });
   });
 
+  it("drops no item and no digit of what does not fit", async () => {
+    const Part = `export class Part { static xml = { root: "part", fields: {
+      id: "long", code: "hexBinary", photo: "base64Binary", tags: { type: ["string"], name: "tag", wrapper: "tags" } } }; }`;
+    await deploy('<jaxb contextPath="parts"/>', { "parts/Part.ts": Part });
+    const causes = {
+      "<tags><tag>a</tag></tags><tags><tag>b</tag></tags>": "is repeated",
+      "<code>ABC</code>": "no hexBinary",
+      "<id>9223372036854775808</id>": "no long",
+      [`<photo>A${" ".repeat(300_000)}?</photo>`]: "no base64Binary",
+    };
+    for (const [content, cause] of Object.entries(causes))
+      expect((await rejection(read(`<part>${content}</part>`))).message).to.contain(cause);
+    expect((await read("<part><id>9223372036854775807</id></part>")).id).to.equal(2n ** 63n - 1n);
+  });
+
   it("reads back whatever it writes by a layout", async () => {
     await deploy('<jaxb contextPath="shop"/>');
     const text = fc.string({ unit: fc.constantFrom("😀", ..."a <>&\"'\n\r\t]é".split("")) });
