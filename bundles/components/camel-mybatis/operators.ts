@@ -1,6 +1,15 @@
 // What OGNL's operators and Java's common methods make of values.
 import { keysInOrder } from "caravanserai/json";
-import { ANY_NUMBER, isList, isNothing, isNumeric, javaError, readable, toText, wholeNumber } from "caravanserai/values";
+import {
+  ANY_NUMBER,
+  isList,
+  isNothing,
+  isNumeric,
+  javaError,
+  readable,
+  toText,
+  wholeNumber,
+} from "caravanserai/values";
 import { fieldOf, hasFields } from "./paths.ts";
 
 export function failure(message: string): Error {

@@ -96,7 +96,8 @@ function readChildren(
     let slot = first;
     while (slot && slot.namespace !== child.namespace) slot = slot.namesake;
     if (slot?.group) put(object, slot, { [slot.field.key]: readSlot(child, slot, settings) }, child);
-    else if (slot?.isWrapped) put(object, { key: slot.key, many: false }, readWrapped(child, slot.field, settings), child);
+    else if (slot?.isWrapped)
+      put(object, { key: slot.key, many: false }, readWrapped(child, slot.field, settings), child);
     else if (slot) put(object, slot, readSlot(child, slot, settings), child);
     else if (open) put(object, open, child.clone(), child);
     // A known name in another namespace is a slip that would leave the whole object empty.

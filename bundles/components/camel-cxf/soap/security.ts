@@ -13,10 +13,8 @@ import type { SoapSettings } from "./options.ts";
 import {
   checkCreated,
   checkTimestamp,
-  CLOCK_SKEW_MS,
   digestOf,
   isSecurity,
-  LIFETIME_MS,
   securityFault,
   securityXml,
   timestampXml,
@@ -24,6 +22,7 @@ import {
   tokenXml,
   type PasswordType,
   type Token,
+  type Validity,
 } from "./tokens.ts";
 
 /** A callback class has `handle(callbacks)`, and sets the password of each user that it knows. */
@@ -48,8 +47,13 @@ interface Rules {
   readonly timestamp: boolean;
   readonly type: PasswordType | undefined;
   readonly written: Wss4j;
+  readonly tokenValidity: Validity;
+  readonly timestampValidity: Validity;
 }
 
+/** WSS4J's defaults. */
+const LIFETIME_SECONDS = 300;
+const SKEW_SECONDS = 60;
 const REMEDY = "Of WS-Security there are UsernameToken and Timestamp. Protect the rest with TLS.";
 const UNSUPPORTED_ASSERTION =
   /^(A?[sS]ymmetricBinding|(Issued|Saml|X509|Kerberos|SecureConversation|SpnegoContext|SecurityContext|KeyValue|Rel)Token|NoPassword|RMAssertion)$/;
@@ -58,8 +62,21 @@ function unsupported(subject: string): Problem {
   return new Problem("OPTION_UNSUPPORTED", { message: `${subject} is not supported.`, hint: REMEDY });
 }
 
+function validityOf(written: Wss4j | undefined, lifetime: string, skew: string, site: Site): Validity {
+  const millisecondsOf = (name: string, usual: number): number => {
+    const seconds = site.fill(String(written?.[name] ?? usual)).trim();
+    if (/^\d+$/.test(seconds)) return Number(seconds) * 1000;
+    throw new Problem("OPTION_INVALID", { message: `WSS4J's "${name}" is a number of seconds, not "${seconds}".` });
+  };
+  return {
+    // By WSS4J's manual, a lifetime of 0 means the default.
+    lifetimeMs: millisecondsOf(lifetime, LIFETIME_SECONDS) || LIFETIME_SECONDS * 1000,
+    skewMs: millisecondsOf(skew, SKEW_SECONDS),
+  };
+}
+
 /** `implied` is what the options and the policy ask of this direction. */
-function rulesOf(written: Wss4j | undefined, implied: Omit<Rules, "written">, site: Site): Rules {
+function rulesOf(written: Wss4j | undefined, implied: Pick<Rules, "token" | "timestamp" | "type">, site: Site): Rules {
   const actions = site
     .fill(String(written?.action ?? ""))
     .split(/\s+/)
@@ -79,6 +96,8 @@ function rulesOf(written: Wss4j | undefined, implied: Omit<Rules, "written">, si
     timestamp: implied.timestamp || actions.includes("Timestamp"),
     type,
     written: written ?? {},
+    tokenValidity: validityOf(written, "utTimeToLive", "utFutureTimeToLive", site),
+    timestampValidity: validityOf(written, "timeToLive", "futureTimeToLive", site),
   };
 }
 
@@ -111,14 +130,14 @@ class Nonces {
   readonly #expiries = new Map<string, number>();
 
   /** One message may pass several endpoints of this container, so each has its own. */
-  isFresh(nonce: Buffer, address: string): boolean {
+  isFresh(nonce: Buffer, address: string, { lifetimeMs, skewMs }: Validity): boolean {
     for (const [old, expiry] of this.#expiries) {
       if (expiry > clock.now()) break;
       this.#expiries.delete(old);
     }
     const key = createHash("sha256").update(`${address} `).update(nonce).digest("base64");
     if (this.#expiries.has(key)) return false;
-    this.#expiries.set(key, clock.now() + LIFETIME_MS + CLOCK_SKEW_MS);
+    this.#expiries.set(key, clock.now() + lifetimeMs + skewMs);
     return true;
   }
 }
@@ -171,15 +190,15 @@ async function checkerOf(rules: Rules, settings: SoapSettings, site: Site): Prom
   const verify = rules.token ? await verifierOf(rules, settings, site) : undefined;
   return async (blocks, caller) => {
     const security = blocks.find(isSecurity);
-    checkTimestamp(security, rules.timestamp);
+    checkTimestamp(security, rules.timestamp, rules.timestampValidity);
     if (!verify) return undefined;
     const token = tokenIn(security);
     if (!token) throw securityFault("InvalidSecurity", "The message needs one UsernameToken with a password.");
     if (rules.type && token.type !== rules.type)
       throw securityFault("InvalidSecurity", `The password must be sent as ${rules.type}.`);
-    if (token.created !== undefined) checkCreated(token.created);
-    if ((await verify(token, caller)) && (!token.nonce || nonces.isFresh(token.nonce, settings.address ?? "")))
-      return token.user;
+    if (token.created !== undefined) checkCreated(token.created, rules.tokenValidity);
+    const isFresh = (nonce: Buffer): boolean => nonces.isFresh(nonce, settings.address ?? "", rules.tokenValidity);
+    if ((await verify(token, caller)) && (!token.nonce || isFresh(token.nonce))) return token.user;
     throw securityFault("FailedAuthentication", "The security token could not be authenticated or authorized.");
   };
 }
@@ -203,7 +222,7 @@ async function writerOf(
   const type = rules.type ?? (written.action === undefined ? "PasswordText" : "PasswordDigest");
   const additions = [written.addUTElements, written.addUsernameTokenNonce, written.addUsernameTokenCreated];
   const isDated = assertions.includes("Nonce") || /Nonce|Created|true/.test(additions.join());
-  const lifetimeMs = Number(written.timeToLive) * 1000 || LIFETIME_MS;
+  const { lifetimeMs } = rules.timestampValidity;
   return async (version) => {
     const password = await passwordOf?.(user!);
     if (token && password === undefined) throw new Error(`The password callback has no password for "${user}".`);

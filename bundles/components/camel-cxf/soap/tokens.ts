@@ -10,9 +10,12 @@ const WSSE = `${OASIS}-wssecurity-secext-1.0.xsd`;
 const WSU = `${OASIS}-wssecurity-utility-1.0.xsd`;
 const TOKEN_PROFILE = `${OASIS}-username-token-profile-1.0`;
 const BASE64 = `${OASIS}-soap-message-security-1.0#Base64Binary`;
-/** WSS4J's defaults: how long a token is good for, and how far the sender's clock may be ahead. */
-export const LIFETIME_MS = 300_000;
-export const CLOCK_SKEW_MS = 60_000;
+
+/** How long a token or a timestamp is good for, and how far the sender's clock may be ahead. */
+export interface Validity {
+  readonly lifetimeMs: number;
+  readonly skewMs: number;
+}
 
 export type PasswordType = "PasswordText" | "PasswordDigest";
 
@@ -57,20 +60,20 @@ export function tokenIn(security: XmlNode | undefined): Token | undefined {
   };
 }
 
-export function checkCreated(created: string | undefined): void {
+export function checkCreated(created: string | undefined, { lifetimeMs, skewMs }: Validity): void {
   const age = clock.now() - Date.parse(created ?? "");
-  if (age >= -CLOCK_SKEW_MS && age <= LIFETIME_MS) return;
+  if (age >= -skewMs && age <= lifetimeMs) return;
   throw securityFault(
     "MessageExpired",
-    "The message was not created within the last five minutes. Check the sender's clock.",
+    `The message was not created within the last ${lifetimeMs / 1000} seconds. Check the sender's clock.`,
   );
 }
 
-export function checkTimestamp(security: XmlNode | undefined, isRequired: boolean): void {
+export function checkTimestamp(security: XmlNode | undefined, isRequired: boolean, validity: Validity): void {
   const [timestamp] = childrenIn(security, WSU, "Timestamp");
   if (!timestamp && isRequired) throw securityFault("InvalidSecurity", "The message has no Timestamp.");
   if (!timestamp) return;
-  checkCreated(childText(timestamp, WSU, "Created"));
+  checkCreated(childText(timestamp, WSU, "Created"), validity);
   const expires = childText(timestamp, WSU, "Expires");
   if (expires !== undefined && !(Date.parse(expires.trim()) > clock.now()))
     throw securityFault("MessageExpired", "The message has expired.");

@@ -288,6 +288,22 @@ describe("cxf:", () => {
         .and.not.contain("sesame");
     });
 
+    it("holds a token and a timestamp to the lifetimes that WSS4J is given", async () => {
+      const lifetimes = '<entry key="utTimeToLive" value="60"/><entry key="timeToLive" value="900"/>';
+      const login = '<entry key="wssUsername" value="ann"/><entry key="wssPassword" value="sesame"/>';
+      await deploy(guarded(ACTION + lifetimes, login), route);
+      const created = (seconds) =>
+        `<Created xmlns="${WSU}">${new Date(Date.now() - seconds * 1000).toISOString()}</Created>`;
+      const aged = (tokenAge, timestampAge) =>
+        token("ann", "<Password>sesame</Password>", created(tokenAge)).replace(
+          "<UsernameToken",
+          `<Timestamp xmlns="${WSU}">${created(timestampAge)}</Timestamp>$&`,
+        );
+      expect(await outcomeOf(aged(0, 600))).to.equal("ann");
+      expect(await outcomeOf(aged(120, 0))).to.equal("MessageExpired");
+      expect(await outcomeOf(aged(0, 1000))).to.equal("MessageExpired");
+    });
+
     it("checks it against the container's accounts", async () => {
       const validator =
         '<entry key="ws-security.ut.validator"><bean class="org.apache.wss4j.dom.validate.JAASUsernameTokenValidator"/></entry>';

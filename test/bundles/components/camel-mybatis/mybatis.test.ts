@@ -97,7 +97,8 @@ describe("mybatis:", function () {
   });
 
   it("keeps a long number's digits, reads a whole decimal, and takes no field's spelling from a comment", async () => {
-    const orders = mapper(`<resultMap id="odd" type="shop.Odd"><result property="total" column="total" javaType="int"/></resultMap>
+    const orders =
+      mapper(`<resultMap id="odd" type="shop.Odd"><result property="total" column="total" javaType="int"/></resultMap>
       <select id="odd" resultMap="odd"><bind name="next" value="id + 1"/><bind name="last" value="9007199254740995L - id"/>
         select concat(#{next}, ' ', #{last}) as item, 12.00 as total -- Item
         where 'Item' is not null</select>`);

@@ -161,8 +161,7 @@ describe("netty: and mina:", () => {
     for (const name of ["netty", "mina"])
       expect((await rejection(send(name, "get a\ndelete b"))).message).to.contain("has several lines");
     expect(heard).to.eql([]);
-    for (const name of ["netty", "mina"])
-      expect([await send(name, "a\n\n"), await send(name, "b")]).to.eql(["A", "B"]);
+    for (const name of ["netty", "mina"]) expect([await send(name, "a\n\n"), await send(name, "b")]).to.eql(["A", "B"]);
     for (const name of ["ended", "beans"])
       expect([await send(name, "a\nb\n"), await send(name, "c\n")]).to.eql(["A", "C"]);
   });
