@@ -15,8 +15,8 @@ import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { promisify } from "node:util";
 import pLimit from "p-limit";
 
-/** Node has four threads for files, and the journal needs one of them. */
-const FLUSHES_AT_ONCE = 3;
+/** Node has four threads for files unless it is told otherwise, and the journal needs one of them. */
+const FLUSHES_AT_ONCE = Math.max(1, (Number.parseInt(process.env.UV_THREADPOOL_SIZE ?? "", 10) || 4) - 1);
 
 /** Makes a file's content, or a folder's entries, survive a power cut. */
 export function flushPath(path: string): void {

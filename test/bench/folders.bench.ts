@@ -114,5 +114,7 @@ async function* split() {
 export default async function* () {
   if (isChosen("small files, this disk")) yield* smallFiles("this disk");
   if (isChosen("small files, slow flush")) yield* smallFiles("2 ms flush", slowFlush());
+  const moreThreads = () => ({ ...slowFlush(), UV_THREADPOOL_SIZE: "16" });
+  if (isChosen("small files, more threads")) yield* smallFiles("2 ms flush, UV_THREADPOOL_SIZE=16", moreThreads());
   if (isChosen("split")) yield* split();
 }
