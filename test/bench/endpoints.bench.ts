@@ -38,7 +38,8 @@ async function backlog(count, size, work) {
     bytes += length;
   });
   await until(() => moments.length > count, "the backlog", 60_000);
-  if (moments.length !== count + 1 || bytes < count * size) throw new Error(`${moments.length - 1} brought ${bytes} bytes.`);
+  if (moments.length !== count + 1 || bytes < count * size)
+    throw new Error(`${moments.length - 1} brought ${bytes} bytes.`);
   const gaps = moments.slice(1).map((moment, index) => moment - moments[index]);
   return { value: (count * 1000) / (moments.at(-1) - moments[0]), p99: percentile(gaps, 0.99) };
 }
@@ -83,7 +84,9 @@ async function* sftp(box) {
   const privateKey = await readFile(server.privateKeyFile);
   async function download(folder, arrived) {
     const client = new ssh2.Client();
-    await new Promise((resolve) => client.on("ready", resolve).connect({ host: "127.0.0.1", port: server.port, username: server.user, privateKey }));
+    await new Promise((resolve) =>
+      client.on("ready", resolve).connect({ host: "127.0.0.1", port: server.port, username: server.user, privateKey }),
+    );
     const session = await promisify(client.setNoDelay(true).sftp.bind(client))();
     const ask = (verb, ...words) => promisify(session[verb].bind(session))(...words);
     for (const { filename } of await ask("readdir", folder)) {
@@ -94,14 +97,23 @@ async function* sftp(box) {
     client.end();
   }
   const options = `${server.login}&${AT_ONCE}&readLockCheckInterval=5&delete=true`;
-  yield* compare("SFTP reading", "ssh2", [[100, KB], [1000, KB], [2, 30 * KB * KB]], {
-    fill(folder, count, size) {
-      mkdirSync(join(server.root, folder));
-      writeFiles(join(server.root, folder), Object.fromEntries(times(count, (index) => [index, textOf(size)])));
+  yield* compare(
+    "SFTP reading",
+    "ssh2",
+    [
+      [100, KB],
+      [1000, KB],
+      [2, 30 * KB * KB],
+    ],
+    {
+      fill(folder, count, size) {
+        mkdirSync(join(server.root, folder));
+        writeFiles(join(server.root, folder), Object.fromEntries(times(count, (index) => [index, textOf(size)])));
+      },
+      ours: (folder, count, size) => consumed(box, `${server.url}/${folder}?${options}`, count, size),
+      bare: (folder, count, size) => backlog(count, size, (arrived) => download(folder, arrived)),
     },
-    ours: (folder, count, size) => consumed(box, `${server.url}/${folder}?${options}`, count, size),
-    bare: (folder, count, size) => backlog(count, size, (arrived) => download(folder, arrived)),
-  });
+  );
   await server.stop();
 }
 
@@ -116,14 +128,24 @@ async function* imap(box) {
       await client.messageFlagsAdd(String(uid), ["\\Seen"], { uid: true });
     }
   };
-  yield* compare("IMAP", "imapflow, unparsed", [[50, KB], [500, KB], [2, 5 * KB * KB]], {
-    fill: (user, count, size) =>
-      server.asUser(user, "INBOX", async (client) => {
-        for (let index = 0; index < count; index++) await client.append("INBOX", `From: a@partner.test\r\n\r\n${textOf(size)}`);
-      }),
-    ours: (user, count, size) => consumed(box, `imaps://${user}@127.0.0.1:${server.tlsPort}?${options}`, count, size),
-    bare: (user, count, size) => backlog(count, size, (arrived) => server.asUser(user, "INBOX", read(arrived))),
-  });
+  yield* compare(
+    "IMAP",
+    "imapflow, unparsed",
+    [
+      [50, KB],
+      [500, KB],
+      [2, 5 * KB * KB],
+    ],
+    {
+      fill: (user, count, size) =>
+        server.asUser(user, "INBOX", async (client) => {
+          for (let index = 0; index < count; index++)
+            await client.append("INBOX", `From: a@partner.test\r\n\r\n${textOf(size)}`);
+        }),
+      ours: (user, count, size) => consumed(box, `imaps://${user}@127.0.0.1:${server.tlsPort}?${options}`, count, size),
+      bare: (user, count, size) => backlog(count, size, (arrived) => server.asUser(user, "INBOX", read(arrived))),
+    },
+  );
   await server.stop();
 }
 
@@ -131,19 +153,26 @@ async function* sqs(box) {
   const broker = await startBroker({ features: ["broker-sqs"], connectors: { sqs: "sqs" } });
   const client = sqsClient(broker.ports.sqs);
   await box.exec("features:install sqs-driver");
-  const at = (queue) => `aws2-sqs:${queue}?accessKey=made-up&secretKey=made-up&uriEndpointOverride=http://127.0.0.1:${broker.ports.sqs}`;
+  const at = (queue) =>
+    `aws2-sqs:${queue}?accessKey=made-up&secretKey=made-up&uriEndpointOverride=http://127.0.0.1:${broker.ports.sqs}`;
   const create = (QueueName) => client.createQueue({ QueueName });
   const send = (queue, size) => client.sendMessage({ QueueUrl: client.urlOf(queue), MessageBody: textOf(size) });
   async function receive(queue, count, arrived) {
     const QueueUrl = client.urlOf(queue);
-    for (let left = count; left > 0; ) {
+    for (let left = count; left > 0;) {
       const { Messages } = await client.receiveMessage({ QueueUrl, MaxNumberOfMessages: 10 });
       for (const { Body } of Messages) arrived(Body.length);
-      await client.deleteMessageBatch({ QueueUrl, Entries: Messages.map(({ ReceiptHandle }, index) => ({ Id: `${index}`, ReceiptHandle })) });
+      await client.deleteMessageBatch({
+        QueueUrl,
+        Entries: Messages.map(({ ReceiptHandle }, index) => ({ Id: `${index}`, ReceiptHandle })),
+      });
       left -= Messages.length;
     }
   }
-  const shapes = [[400, KB], [40, 200 * KB]];
+  const shapes = [
+    [400, KB],
+    [40, 200 * KB],
+  ];
   yield* compare("SQS sending", "AWS's client", shapes, {
     fill: create,
     ours: (queue, count, size) => produced(box, at(queue), count, size),
@@ -163,7 +192,9 @@ async function* sqs(box) {
 function produced(box, uri, count, size) {
   const body = textOf(size);
   const route = `from("direct:in").to(${JSON.stringify(uri)}).setBody((x) => x.bytes().length)`;
-  return withRoutes(box, [route], () => inLoop(count, size, async () => (await box.request("direct:in", { body })).body));
+  return withRoutes(box, [route], () =>
+    inLoop(count, size, async () => (await box.request("direct:in", { body })).body),
+  );
 }
 
 function exec(box) {
@@ -172,31 +203,53 @@ function exec(box) {
     running.child.stdin.end(textOf(size));
     return (await running).stdout.length;
   }
-  return compare("exec: of cat", "execFile", [[50, KB], [3, 20 * KB * KB]], {
-    ours: (_name, count, size) => produced(box, "exec:cat", count, size),
-    bare: (_name, count, size) => inLoop(count, size, () => cat(size)),
-  });
+  return compare(
+    "exec: of cat",
+    "execFile",
+    [
+      [50, KB],
+      [3, 20 * KB * KB],
+    ],
+    {
+      ours: (_name, count, size) => produced(box, "exec:cat", count, size),
+      bare: (_name, count, size) => inLoop(count, size, () => cat(size)),
+    },
+  );
 }
 
 async function* pgevent(box) {
   const server = await startPostgres();
   const notify = (channel, count, size) =>
-    server.query(`select count(pg_notify('${channel}', rpad(n::text, ${size}, 'x'))) from generate_series(1, ${count}) n`);
-  const listens = (channel) => until(async () => (await server.query(`select from pg_stat_activity where query ~* '^listen.*${channel}'`)).length);
-  const at = (channel) => `pgevent:${server.host}:${server.port}/${server.database}/${channel}?user=${server.user}&pass=${server.password}`;
-  yield* compare("pgevent: listening", "pg", [[10_000, KB / 16], [100_000, KB / 16], [5000, 7 * KB]], {
-    ours: (channel, count, size) => consumed(box, at(channel), count, size, () => listens(channel).then(() => notify(channel, count, size))),
-    async bare(channel, count, size) {
-      const client = new pg.Client(server.url);
-      const listen = async (arrived) => {
-        await client.on("notification", ({ payload }) => arrived(payload.length)).connect();
-        await client.query(`listen ${channel}`);
-        await listens(channel);
-        await notify(channel, count, size);
-      };
-      return backlog(count, size, listen).finally(() => client.end());
+    server.query(
+      `select count(pg_notify('${channel}', rpad(n::text, ${size}, 'x'))) from generate_series(1, ${count}) n`,
+    );
+  const listens = (channel) =>
+    until(async () => (await server.query(`select from pg_stat_activity where query ~* '^listen.*${channel}'`)).length);
+  const at = (channel) =>
+    `pgevent:${server.host}:${server.port}/${server.database}/${channel}?user=${server.user}&pass=${server.password}`;
+  yield* compare(
+    "pgevent: listening",
+    "pg",
+    [
+      [10_000, KB / 16],
+      [100_000, KB / 16],
+      [5000, 7 * KB],
+    ],
+    {
+      ours: (channel, count, size) =>
+        consumed(box, at(channel), count, size, () => listens(channel).then(() => notify(channel, count, size))),
+      async bare(channel, count, size) {
+        const client = new pg.Client(server.url);
+        const listen = async (arrived) => {
+          await client.on("notification", ({ payload }) => arrived(payload.length)).connect();
+          await client.query(`listen ${channel}`);
+          await listens(channel);
+          await notify(channel, count, size);
+        };
+        return backlog(count, size, listen).finally(() => client.end());
+      },
     },
-  });
+  );
   await server.stop();
 }
 
@@ -230,13 +283,20 @@ const TIMERS = [
 async function* timers(box) {
   globalThis.fired = () => undefined;
   for (const { name, count, period } of TIMERS) {
-    const uriOf = (index) => (name === "timer:" ? `timer:t${index}?delay=0&period=${period}` : `quartz:t${index}?cron=*+*+*+*+*+?`);
+    const uriOf = (index) =>
+      name === "timer:" ? `timer:t${index}?delay=0&period=${period}` : `quartz:t${index}?cron=*+*+*+*+*+?`;
     const step = `(x) => { const now = Date.now(); globalThis.fired(${name === "timer:" ? `Math.max(0, now - (last.get(x.routeId) ?? now) - ${period})` : "now % 1000"}); last.set(x.routeId, now); }`;
     const routes = `...((last) => ${JSON.stringify(times(count, uriOf))}.map((uri) => from(uri).process(${step})))(new Map())`;
     const { ours } = await withRoutes(box, [routes], () => inTurns({ ours: () => firings(1) }, ROUNDS));
     const { bare } = await inTurns({ bare: () => bareTimers(count, period * 0.99) }, ROUNDS);
     const peer = { name: "setInterval", value: bare };
-    yield { name: `${count} of ${name} every ${period} ms`, unit: "µs of CPU a firing", lowerIsBetter: true, ours, peer };
+    yield {
+      name: `${count} of ${name} every ${period} ms`,
+      unit: "µs of CPU a firing",
+      lowerIsBetter: true,
+      ours,
+      peer,
+    };
   }
 }
 

@@ -14,7 +14,9 @@ const OPERATIONS = 1000;
 const linesOf = (count) => Array.from({ length: count }, (_, index) => ({ sku: `SKU-${index}`, qty: (index % 9) + 1 }));
 const asJson = (count) => JSON.stringify({ id: 7, lines: linesOf(count) });
 const asXml = (count) =>
-  `<order>${linesOf(count).map(({ sku, qty }) => `<line><sku>${sku}</sku><qty>${qty}</qty></line>`).join("")}</order>`;
+  `<order>${linesOf(count)
+    .map(({ sku, qty }) => `<line><sku>${sku}</sku><qty>${qty}</qty></line>`)
+    .join("")}</order>`;
 
 const BARE = `(request, reply) => {
   const chunks = [];
@@ -23,8 +25,16 @@ const BARE = `(request, reply) => {
   });
 }`;
 
-const LINE = { type: "object", required: ["sku"], properties: { sku: { type: "string" }, qty: { type: "integer", minimum: 1 } } };
-const ORDER = { type: "object", required: ["id"], properties: { id: { type: "integer" }, lines: { type: "array", items: LINE } } };
+const LINE = {
+  type: "object",
+  required: ["sku"],
+  properties: { sku: { type: "string" }, qty: { type: "integer", minimum: 1 } },
+};
+const ORDER = {
+  type: "object",
+  required: ["id"],
+  properties: { id: { type: "integer" }, lines: { type: "array", items: LINE } },
+};
 const CONTRACT = {
   openapi: "3.1.0",
   info: { title: "Orders", version: "1" },
@@ -44,7 +54,10 @@ const RESOURCE = `export class Orders {
 }`;
 
 function jsonServices(port) {
-  const many = Array.from({ length: OPERATIONS }, (_, index) => `<post path="/{id}/part${index}"><to uri="direct:last"/></post>`);
+  const many = Array.from(
+    { length: OPERATIONS },
+    (_, index) => `<post path="/{id}/part${index}"><to uri="direct:last"/></post>`,
+  );
   const context = `<camelContext xmlns="http://camel.apache.org/schema/spring">
     <restConfiguration host="127.0.0.1" port="${port}" bindingMode="json"/>
     <rest path="/one"><post path="/{id}"><to uri="direct:last"/></post></rest>
@@ -121,9 +134,15 @@ async function* jsonRows() {
 async function* synapseRows() {
   const port = await freePort();
   const proxies = Object.entries(MEDIATORS).map(([name, steps]) => proxy(name, inSequence(`${steps}<respond/>`)));
-  const ours = await startOurs({ "etc/features.cfg": "featuresBoot = synapse\n", "etc/synapse.cfg": `port = ${port}\n`, "deploy/synapse.xml": definitions(COPY, ...proxies) });
+  const ours = await startOurs({
+    "etc/features.cfg": "featuresBoot = synapse\n",
+    "etc/synapse.cfg": `port = ${port}\n`,
+    "deploy/synapse.xml": definitions(COPY, ...proxies),
+  });
   const urlOf = (name) => `http://127.0.0.1:${port}/services/${name}`;
-  const urls = Object.keys(MEDIATORS).slice(1).map((name) => [`Synapse's ${name}`, urlOf(name)]);
+  const urls = Object.keys(MEDIATORS)
+    .slice(1)
+    .map((name) => [`Synapse's ${name}`, urlOf(name)]);
   try {
     yield* compare({ name: "without it", url: urlOf("none") }, urls, asXml, "application/xml");
   } finally {

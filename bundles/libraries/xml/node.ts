@@ -231,6 +231,29 @@ export function isXmlNode(value: unknown): value is XmlNode {
   return value instanceof XmlNode;
 }
 
+/**
+ * Puts detached nodes in the place of each key. `replaceWith` copies the list of siblings, so for many nodes it would take
+ * quadratic time.
+ */
+export function replaceEach(replacements: ReadonlyMap<XmlNode, readonly XmlNode[]>): void {
+  const parents = new Set<XmlNode>();
+  for (const [node, added] of replacements) {
+    const { parent } = node;
+    if (node.kind === "attribute") node.remove();
+    if (!parent || node.kind === "attribute") continue;
+    if (node.kind === "element") node.declarations = node.namespaces;
+    for (const one of added) one.parent = parent;
+    node.parent = undefined;
+    parents.add(parent);
+  }
+  for (const parent of parents) parent.children = parent.children.flatMap((child) => replacements.get(child) ?? child);
+  revision++;
+}
+
+export function removeAll(nodes: readonly XmlNode[]): void {
+  replaceEach(new Map(nodes.map((node) => [node, NO_NODES])));
+}
+
 // For trees that are being built. Unlike `append`, these do not make every other tree work out its order again.
 
 /** Most lists stay short, and a push would make room for sixteen more. */

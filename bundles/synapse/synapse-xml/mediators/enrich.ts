@@ -4,7 +4,7 @@ import { toText } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { bodyOf } from "caravanserai/soap";
-import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
+import { removeAll, isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 import { directory } from "../directory.ts";
 import { step } from "../flow/steps.ts";
 import {
@@ -99,7 +99,7 @@ function readSource(
   return (x) => {
     const content = removing ? "" : copySelected(expression, x);
     if (removing || (mayMove && !clone && Array.isArray(content)))
-      changeEnvelope(x, (envelope) => nodesOf(expression.select(x, envelope)).forEach((node) => node.remove()));
+      changeEnvelope(x, (envelope) => removeAll(nodesOf(expression.select(x, envelope))));
     return content;
   };
 }

@@ -5,7 +5,7 @@ import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { bodyOf, isSoap, newEnvelope } from "caravanserai/soap";
 import { isOutage, validationError } from "caravanserai/values";
-import { appendAll, isXmlNode, XmlNode } from "caravanserai/xml";
+import { appendAll, isXmlNode, replaceEach, XmlNode } from "caravanserai/xml";
 import { eachStep, PARTS_AT_ONCE, runEach } from "../flow/each.ts";
 import { attempt, branchOff, HANDLERS, isHalted, PENDING_FAILURE, runBranch, takeOver } from "../flow/flow.ts";
 import { compile, step } from "../flow/steps.ts";
@@ -69,7 +69,7 @@ function xmlItems(whole: Exchange, expression: SynapseExpression): Items {
     putBack(x) {
       if (nodes.some((node) => node.root !== envelope.root))
         throw new Error("<foreach> can put its results back only into the message.");
-      for (const [node, result] of results) node.replaceWith(...result);
+      replaceEach(results);
       setEnvelope(x, envelope, isSoap(format));
     },
   };

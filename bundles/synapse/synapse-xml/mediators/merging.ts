@@ -2,7 +2,7 @@
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { bodyOf } from "caravanserai/soap";
-import { appendAll, XmlNode } from "caravanserai/xml";
+import { appendAll, removeAll, XmlNode } from "caravanserai/xml";
 import { changeEnvelope, setBody } from "../message/envelope.ts";
 import { nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { copyOf, isObject } from "../message/json-xml.ts";
@@ -48,7 +48,7 @@ export function merge(x: Exchange, members: readonly Exchange[], merging: Mergin
     }
     const own = nodesOf(selection.select(x, envelope));
     const parent = own[0]?.parent ?? body.replaceChildren();
-    for (const node of own) node.remove();
+    removeAll(own);
     const isJson = pieces[0]?.name === "jsonObject";
     if (isJson) for (const piece of pieces) piece.name = "jsonElement";
     appendAll(parent, isJson ? [appendAll(XmlNode.element("jsonArray"), pieces)] : pieces);

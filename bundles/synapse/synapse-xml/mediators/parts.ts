@@ -3,6 +3,7 @@ import type { XmlElement } from "caravanserai/internal";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { bodyOf, isSoap } from "caravanserai/soap";
+import { removeAll } from "caravanserai/xml";
 import { formatOf, parseEnvelope, setBody, setEnvelope } from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { Fragment } from "../message/fragment.ts";
@@ -40,7 +41,7 @@ function xmlParts(x: Exchange, expression: SynapseExpression, attachPath: Synaps
   const items = selected.map((node) => copyOf(node));
   const spot = attachPath ? nodesOf(attachPath.select(x, envelope))[0] : bodyOf(envelope).replaceChildren();
   if (!spot) throw new Error("The attachPath of <iterate> selects nothing.");
-  if (attachPath) for (const node of selected) node.remove();
+  if (attachPath) removeAll(selected);
   return items.map((item) => (part) => {
     spot.append(item);
     setEnvelope(part, envelope, wasSoap);
