@@ -7,16 +7,19 @@
 // a bundle whose source holds a new 1 MB text each time. It runs on this Node, and on each further binary in
 // BENCH_NODES (separated by colons).
 import { execFile, execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { startContainer } from "caravanserai/testing";
-import { freePort, projectRoot, seraiProgram, temporaryFolder } from "../support/index.ts";
+import { freePort, seraiProgram } from "../support/index.ts";
 import { median } from "../support/median.ts";
 import { bareHome, launchSerai, serai, startServer } from "../support/serai.ts";
+import { defaultHome } from "./hello-servers.ts";
 import { helloFlow, installNodeRed, startNodeRed } from "./node-red.ts";
+import { figureOf } from "./rounds.ts";
+import { isChosen } from "./servers.ts";
 
 const residentMb = (pid) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024;
 const milliseconds = { unit: "ms", lowerIsBetter: true };
@@ -35,15 +38,7 @@ async function greeted(port) {
   if (body !== "Hello Bob") throw new Error(`Wrong answer: ${body}`);
 }
 
-async function defaultHome(files) {
-  const broker = readFileSync(join(projectRoot, "etc/activemq-broker.xml"), "utf8").replaceAll(
-    ":61616",
-    `:${await freePort()}`,
-  );
-  return temporaryFolder({ "etc/activemq-broker.xml": broker, ...files });
-}
-
-async function launchOurs(home, port) {
+async function launchOurs(home, port, restMs = 500) {
   let server;
   const time = await timed(async () => {
     server = launchSerai(["server", "--home", home]);
@@ -53,7 +48,7 @@ async function launchOurs(home, port) {
     });
     if (port) await greeted(port);
   });
-  await sleep(500);
+  await sleep(restMs);
   const memory = residentMb(server.child.pid);
   const { stdout: diagnosis } = await serai(["client", "--home", home, "bundle:diag"]);
   if (/Status: (Waiting|Failure)/.test(diagnosis)) throw new Error(`Not everything runs:\n${diagnosis}`);
@@ -73,7 +68,8 @@ async function launchNodeRed(withFlow) {
 
 async function* launch(name, files, port) {
   const home = await defaultHome(files);
-  await launchOurs(home, port);
+  // The bytecode is saved two seconds after a first start.
+  await launchOurs(home, port, 2500);
   const ours = [];
   const theirs = [];
   for (let round = 0; round < 3; round++) {
@@ -81,8 +77,8 @@ async function* launch(name, files, port) {
     theirs.push(await launchNodeRed(port));
   }
   const compare = (key) => ({
-    ours: median(ours.map((one) => one[key])),
-    peer: { name: "Node-RED 4", value: median(theirs.map((one) => one[key])) },
+    ours: figureOf(ours.map((one) => ({ value: one[key] }))),
+    peer: { name: "Node-RED 4", value: figureOf(theirs.map((one) => ({ value: one[key] }))) },
   });
   yield { name: `Launch, ${name}`, ...milliseconds, ...compare("time"), target: { ratio: 2 } };
   yield { name: `Idle memory, ${name}`, unit: "MB", lowerIsBetter: true, ...compare("memory"), target: { ratio: 1.5 } };
@@ -146,7 +142,7 @@ async function clientRow() {
   };
 }
 
-export default async function* rows() {
+async function* deploys() {
   yield await clientRow();
   yield { name: "Copy to active", ...milliseconds, ours: await copyToActive(), target: { value: 100 } };
   const fifty = await bootTime(50);
@@ -157,12 +153,18 @@ export default async function* rows() {
     peer: { name: "10 × 50 bundles", value: 10 * fifty },
     target: { ratio: 1 },
   };
+}
+
+async function* launches() {
   installNodeRed();
   yield* launch("nothing deployed", {});
   const port = await freePort();
   const hello = `import { from } from "caravanserai/routes";
 export const routes = [from("jetty:http://127.0.0.1:${port}/hello").setBody((x) => \`Hello \${x.headers.get("name")}\`)];`;
   yield* launch("one HTTP flow", { "deploy/hello.ts": hello }, port);
+}
+
+async function* heap() {
   for (const node of [process.execPath, ...(process.env.BENCH_NODES?.split(":") ?? [])]) {
     const { stdout } = await promisify(execFile)(node, [
       "--expose-gc",
@@ -178,4 +180,8 @@ export const routes = [from("jetty:http://127.0.0.1:${port}/hello").setBody((x) 
       target: { value: 10 },
     };
   }
+}
+
+export default async function* () {
+  for (const rows of [deploys, launches, heap]) if (isChosen(rows.name)) yield* rows();
 }

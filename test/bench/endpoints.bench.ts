@@ -50,7 +50,7 @@ async function withRoutes(box, routes, use) {
 }
 
 /** `meanwhile` sends, for a source that has no backlog. */
-function consumed(box, uri, count, size, meanwhile = () => undefined) {
+function consumed(box, uri, count, size, meanwhile = () => Promise.resolve()) {
   const route = `from(${JSON.stringify(uri)}, { id: "bench", autoStartup: false }).process((x) => globalThis.arrived(x.bytes().length))`;
   const consume = async (arrived) => {
     globalThis.arrived = arrived;
@@ -66,7 +66,7 @@ function inLoop(count, size, call) {
   });
 }
 
-async function* compare(name, library, shapes, { fill = () => undefined, ours, bare }) {
+async function* compare(name, library, shapes, { fill = () => Promise.resolve(), ours, bare }) {
   for (const [count, size] of shapes) {
     const filled = (take) => async () => {
       const place = `bench${++serial}`;

@@ -1,7 +1,7 @@
 // Files and XML, each workload in a process of its own, so that its peak memory is its own.
 // - Split: a log of 133-byte lines, in the page cache, goes through a streaming split whose step cuts each line into 11 fields.
-//   Time runs from the route's first step to its last. At 50 MB it is the third file of the process. The peers are a hand-written
-//   loop over the same stream, in this run, and Camel 3.20 on Java 17 as recorded on the same kind of machine.
+//   Time runs from the route's first step to its last. At 50 MB it is the third file of the process. The peer is a hand-written
+//   loop over the same stream. folders.bench.ts has it beside Camel.
 // - XPath: a 1 KB order goes through a choice of two XPaths by `box.request`, parse included; 1 s of warm-up, then 2 s.
 // - By name: a sparse 1 GB file is routed by its name. The figure is what the process read meanwhile, from /proc/self/io.
 // - CSV: 300,000 rows, one field in four quoted, are streamed from a file into objects and split; the peer is Papa Parse's own stream.
@@ -9,23 +9,21 @@ import { execFileSync } from "node:child_process";
 import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { temporaryFolder } from "../support/index.ts";
+import { LINES_IN_50_MB, logText } from "./log-lines.ts";
 
 const CAMEL = "Camel 3.20 (recorded)";
-const LINES_IN_50_MB = 392_492;
 
 const run = (...words) =>
   JSON.parse(
     execFileSync(process.execPath, [join(import.meta.dirname, "files-workloads.js"), ...words], { encoding: "utf8" }),
   );
 const lines = (count, line) => Array.from({ length: count }, (_, index) => `${line(index)}\n`).join("");
-const logLine = (i) =>
-  `2024-03-09 14:05:07,${String(i % 1000).padStart(3, "0")} INFO  [worker-${i % 8}] perf.Timer []: 2024-03-09 14:05:07 host${i % 4} OrderService method${i % 50} user${i % 1000} took ${i % 997} ms status OK`;
 
 export default async function* () {
   const folder = temporaryFolder();
   const log = join(folder, "perf.log");
   const csv = join(folder, "rows.csv");
-  const text = lines(LINES_IN_50_MB, logLine);
+  const text = logText(LINES_IN_50_MB);
   appendFileSync(log, text);
   const small = run("split", log, "3");
   const byHand = run("loop", log, "3");
@@ -37,16 +35,9 @@ export default async function* () {
     name: "50 MB streaming split",
     ...time,
     ours: small.seconds,
-    peer: { name: CAMEL, value: 0.86 },
-    target: { ratio: 2 },
-  };
-  yield {
-    name: "50 MB streaming split",
-    ...time,
-    ours: small.seconds,
     peer: { name: "hand-written loop", value: byHand.seconds },
   };
-  yield { name: "50 MB streaming split, peak memory", ...memory, ours: small.peak, peer: { name: CAMEL, value: 475 } };
+  yield { name: "50 MB streaming split, peak memory", ...memory, ours: small.peak };
   for (let copy = 1; copy < 10; copy++) appendFileSync(log, text);
   const large = run("split", log, "1");
   rmSync(log);
