@@ -1,11 +1,13 @@
 // file: beside Camel 4.22's, each in a server of its own (servers.ts), timed from outside. Camel has its full JIT and the
-// parallel collector. Both poll every 10 ms and take one file at a time, and ours sees a file lie still for 10 ms.
+// parallel collector. Both poll every 10 ms and finish files in order: Camel on one thread, while we flush several ahead.
+// Ours sees a file lie still for 10 ms, where the default is 1 s.
 // - Small files: 3,000 of 1 KB arrive at once, are written to another folder, and are archived. Time runs from their
 //   arrival until the last is archived, and every output is checked. The p99 is of the time from the birth of an output
 //   to the archiving of its source, as the file system has them. We claim each file, write it under a hidden name, and
 //   flush it and its folder. Camel flushes nothing, and runs twice: with the same claim and hidden name
 //   (readLock=markerFile, tempPrefix), and with its defaults, which have neither. Five rounds, after three to warm up.
 // - Split: a log of 50 MB goes through a streaming split whose step cuts each line into 11 fields. The count is checked.
+//   Camel's heap is 64 MB here, since its collector fills whatever it is given.
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -96,7 +98,7 @@ async function* split() {
   const log = join(temporaryFolder(), "perf.log");
   writeFileSync(log, logText(lines));
   const ours = await startOurs({ "deploy/split.ts": OUR_SPLIT });
-  const camel = await startCamel(CAMELS_SPLIT, { classes: ["CutLine.java"] });
+  const camel = await startCamel(CAMELS_SPLIT, { classes: ["CutLine.java"], heap: "64m" });
   try {
     const contenders = { ours: () => throughRoute(ours, log, lines), camel: () => throughRoute(camel, log, lines) };
     await inTurns(contenders, { rounds: 4 });

@@ -31,14 +31,17 @@ export function camelMainWords(classPath, options = []) {
 }
 
 /** `classes` are sources in java/. It is not ready yet when this resolves, since it has no log to say so. */
-export async function startCamel(routes, { components, classes = [], env, files } = {}) {
-  const home = temporaryFolder({ "routes.yaml": JSON.stringify(routes), ...files });
+export async function startCamel(routes, { components, classes = [], env, heap = "1g" } = {}) {
+  const home = temporaryFolder({ "routes.yaml": JSON.stringify(routes) });
   const classPath = [await camelClassPath(components), home].join(delimiter);
   const sources = classes.map((name) => join(import.meta.dirname, "java", name));
   if (sources.length > 0) execFileSync("javac", ["-proc:none", "-cp", classPath, "-d", home, ...sources]);
   const options = { cwd: home, env: { ...process.env, ...env }, stopSignal: "SIGKILL", ready: () => true };
   // The JVM's manual advises this collector for throughput. On two cores it would choose G1.
-  return { home, ...(await startProcess("java", camelMainWords(classPath, ["-XX:+UseParallelGC"]), options)) };
+  return {
+    home,
+    ...(await startProcess("java", camelMainWords(classPath, ["-XX:+UseParallelGC", `-Xmx${heap}`]), options)),
+  };
 }
 
 export async function startOurs(files, { env } = {}) {

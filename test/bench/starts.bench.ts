@@ -6,7 +6,7 @@
 // - Start: from the spawn to the first right answer, on a home that has run before. Five rounds in turns.
 // - Idle memory: resident size 30 s after that answer, when V8 has given back what the start used. Three rounds, with all servers running at once.
 // - Copy to active: from writing a changed flow to its first answer, asked every 2 ms. Twenty copies, after five
-//   to warm up.
+//   to warm up, so the p99 is the slowest of them.
 import { once } from "node:events";
 import { get } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
