@@ -1,24 +1,17 @@
 // Servers that answer `GET /hello?name=Bob` with a greeting and the name. Each is `{ name, port, launch, deploy }`:
 // `launch` spawns it, and `deploy` copies in an edition of its flow that has another greeting.
 import { execFileSync, spawn } from "node:child_process";
-import { appendFileSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { basename, delimiter, join } from "node:path";
 import { zipOf } from "../support/zip.ts";
 import { closePorts, unpackKaraf } from "../interop/peers/karaf.ts";
-import { classPathOf, QUICK_START } from "../interop/peers/maven.ts";
+import { classPathOf } from "../interop/peers/maven.ts";
 import { freePort, projectRoot, seraiProgram, temporaryFolder } from "../support/index.ts";
 import { CAMEL, camelClassPath, camelMainWords, routeOf } from "./servers.ts";
 
 const QUIET = { stdio: "ignore" };
 const CAMEL_PACKAGES = ["", ".builder", ".impl", ".model", ".spi", ".support.builder"];
-
-/** What the JVM's manual advises for a quick start and a small process. The first run leaves the archive of classes. */
-function javaOptions(home) {
-  const archive = join(home, "classes.jsa");
-  const sharing = existsSync(archive) ? "SharedArchiveFile" : "ArchiveClassesAtExit";
-  return [...QUICK_START, "-Xms16m", "-Xmx256m", `-XX:${sharing}=${archive}`];
-}
 
 function yamlOf(port, greeting) {
   const answer = { setBody: { simple: `${greeting} \${header.name}` } };
@@ -50,7 +43,7 @@ export async function camelMain() {
   return {
     name: `${CAMEL}'s main`,
     port,
-    launch: () => spawn("java", [...javaOptions(home), ...words], { ...QUIET, cwd: home }),
+    launch: () => spawn("java", words, { ...QUIET, cwd: home }),
     deploy: (greeting) => writeFile(join(home, "routes.yaml"), yamlOf(port, greeting)),
   };
 }
@@ -98,11 +91,11 @@ export async function karaf({ withCamel, pollMs }) {
     "DynamicImport-Package": "*",
     Port: port,
   };
-  const environment = () => ({ ...process.env, KARAF_EXEC: "exec", JAVA_OPTS: javaOptions(home).join(" ") });
+  const options = { ...QUIET, cwd: home, env: { ...process.env, KARAF_EXEC: "exec" } };
   return {
     name: `Karaf 4.4 ${withCamel ? "with Camel" : "alone"}${pollMs ? `, polling every ${pollMs} ms` : ""}`,
     port,
-    launch: () => spawn(join(home, "bin/karaf"), ["server"], { ...QUIET, cwd: home, env: environment() }),
+    launch: () => spawn(join(home, "bin/karaf"), ["server"], options),
     async deploy(greeting) {
       writeFileSync(join(home, "hello.jar"), await bundleOf({ ...headers, Greeting: greeting }, classes));
       renameSync(join(home, "hello.jar"), join(home, "deploy/hello.jar"));

@@ -1,5 +1,4 @@
-// Start, idle memory and redeploy of one HTTP flow, beside Karaf 4.4.10 and Camel 4.22.3's own main. Each JVM has an
-// archive of its classes, the quick compiler alone, the serial collector and a small heap. We have our bytecode cache.
+// Start, idle memory and redeploy of one HTTP flow, beside Karaf 4.4.10 and Camel 4.22.3's own main, on Java's defaults.
 // We run our default features, so the broker and OpenWire too, and the same YAML route as Camel's main. Karaf is as
 // shipped, without SSH and JMX. Maven does not serve Camel's features for Karaf, so "with Camel" has Camel's jars in one
 // bundle and the route in another. "Alone" answers from the JDK's HTTP server, and is the least that Karaf can cost.
