@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { clock, type Timer } from "caravanserai/internal";
 import { Call } from "./call.ts";
 import type { Mount } from "./mount.ts";
+import { PathTree } from "./path-tree.ts";
 import { PathPattern, type PathMatch } from "./paths.ts";
 import { afterEarlierReplies } from "./pipelining.ts";
 import { replyText } from "./reply.ts";
@@ -17,7 +18,7 @@ interface Candidate {
 
 interface Index {
   /** The closest match first. */
-  readonly sorted: readonly Mount[];
+  readonly tree: PathTree<Mount>;
   /** For each path that a mount spells, all that match it; null until its first request. */
   readonly byLiteralPath: Map<string | undefined, readonly Candidate[] | null>;
 }
@@ -25,14 +26,19 @@ interface Index {
 function indexOf(mounts: readonly Mount[]): Index {
   const takesAll = (mount: Mount): number => Number(!mount.spec.methods);
   const sorted = mounts.toSorted((a, b) => PathPattern.compare(a.pattern, b.pattern) || takesAll(a) - takesAll(b));
-  return { sorted, byLiteralPath: new Map(mounts.map(({ pattern }) => [pattern.literal, null])) };
+  return { tree: new PathTree(sorted), byLiteralPath: new Map(mounts.map(({ pattern }) => [pattern.literal, null])) };
 }
 
-function matching(mounts: readonly Mount[], path: string): Candidate[] {
-  return mounts.flatMap((mount) => {
+function matching({ tree, byLiteralPath }: Index, path: string): readonly Candidate[] {
+  const known = byLiteralPath.get(path);
+  if (known) return known;
+  const candidates: Candidate[] = [];
+  for (const mount of tree.along(path)) {
     const match = mount.pattern.match(path);
-    return match ? { mount, match } : [];
-  });
+    if (match) candidates.push({ mount, match });
+  }
+  if (known === null) byLiteralPath.set(path, candidates);
+  return candidates;
 }
 
 /** Finds the mount for each request of one listener, and holds the request while that mount is away. */
@@ -101,19 +107,14 @@ export class Dispatcher {
     else this.#hold(call);
   }
 
-  #find(call: Call, method: string): Mount | undefined {
+  #candidatesFor(path: string): readonly Candidate[] {
     this.#index ??= indexOf(this.#mounts);
-    const { sorted, byLiteralPath } = this.#index;
-    let known = byLiteralPath.get(call.path);
-    if (known === null) {
-      known = matching(sorted, call.path);
-      byLiteralPath.set(call.path, known);
-    }
-    for (const { mount, match } of known ?? []) if (mount.accepts(method)) return this.#matched(call, mount, match);
-    for (const mount of sorted) {
-      const match = mount.accepts(method) && mount.pattern.match(call.path);
-      if (match) return this.#matched(call, mount, match);
-    }
+    return matching(this.#index, path);
+  }
+
+  #find(call: Call, method: string): Mount | undefined {
+    for (const { mount, match } of this.#candidatesFor(call.path))
+      if (mount.accepts(method)) return this.#matched(call, mount, match);
     return undefined;
   }
 
@@ -124,9 +125,9 @@ export class Dispatcher {
   }
 
   #refuse({ path, response }: Call): void {
-    const allowed = new Set(
-      this.#mounts.filter((mount) => mount.pattern.match(path)).flatMap((mount) => mount.spec.methods ?? []),
-    );
+    const found = this.#candidatesFor(path).map(({ mount }) => mount);
+    const asDeclared = found.toSorted((one, other) => this.#mounts.indexOf(one) - this.#mounts.indexOf(other));
+    const allowed = new Set(asDeclared.flatMap(({ spec }) => spec.methods ?? []));
     if (allowed.size === 0) replyText(response, 404, "Not Found");
     else replyText(response, 405, "Method Not Allowed", { Allow: [...allowed].join(", ") });
   }

@@ -10,11 +10,11 @@ export function splitTarget(target: string): [path: string, query: string] {
   return [new URL(path[0] === "/" ? `http://host${path}` : path, "http://host").pathname, query];
 }
 
-function segmentsOf(path: string): string[] {
+export function segmentsOf(path: string): string[] {
   return path.split("/").filter(Boolean);
 }
 
-function decode(segment: string): string {
+export function decodeSegment(segment: string): string {
   return segment.includes("%") ? decodeURIComponent(segment) : segment;
 }
 
@@ -31,6 +31,8 @@ export class PathPattern {
   readonly key: string;
   /** The path that a pattern without templates spells. */
   readonly literal: string | undefined;
+  /** Its literal segments, with `undefined` in place of each template. */
+  readonly steps: readonly (string | undefined)[];
   readonly #segments: string[];
   readonly #names: (string | undefined)[];
   readonly #prefix: boolean;
@@ -39,7 +41,8 @@ export class PathPattern {
     this.#segments = segmentsOf(path).map((segment) => segment.replaceAll(/(%[\da-f]{2})+/gi, decodeURIComponent));
     this.#names = this.#segments.map((segment) => /^\{(.+)\}$/.exec(segment)?.[1]);
     this.#prefix = prefix;
-    const shape = `/${this.#segments.map((segment, index) => (this.#names[index] ? "{}" : segment)).join("/")}`;
+    this.steps = this.#segments.map((segment, index) => (this.#names[index] ? undefined : segment));
+    const shape = `/${this.steps.map((step) => step ?? "{}").join("/")}`;
     this.key = prefix ? `${shape} and below` : shape;
     this.literal = this.#names.some(Boolean) ? undefined : encodeURI(shape);
   }
@@ -53,7 +56,7 @@ export class PathPattern {
       const slash = path.indexOf("/", offset);
       const end = slash < 0 ? path.length : slash;
       if (end === offset) return undefined;
-      const segment = decode(path.slice(offset, end));
+      const segment = decodeSegment(path.slice(offset, end));
       const name = this.#names[index];
       if (name) {
         params ??= {};
