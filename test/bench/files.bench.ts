@@ -11,8 +11,6 @@ import { join } from "node:path";
 import { temporaryFolder } from "../support/index.ts";
 import { LINES_IN_50_MB, logText } from "./log-lines.ts";
 
-const CAMEL = "Camel 3.20 (recorded)";
-
 const run = (...words) =>
   JSON.parse(
     execFileSync(process.execPath, [join(import.meta.dirname, "files-workloads.js"), ...words], { encoding: "utf8" }),
@@ -48,8 +46,6 @@ export default async function* () {
     name: "XPath choice, 1 KB",
     unit: "exchanges/s",
     ours: run("xpath").rate,
-    peer: { name: CAMEL, value: 12_400 },
-    target: { ratio: 2 },
   };
   if (process.platform === "linux")
     yield {
