@@ -48,8 +48,10 @@ class Clock {
   after(ms: number, action: () => void, options: TimerOptions = {}): Timer {
     if (!(ms > LONGEST_TIMER_MS) || options.recheckMs !== undefined)
       return this.#source.schedule(Math.max(0, ms), action, options);
+    const due = this.monotonic() + ms;
     const waitForTheRest = (): void => {
-      part = this.after(ms - LONGEST_TIMER_MS, action, options);
+      // A part may have ended late.
+      part = this.after(due - this.monotonic(), action, options);
     };
     let part = this.#source.schedule(LONGEST_TIMER_MS, waitForTheRest, options);
     return { cancel: () => part.cancel() };
