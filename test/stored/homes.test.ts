@@ -15,8 +15,8 @@ async function open(archive, alter = () => undefined) {
   return startContainer({ home });
 }
 
-it("keeps the home of the first release", () =>
-  expect(readdirSync(import.meta.dirname)).to.include("home-0.1.0.tar.gz"));
+it("keeps the home of each release", () =>
+  expect(readdirSync(import.meta.dirname)).to.include.members(["home-0.1.0.tar.gz", "home-0.2.0.tar.gz"]));
 
 for (const archive of readdirSync(import.meta.dirname).filter((name) => name.endsWith(".tar.gz"))) {
   describe(`the stored ${archive}`, () => {
@@ -95,6 +95,17 @@ for (const archive of readdirSync(import.meta.dirname).filter((name) => name.end
       expect((await sqs.take(QueueUrl)).map(({ Body }) => Body)).to.eql(["job"]);
       sqs.destroy();
     });
+
+    if (archive !== "home-0.1.0.tar.gz")
+      it("has its history of changes, its parked hand-over and its open saga", async () => {
+        expect(await box.exec("deploy:history")).to.include("unfinished.xml");
+        await box.exec("parked:replay --all --kind hand-over");
+        const copy = await until(() => box.mock("audit").received[0], "the copy");
+        expect(copy.body).to.eql({ order: "A-8", total: 12.5 });
+        await box.clock.advance("36501d");
+        const compensation = await until(() => box.mock("undone").received[0], "the compensation");
+        expect(compensation.headers.order).to.equal("A-7");
+      });
 
     it("opens when the shipped features have since gained one bundle and lost another", async () => {
       const later = await open(archive, (home) => {

@@ -25,6 +25,17 @@ const ROUTES = `<routes xmlns="http://camel.apache.org/schema/xml-io">
     </aggregate>
   </route>
 </routes>`;
+const UNFINISHED = `<routes xmlns="http://camel.apache.org/schema/xml-io">
+  <route id="tap"><from uri="direct:tap"/><wireTap id="copy" uri="mock:audit"/></route>
+  <route id="book">
+    <from uri="direct:book"/>
+    <saga completionMode="MANUAL" timeout="36500d" compensation="direct:undo">
+      <option key="order"><header>order</header></option>
+    </saga>
+    <log message="Booked"/>
+  </route>
+  <route id="undo"><from uri="direct:undo"/><to uri="mock:undone"/></route>
+</routes>`;
 const greeter = (word) =>
   `export function start(ctx) { ctx.services.register("stored.Greeter", { word: "${word}" }); }\n`;
 
@@ -38,6 +49,14 @@ async function fillContainer(box) {
   for (const body of [{ amount: 9007199254740993n, at: new Date("2026-12-31T23:00:00Z") }, Buffer.from([0, 255])]) {
     await box.request("direct:collect", { body, headers: { order: "A-1" } });
   }
+}
+
+async function leaveWorkUnfinished(box) {
+  await box.deploy("unfinished.xml", UNFINISHED);
+  await box.request("direct:book", { headers: { order: "A-7" } });
+  box.mock("audit").fail(new Error("no auditor"));
+  await box.request("direct:tap", { body: { order: "A-8", total: 12.5 } });
+  await until(async () => (await box.exec("parked:list")).includes("no auditor"), "the parked copy");
 }
 
 async function fillBroker(box) {
@@ -76,6 +95,7 @@ const box = await startBroker({
   connectors: { amqp: "amqp", mqtt: "mqtt", sqs: "sqs" },
 });
 await fillContainer(box);
+await leaveWorkUnfinished(box);
 await fillBroker(box);
 await box.exec(
   "jaas:user-add --roles admin ana 'stored password'; jaas:user-add --roles shop shop1 secret; jaas:right-add shop write queue://orders",
