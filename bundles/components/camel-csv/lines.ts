@@ -1,7 +1,7 @@
 // From a body of rows to the lines of a table, whatever they are then written as.
 import { Readable } from "node:stream";
 import { entriesInOrder, keysInOrder } from "caravanserai/json";
-import { isAsyncIterable, isBatch, isRow, unsuitable, wellFormed } from "caravanserai/values";
+import { isAsyncIterable, isRow, unbatched, unsuitable, wellFormed } from "caravanserai/values";
 import { spelling } from "./columns.ts";
 
 export interface Lines {
@@ -73,7 +73,7 @@ function rowsOfBody(body: unknown, format: string): readonly unknown[] {
 
 /** The last batch is empty, so that a table with no rows gets its header too. */
 export async function* batchesOfBody(body: unknown, format: string): AsyncIterable<readonly unknown[]> {
-  if (isAsyncIterable(body)) for await (const item of body) yield isBatch(item) ? item.items : [item];
+  if (isAsyncIterable(body)) for await (const item of body) yield unbatched(item);
   else yield rowsOfBody(body, format);
   yield [];
 }

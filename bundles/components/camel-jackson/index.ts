@@ -1,14 +1,14 @@
 import { Readable } from "node:stream";
 import { choice, flag, list, text, type BundleContext } from "caravanserai";
 import {
-  noEffect,
-  refused,
   DataFormat,
   dataFormat,
   isAsyncIterable,
-  isBatch,
   isLazyBody,
+  noEffect,
+  refused,
   registerNamed,
+  unbatched,
 } from "caravanserai/camel-core";
 import { entriesInOrder, orderedObject, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
@@ -38,7 +38,7 @@ function without(isLeftOut: (value: unknown) => boolean, value: unknown): unknow
 async function* streamList(items: AsyncIterable<unknown>, write: (value: unknown) => string): AsyncIterable<Buffer> {
   let before = "[";
   for await (const next of items) {
-    const batch = isBatch(next) ? next.items : [next];
+    const batch = unbatched(next);
     if (batch.length === 0) continue;
     yield Buffer.from(before + batch.map(write).join(","));
     before = ",";

@@ -4,7 +4,7 @@ import type { Consumer, Inlet, Poller, Processor, RunningSite, Site } from "cara
 import { databaseFor, pollTable, traced, wrappedAs } from "caravanserai/camel-sql";
 import { changesRows, type DataSource, type Row } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
-import { isAsyncIterable, isBatch, isList, isNothing } from "caravanserai/values";
+import { isAsyncIterable, isList, isNothing, unbatched } from "caravanserai/values";
 import { configurationOf } from "./beans.ts";
 import type { Definition } from "./mappers.ts";
 import type { MyBatisEndpoint } from "./options.ts";
@@ -98,7 +98,7 @@ function isStream(input: unknown): input is AsyncIterable<unknown> | Iterable<un
 async function asParameter(input: unknown): Promise<unknown> {
   if (!isStream(input)) return input;
   const items: unknown[] = [];
-  for await (const next of input) for (const item of isBatch(next) ? next.items : [next]) items.push(item);
+  for await (const next of input) for (const item of unbatched(next)) items.push(item);
   return items;
 }
 

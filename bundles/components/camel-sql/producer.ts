@@ -1,5 +1,5 @@
 import { messageOf } from "caravanserai/internal";
-import { isBatch, isTrue, javaError, toText, type Processor, type RunningSite } from "caravanserai/camel-core";
+import { isTrue, javaError, toText, unbatched, type Processor, type RunningSite } from "caravanserai/camel-core";
 import {
   combineResults,
   isQuery,
@@ -22,7 +22,7 @@ const ROWS_A_ROUND = 5000;
 async function* roundsOf(body: Iterable<unknown> | AsyncIterable<unknown>): AsyncGenerator<readonly unknown[]> {
   let round: unknown[] = [];
   for await (const item of body) {
-    for (const row of isBatch(item) ? item.items : [item]) round.push(row);
+    for (const row of unbatched(item)) round.push(row);
     if (round.length < ROWS_A_ROUND) continue;
     yield round;
     round = [];

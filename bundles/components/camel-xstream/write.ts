@@ -3,7 +3,7 @@ import { Problem } from "caravanserai";
 import { memoize } from "caravanserai/internal";
 import { entriesInOrder, ExactNumber, keysInOrder } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { Double, fieldText, isAsyncIterable, isBatch, isLazyBody, isList, isRow, toText } from "caravanserai/values";
+import { Double, fieldText, isAsyncIterable, isLazyBody, isList, isRow, toText, unbatched } from "caravanserai/values";
 import { escapeText } from "caravanserai/xml";
 
 // Letters, less the three that XML's names exclude.
@@ -175,7 +175,7 @@ export function marshalWith(style: Style, how: Manner, omitted?: ReadonlySet<str
     const write = (item: unknown): string => style.item(without(item, omitted), newline && "\n  ");
     for await (const next of items) {
       let xml = "";
-      for (const item of isBatch(next) ? next.items : [next]) xml += write(item);
+      for (const item of unbatched(next)) xml += write(item);
       yield Buffer.from(xml);
     }
     yield Buffer.from(`${newline}</${style.listName}>`);

@@ -98,4 +98,5 @@ export {
   type LazyBody,
   type ValidationError,
   validationError,
+  unbatched,
 } from "caravanserai/values";

@@ -123,3 +123,8 @@ export class MessagePart {
 export function isBatch(value: unknown): value is Batch {
   return (value as Batch | undefined)?.isBatch === true;
 }
+
+/** The items that one value of an async iterable stands for. */
+export function unbatched(value: unknown): readonly unknown[] {
+  return isBatch(value) ? value.items : [value];
+}

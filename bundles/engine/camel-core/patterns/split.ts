@@ -1,5 +1,5 @@
 import { text } from "caravanserai";
-import { isAsyncIterable, isBatch, isNothing, itemsOf } from "caravanserai/values";
+import { isAsyncIterable, isNothing, itemsOf, unbatched } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
@@ -12,7 +12,7 @@ const ITEMS_PER_BATCH = 256;
 
 async function* batchesOf(source: AsyncIterable<unknown> | Iterable<unknown>): AsyncGenerator<readonly unknown[]> {
   if (isAsyncIterable(source)) {
-    for await (const item of source) yield isBatch(item) ? item.items : [item];
+    for await (const item of source) yield unbatched(item);
     return;
   }
   let batch: unknown[] = [];
