@@ -65,11 +65,11 @@ describe("imap: against Dovecot", () => {
   );
 
   it("routes a mail once and parks it, if the server refuses to move it", async () => {
-    await deliver("stuck", plainMail("once"));
-    await flows.deploy(route(at("stuck", "retryDelay=10&moveTo=/no/such"), to("mock:stuck")));
+    await deliver("unmoved", plainMail("once"));
+    await flows.deploy(route(at("unmoved", "retryDelay=10&moveTo=/no/such"), to("mock:unmoved")));
     await until(async () => (await flows.box.exec("parked:list --json")).includes("cannot be put away"));
-    expect(flows.box.mock("stuck").received).to.have.length(1);
-    await holds("stuck", "INBOX", ["once"]);
+    expect(flows.box.mock("unmoved").received).to.have.length(1);
+    await holds("unmoved", "INBOX", ["once"]);
     await flows.box.exec("parked:discard --all");
   });
 
@@ -285,7 +285,8 @@ describe("imap: against Dovecot", () => {
     survivesKillAndOutage({
       uri: at("relay", "delete=true&maxAttempts=1"),
       send: (text) => deliver("relay", plainMail(text)),
-      left: async () => (await listed("relay")).length,
+      // Deleting is a mark and an expunge, and a kill of either side may fall between them.
+      left: async () => (await listed("relay")).filter((mail) => !mail.includes("\\Deleted")).length,
       stop: server.stop,
       start: server.start,
       outage: `The mail server imaps://relay@127.0.0.1:${server.tlsPort} cannot be reached`,

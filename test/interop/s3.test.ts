@@ -72,12 +72,14 @@ describe("aws2-s3: against Ceph", () => {
   }
 
   it("routes an object once and parks it, if the account may not delete it", async () => {
-    await bucket("kept", { a: "once" });
-    const Statement = [{ Effect: "Deny", Principal: "*", Action: "s3:DeleteObject", Resource: "arn:aws:s3:::kept/*" }];
-    await s3.putBucketPolicy({ Bucket: "kept", Policy: JSON.stringify({ Version: "2012-10-17", Statement }) });
-    await flows.deploy(route(at("kept", "retryDelay=10"), to("mock:kept")));
+    await bucket("undeletable", { a: "once" });
+    const Statement = [
+      { Effect: "Deny", Principal: "*", Action: "s3:DeleteObject", Resource: "arn:aws:s3:::undeletable/*" },
+    ];
+    await s3.putBucketPolicy({ Bucket: "undeletable", Policy: JSON.stringify({ Version: "2012-10-17", Statement }) });
+    await flows.deploy(route(at("undeletable", "retryDelay=10"), to("mock:undeletable")));
     await until(async () => /cannot be put away.*AccessDenied/s.test(await flows.box.exec("parked:list --json")));
-    expect(flows.box.mock("kept").received).to.have.length(1);
+    expect(flows.box.mock("undeletable").received).to.have.length(1);
     await flows.box.exec("parked:discard --all");
   });
 
