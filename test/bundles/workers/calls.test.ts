@@ -101,10 +101,11 @@ describe("direct-vm: and vm: between processes", function () {
       routesXml(route("jms:in?concurrentConsumers=3", to("direct-vm:far") + to("jms:out"))),
     );
     await rig.sendAll("in", numbers(6));
-    await until(() => rig.depth("in") === 0, "an empty queue", 30_000);
+    // Telling it from the calls beside it can take eight deaths, and the wait before a restart grows to 5 s.
+    await until(() => rig.depth("in") === 0, "an empty queue", 120_000);
     expect(await rig.received("ActiveMQ.DLQ", 1)).to.deep.equal(["2"]);
     expect(sorted(await rig.received("out", 5))).to.deep.equal(["0", "1", "3", "4", "5"]);
-  });
+  }).timeout(180_000);
 
   it("takes a command's message to direct: and seda: in a worker, and a dead letter back into its route", async () => {
     const handler = '<errorHandler><deadLetterChannel deadLetterUri="jms:dead?exchangePattern=InOnly"/></errorHandler>';
