@@ -1,5 +1,4 @@
-import { httpConnector } from "../connectors/http.ts";
-import { publishMessages } from "../connectors/kafka.ts";
+import { BUILT_IN_OPERATIONS } from "../connectors/index.ts";
 import { store } from "../definitions/stores.ts";
 import type { MediatorReader } from "../read/reading.ts";
 import { aggregate } from "./aggregate.ts";
@@ -31,8 +30,7 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     ...checkingMediators,
     ...splittingMediators,
     ...databaseMediators,
-    ...httpConnector,
-    "kafkaTransport.publishMessages": publishMessages,
+    ...BUILT_IN_OPERATIONS,
     log,
     payloadFactory,
     enrich,

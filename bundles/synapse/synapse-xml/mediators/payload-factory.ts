@@ -148,7 +148,7 @@ function forgetOldType(x: Exchange, type: MediaType): void {
     if (axis2.get(x, name) !== undefined) axis2.set(x, name, undefined);
 }
 
-function replacePayload(x: Exchange, body: string, type: MediaType): void {
+export function replacePayload(x: Exchange, body: string, type: MediaType): void {
   if (type === "xml") setXml(x, body);
   else setBody(x, body, type);
   forgetOldType(x, type);
