@@ -72,6 +72,7 @@ export const hl7 = dataFormat({
 export const terser = language({
   names: ["hl7terser", "terser"],
   summary: "A value of an HL7 message, by a path such as `PID-5-1`.",
+  readsOnlyMessage: true,
   options: { source: sourceOption },
   expression({ text: path, options }) {
     parsePath(path);

@@ -72,6 +72,7 @@ function compile({ options: settings }: Source, written: string, site: Site): (x
 const jsonpath = language({
   names: ["jsonpath"],
   summary: "JSONPath, in Jayway's spelling, on a JSON body.",
+  readsOnlyMessage: true,
   options,
   expression(source, site) {
     const read = compile(source, source.text, site);

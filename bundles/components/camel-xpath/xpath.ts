@@ -163,6 +163,7 @@ function inLaterVersion(source: LanguageSource<typeof options>, site: Site): Exp
 export const xpath = language({
   names: ["xpath"],
   summary: "XPath 1.0 on an XML body.",
+  readsOnlyMessage: true,
   options,
   omitted: [
     noEffect(

@@ -11,7 +11,7 @@ import { withinTrace } from "../runtime/step-node.ts";
 import { placed } from "./build.ts";
 import type { CompilerSite } from "./frame.ts";
 import { isSetTo, readSettings } from "./settings.ts";
-import { keepTurnIfNeeded } from "./turns.ts";
+import { keepTurn } from "./turns.ts";
 
 async function sourceOf(
   site: CompilerSite,
@@ -36,7 +36,7 @@ async function sourceOf(
   const options = readSettings(site.build, definition, language, `<${name}>`, ["trim", "resultType", "resultTypeName"]);
   const resultType = (definition.options?.resultType ?? definition.options?.resultTypeName) as string | undefined;
   const text = isSetTo(definition, "trim", false) ? whole : whole.trim();
-  keepTurnIfNeeded(site.frame, `${name} ${text}`);
+  if (!language.readsOnlyMessage) keepTurn(site.frame);
   return [language, { text, options, resultType, namespaces: definition.namespaces ?? {}, use, definition }];
 }
 

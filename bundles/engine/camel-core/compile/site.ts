@@ -43,7 +43,7 @@ import type { CompilerSite, Frame } from "./frame.ts";
 import { provideSchemes, staticProducer } from "./producers.ts";
 import { readSettings } from "./settings.ts";
 import { compileSteps, enterStep, stepOptions } from "./steps.ts";
-import { keepTurnIfNeeded } from "./turns.ts";
+import { keepTurnForSimple } from "./turns.ts";
 
 /** A place in a route, as patterns and other bundles' extensions see it. */
 export class RouteSite implements CompilerSite {
@@ -190,12 +190,12 @@ export class RouteSite implements CompilerSite {
   }
 
   simple(text: string): Evaluator {
-    keepTurnIfNeeded(this.frame, text);
+    keepTurnForSimple(this.frame, text);
     return compileTemplate(text, this.#simpleHost) as Evaluator;
   }
 
   simplePredicate(text: string): (x: Parameters<Predicate>[0]) => boolean {
-    keepTurnIfNeeded(this.frame, text);
+    keepTurnForSimple(this.frame, text);
     return compilePredicate(text, this.#simpleHost) as (x: Parameters<Predicate>[0]) => boolean;
   }
 

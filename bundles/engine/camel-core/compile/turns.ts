@@ -6,9 +6,13 @@ const VARIABLE = /variable/i;
 /** Routes name their files by the millisecond. Messages that run side by side would get one name, and replace each other. */
 const MILLISECOND = /date[\w-]*:(?:millis|(?:now|exchangeCreated)[^}]*S)/;
 
-/** Makes the step of such an expression wait for its message's turn. A clause such as `when` is run by its holder. */
-export function keepTurnIfNeeded({ node, holder }: Frame, expression: string): void {
-  if (!VARIABLE.test(expression) && !MILLISECOND.test(expression)) return;
+/** Makes a step wait for its message's turn. A clause such as `when` is run by its holder. */
+export function keepTurn({ node, holder }: Frame): void {
   node.runsAhead = false;
   if (holder) holder.runsAhead = false;
+}
+
+/** Simple stands in options and in other languages too, so it is judged wherever it is compiled. */
+export function keepTurnForSimple(frame: Frame, text: string): void {
+  if (VARIABLE.test(text) || MILLISECOND.test(text)) keepTurn(frame);
 }

@@ -13,6 +13,7 @@ import { noEffect, refused } from "../spi/options.ts";
 const simple = language({
   names: ["simple"],
   summary: "Text with ${functions}, and predicates on them.",
+  readsOnlyMessage: true,
   options: {},
   omitted: [
     refused("Add ~> ${trim()} after the function.", "trimResult"),
@@ -30,6 +31,7 @@ const simple = language({
 const constant = language({
   names: ["constant"],
   summary: "A fixed value.",
+  readsOnlyMessage: true,
   options: {},
   expression({ text: written, definition }) {
     const value = definition.value === undefined ? written : definition.value;
@@ -45,6 +47,7 @@ function byName(
   return language({
     names,
     summary: `The value of ${what}.`,
+    readsOnlyMessage: true,
     options: {},
     expression({ text: name }) {
       if (name === "") throw invalid(`<${names[0]}> needs the name of ${what}.`);
@@ -57,6 +60,12 @@ const header = byName(["header"], "a header", (name) => {
   // Camel falls back on the property of that name.
   return (x) => x.headers.get(name) ?? x.property(name) ?? null;
 });
+
+const variable: Language = {
+  ...byName(["variable"], "a variable", (name) => (x) => readVariable(x, name) ?? null),
+  // Messages share the `global:` and `route:` ones.
+  readsOnlyMessage: false,
+};
 
 export const BEAN_OPTIONS = {
   ref: text({ doc: "A bean of the context, or a service.", aliases: ["bean"] }),
@@ -118,5 +127,5 @@ export const LANGUAGES: readonly Language[] = [
   ref,
   tokenize,
   byName(["exchangeProperty", "property"], "a property", (name) => (x) => readProperty(x, name) ?? null),
-  byName(["variable"], "a variable", (name) => (x) => readVariable(x, name) ?? null),
+  variable,
 ];

@@ -154,6 +154,7 @@ function cutterFactory(options: Values<typeof OPTIONS>, site: Site): (x: Exchang
 export const tokenize = language({
   names: ["tokenize"],
   summary: "Cuts text into parts. A file is read as a stream.",
+  readsOnlyMessage: true,
   options: OPTIONS,
   expression({ options, use, namespaces }, site) {
     if (options.token === "") throw invalid("The token is empty.");

@@ -30,6 +30,11 @@ export interface LanguageSource<O extends Options = Options> {
 export interface Language<O extends Options = Options> extends Described<O> {
   readonly names: readonly string[];
   readonly summary: string;
+  /**
+   * Apart from the Simple in it, no expression can read the clock or what other messages write. So its step may run
+   * before the earlier files of a folder are routed.
+   */
+  readonly readsOnlyMessage?: boolean;
   expression(source: LanguageSource<O>, site: Site): Awaitable<Evaluator>;
   /** Without it, the expression's value is tested by Camel's rules. */
   predicate?(source: LanguageSource<O>, site: Site): Awaitable<Predicate>;

@@ -120,6 +120,15 @@ describe("a backlog of small files", () => {
     expect(flows.list("out-stamped").map((name) => flows.read(`out-stamped/${name}`))).to.deep.equal(numbered(100));
   });
 
+  it("does the same where a script reads the clock", async () => {
+    interceptFlushes((_name, done) => setTimeout(() => done(null), 12));
+    arrive("scripted", numbered(30));
+    const name = `<setHeader name="CamelFileName"><js>String(Math.floor(Date.now() / 10))</js></setHeader>`;
+    await flows.deploy(route(`file:scripted?${QUICK}`, name + to("file:out-scripted")));
+    await until(() => flows.list("scripted/.camel").length === 30);
+    expect(flows.list("out-scripted").map((name) => flows.read(`out-scripted/${name}`))).to.deep.equal(numbered(30));
+  });
+
   it("lets no file overtake one that has met a full disk", async () => {
     const names = numbered(40);
     const events = eventsIn("out-full");
