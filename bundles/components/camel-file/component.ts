@@ -4,7 +4,7 @@ import { consumeFolder, pollFolder, scanSchedule } from "./consumer.ts";
 import { Inbox } from "./inbox.ts";
 import { isTemplate } from "./names.ts";
 import type { FileOptions, fileOptions } from "./options.ts";
-import { planReading, refuseOption } from "./plan.ts";
+import { planReading, refuseOption, warnOfOverruledEnding } from "./plan.ts";
 import { planWriting, staysHiddenUntilWhole } from "./producer.ts";
 import type { Folder } from "./store.ts";
 
@@ -55,9 +55,12 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
   const optionsOf = (endpoint: Endpoint<O>): FileOptions => endpoint.options as FileOptions;
 
   async function openInbox(endpoint: Endpoint<O>, site: RunningSite, role: "consume" | "poll"): Promise<Inbox> {
-    checkComputed(endpoint, optionsOf(endpoint));
-    const plan = await planReading(optionsOf(endpoint), endpoint.written, site);
-    return new Inbox(kind.open(endpoint, site), endpoint.label, optionsOf(endpoint), plan, site, role);
+    const options = optionsOf(endpoint);
+    checkComputed(endpoint, options);
+    const plan = await planReading(options, endpoint.written, site);
+    // Beside `delete`, all that is left of `noop` is the plan's memory of names.
+    const noop = options.noop && !options.delete;
+    return new Inbox(kind.open(endpoint, site), endpoint.label, { ...options, noop }, plan, site, role);
   }
 
   return component<O>({
@@ -78,6 +81,7 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
       await kind.check?.(endpoint, site);
       if (role === "produce") return planWriting(optionsOf(endpoint), endpoint.written, site);
       await planReading(optionsOf(endpoint), endpoint.written, site);
+      warnOfOverruledEnding(optionsOf(endpoint), site);
       return scanSchedule(optionsOf(endpoint), endpoint.written);
     },
     async consume(endpoint, inlet) {

@@ -36,16 +36,27 @@ export function checkDoneFileName(pattern: string | undefined): void {
   );
 }
 
+/** Camel ranks them: `delete` wins over `noop`, and `noop` over `move`. */
+export function warnOfOverruledEnding(options: FileOptions, site: Site): void {
+  const warn = (message: string, hint: string): void =>
+    site.report(new Problem("NO_EFFECT", { severity: "warning", message, hint }));
+  if (!options.noop) return;
+  if (options.delete)
+    warn(
+      '"noop" does not keep files where "delete" is set too. As in Camel, each name is read once and its file is deleted.',
+      "Keep one of them.",
+    );
+  else if (options.move !== undefined)
+    warn('"move" has no effect beside "noop". As in Camel, files stay where they are.', "Keep one of them.");
+}
+
 export async function planReading(
   options: FileOptions,
   written: ReadonlySet<string>,
   site: Site,
 ): Promise<ReadingPlan> {
-  const endings = [options.noop && "noop", options.delete && "delete", options.move !== undefined && "move"].filter(
-    Boolean,
-  );
-  if (endings.length > 1)
-    refuseOption(`"${endings[0]}" and "${endings[1]}" both say what becomes of a finished file.`, "Keep one of them.");
+  if (options.delete && options.move !== undefined)
+    refuseOption('"delete" and "move" both say what becomes of a finished file.', "Keep one of them.");
   checkDoneFileName(options.doneFileName);
   if (options.charset !== undefined) codePageOf(options.charset);
   const [move, preMove, moveFailed] = [

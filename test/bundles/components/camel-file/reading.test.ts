@@ -324,10 +324,29 @@ describe("reading files", () => {
     await until(() => flows.exists("in/.camel/rates.txt"));
   });
 
+  it("lets delete win over noop as Camel does, reads each name once, and says so", async () => {
+    flows.write({ "in/once.txt": "first" });
+    await read("noop=true&delete=true");
+    await until(() => flows.list("in").length === 0);
+    flows.write({ "in/once.txt": "second", "in/other.txt": "third" });
+    await until(() => names().includes("other.txt") && flows.list("in").length === 1);
+    expect(names()).to.deep.equal(["once.txt", "other.txt"]);
+    expect(flows.read("in/once.txt")).to.equal("second");
+    expect(await flows.box.exec("log:display -l WARN")).to.contain('"noop" does not keep files');
+  });
+
+  it("lets noop win over move as Camel does, and says so", async () => {
+    flows.write({ "in/stays-1.txt": "a", "in/stays-2.txt": "b" });
+    await read("noop=true&move=done");
+    await until(() => names().includes("stays-2.txt"));
+    expect(flows.list("in")).to.deep.equal(["stays-1.txt", "stays-2.txt"]);
+    expect(await flows.box.exec("log:display -l WARN")).to.contain('"move" has no effect beside "noop"');
+  });
+
   it("refuses options that make no sense, at deploy", async () => {
     for (const [options, cause] of [
       ["dealy=5", 'Did you mean "delay"?'],
-      ["noop=true&delete=true", "both say"],
+      ["move=done&delete=true", "both say"],
       ["include=*.csv", "antInclude"],
       ["charset=klingon", "charset"],
     ]) {
