@@ -235,6 +235,53 @@ const RESOURCES = {
   },
 };
 
+const byHttp = (method, path) => headerXml("CamelHttpMethod", method) + headerXml("CamelHttpPath", path);
+const byOperation = (name) => headerXml("operationName", name);
+const PROXY = "?resourceClasses=shop.Items&httpClientAPI=false";
+const STATUS_AND_BODY = toldBy("header.CamelHttpResponseCode", "bodyAs(String)");
+const TEXT = { "Content-Type": "text/plain" };
+
+/** Each calls a back end with `cxfrs:` from both. What the back end gets and what the route replies must agree. */
+const REST_CALLS = {
+  "a GET with a query": { before: byHttp("GET", "/items/7") + headerXml("CamelHttpQuery", "tag=a&amp;limit=3") },
+  "a GET leaves the body out": { before: byHttp("GET", "/items"), body: "left over" },
+  "a POST of text": { before: byHttp("POST", "/items") + headerXml("Content-Type", "application/xml"), body: ITEM },
+  "a PUT with a header of its own": {
+    before: byHttp("PUT", "/items/7") + headerXml("Content-Type", "text/plain") + headerXml("X-Shop", "north"),
+    body: "Tea",
+  },
+  "a DELETE that gets no body": { before: byHttp("DELETE", "/items/7"), answer: { status: 204 } },
+  "a path with a space": { before: byHttp("GET", "/items/a b") },
+  "a query in the address": { options: "?colour=red", before: byHttp("GET", "/items") },
+  "a header of the reply": {
+    before: byHttp("GET", "/items"),
+    after: toldBy("header.X-Stock"),
+    answer: { headers: { ...TEXT, "X-Stock": "12" }, body: "tea" },
+  },
+  "a 404 fails": { before: byHttp("GET", "/items/8"), answer: { status: 404, headers: TEXT, body: "no" }, fails: true },
+  "a 302 fails": { before: byHttp("GET", "/items"), answer: { status: 302, headers: { Location: "/x" } }, fails: true },
+  "a 500 that is let through": {
+    options: "?throwExceptionOnFailure=false",
+    before: byHttp("GET", "/items"),
+    answer: { status: 500, headers: TEXT, body: "down" },
+  },
+  "an operation with an entity": {
+    options: PROXY,
+    before: "<unmarshal><jaxb contextPath='shop'/></unmarshal>" + byOperation("add"),
+    after: toldBy("body.name", "body.price"),
+    body: ITEM,
+    answer: { headers: XML, body: ITEM },
+  },
+  "an operation with no parameters": {
+    options: PROXY,
+    before: bodyXml("${null}") + byOperation("newest"),
+    after: toldBy("body.name"),
+    answer: { headers: XML, body: ITEM },
+  },
+  "an operation that is not declared": { options: PROXY, before: byOperation("polish"), fails: true },
+};
+
+const restCallOf = (name) => `c${Object.keys(REST_CALLS).indexOf(name)}x`;
 const restPathOf = (name) => `r${Object.keys(RESOURCES).indexOf(name)}x`;
 const pathOf = (cases, name) => `${cases === SERVED ? "s" : "d"}${Object.keys(cases).indexOf(name)}x`;
 const routesOn = (origin, backEnd) => [
@@ -243,6 +290,9 @@ const routesOn = (origin, backEnd) => [
   ),
   ...Object.entries(RESOURCES).map(([name, { options = "", steps }]) =>
     routeXml(`cxfrs:${origin}/${restPathOf(name)}?resourceClasses=shop.Items${options}`, steps),
+  ),
+  ...Object.entries(REST_CALLS).map(([name, { before, options = "", after = STATUS_AND_BODY }]) =>
+    routeXml(`direct:${restCallOf(name)}`, before + toXml(`cxfrs:${backEnd}/api${options}`) + after),
   ),
   ...Object.entries(DIRECT).map(([name, { steps }]) => routeXml(`direct:${pathOf(DIRECT, name)}`, steps(backEnd))),
 ];
@@ -420,6 +470,30 @@ describe("CXF, Camel and zeep as peers", function () {
         return outcomes;
       };
       expectAgreement(await outcomesAt(cxf.origin), await outcomesAt(origin), one);
+    });
+  }
+
+  for (const [name, one] of Object.entries(REST_CALLS)) {
+    it(`calls with cxfrs: as Camel does: ${name}`, async () => {
+      const { body = "", answer = { headers: TEXT, body: "tea" } } = one;
+      backEnd.answer = () => answer;
+      const outcomeOf = (reply) => ({
+        reply,
+        sent: backEnd.requests.splice(0).map(({ method, url, headers, text }) => ({
+          request: `${method} ${url}`,
+          shop: headers["x-shop"],
+          type: text && headers["content-type"]?.split(";")[0],
+          body: text.startsWith("<") ? canonical(text) : text,
+        })),
+      });
+      const theirs = await cxf.ask(`/direct/${restCallOf(name)}`, body);
+      expect(theirs.status, theirs.text).to.equal(one.fails ? 500 : 200);
+      const camel = outcomeOf(one.fails ? "fails" : theirs.text);
+      const ours = await box.request(`direct:${restCallOf(name)}`, { body }).then(
+        (reply) => toText(reply.body),
+        () => "fails",
+      );
+      expectAgreement(camel, outcomeOf(ours), one);
     });
   }
 
