@@ -46,6 +46,14 @@ describe("jms: on ActiveMQ", () => {
     });
   });
 
+  it("takes a percent sign in the URL's login as it is typed", async () => {
+    await withContainer(peer.url.replace("//", "//ann:100%sure@"), async (box) => {
+      await box.deploy("flow.ts", routes('from("jms:login.in").to("mock:out")'));
+      await send(box, "jms:login.in", "through");
+      expect((await received(box, "out", 1))[0].body).to.equal("through");
+    });
+  });
+
   it("finds the live member of a failover: URL, and relays Java's messages with their types", async () => {
     const java = await startJavaClient();
     await withContainer(`failover:(tcp://127.0.0.1:${await freePort()},${peer.url})?randomize=false`, async (box) => {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { Backlog, PrefetchWindow, type Attempt } from "caravanserai/delivery";
-import { clock, messageOf } from "caravanserai/internal";
+import { clock, decodeEscapes, messageOf } from "caravanserai/internal";
 import { createMessage, isQueue, queue, type Destination, type Message } from "caravanserai/messages";
 import {
   ACK,
@@ -136,8 +136,8 @@ async function openConnection(server: URL, address: BrokerAddress, listener: Lis
   const socket = await OpenWireSocket.open(server, listener);
   let sent = 0;
   try {
-    const userName = address.user ?? (decodeURIComponent(server.username) || undefined);
-    const password = address.password ?? (decodeURIComponent(server.password) || undefined);
+    const userName = address.user ?? (decodeEscapes(server.username) || undefined);
+    const password = address.password ?? (decodeEscapes(server.password) || undefined);
     const clientId = address.clientId ?? name;
     await socket.ask({ type: "ConnectionInfo", connectionId, clientId, userName, password, clientMaster: true });
     socket.tell({ type: "SessionInfo", sessionId: { type: "SessionId", connectionId: name, value: 1 } });
