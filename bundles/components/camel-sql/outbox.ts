@@ -1,10 +1,9 @@
 // Messages that commit with a route's rows, and leave afterwards. What a crash leaves behind is found by a sweep.
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { hostname } from "node:os";
 import type { BundleContext } from "caravanserai";
 import { DEFAULT_RETRY, fateOf, outcomeOf } from "caravanserai/delivery";
-import { clock, messageOf, Mutex, Outage } from "caravanserai/internal";
+import { clock, finishesWithin, messageOf, Mutex, Outage } from "caravanserai/internal";
 import { isOutage, OutboxRelay, type Outbox, type OutboxEntry } from "caravanserai/camel-core";
 import type { DatabaseTransaction, DataSource } from "caravanserai/jdbc";
 import type { Transaction } from "caravanserai/routes";
@@ -63,7 +62,7 @@ export class DatabaseOutbox {
     ctx.onStop(async () => {
       timer.cancel();
       // A full queue may keep a send waiting. It stays in the table for the next start.
-      await Promise.race([Promise.all(this.#sending), once(AbortSignal.timeout(STOP_GRACE_MS), "abort")]);
+      await finishesWithin(STOP_GRACE_MS, Promise.all(this.#sending));
       await this.#deleting;
       this.#writer.end();
     });
