@@ -2,7 +2,8 @@
 import { readFileSync } from "node:fs";
 import { descendantsOf, readXml, type Estate } from "./estate.ts";
 
-const CARRIED = /^(?:address|rootToken|roleId|secretId|ldap(?:Username|Password)|engineVersion|namespace|cacheableDuration)$/;
+const CARRIED =
+  /^(?:address|rootToken|roleId|secretId|ldap(?:Username|Password)|engineVersion|namespace|cacheableDuration)$/;
 const TABLE = /^\s*\[\[external_vault\]\]([^]*?)(?=^\s*\[|(?![^]))/gm;
 const PAIR = /^\s*(\w+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(\d+))/gm;
 
@@ -12,7 +13,10 @@ function tablesIn(path: string): Settings[] {
   return [...readFileSync(path, "utf8").matchAll(TABLE)].map(([, table]) => {
     const pairs = [...table!.matchAll(PAIR)];
     return new Map(
-      pairs.map(([, key, escaped, plain, number]) => [key!, escaped?.replaceAll(/\\(["\\])/g, "$1") ?? plain ?? number!]),
+      pairs.map(([, key, escaped, plain, number]) => [
+        key!,
+        escaped?.replaceAll(/\\(["\\])/g, "$1") ?? plain ?? number!,
+      ]),
     );
   });
 }
@@ -36,5 +40,8 @@ export function carryVault(estate: Estate, path: string): void {
     .map(([key, value]) => `${key} = ${value.replaceAll("\\", "\\\\").replaceAll(/\$(env|secret)\{/g, "$${$1:")}\n`);
   estate.configure("hashicorp-vault.cfg", lines.join(""), path);
   if (settings.has("trustStoreFile") || settings.has("keyStoreFile"))
-    estate.note(path, "The vault's Java key stores are not carried over. Set trust and keyStore in etc/hashicorp-vault.cfg.");
+    estate.note(
+      path,
+      "The vault's Java key stores are not carried over. Set trust and keyStore in etc/hashicorp-vault.cfg.",
+    );
 }

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Archives } from "./archives.ts";
 import { childText, descendantsOf, filesIn, readXml, type Estate } from "./estate.ts";
+import { carryVault } from "./wso2-vault.ts";
 
 const SERVER = "repository/deployment/server";
 const CONFIGURATIONS = [`${SERVER}/synapse-configs/default`, "repository/conf/synapse-config"];
@@ -56,6 +57,7 @@ function carrySettings(estate: Estate, folder: string): void {
     const path = join(folder, name);
     if (name === "jndi.properties") estate.copy(path, estate.newBundle(name, path));
     if (/^datasources\/.*\.xml$/.test(name)) carryDataSources(estate, path);
+    if (name === "deployment.toml" || name === "security/external-vaults.xml") carryVault(estate, path);
     if (BY_HAND.has(name)) estate.note(path, BY_HAND.get(name)!);
   }
 }

@@ -173,14 +173,19 @@ describe("serai migrate", () => {
         "audit_1.0.0/audit-1.0.0.xml": sequence("audit", "<log/>"),
       }),
       [`${server}/dataservices/stock.dbs`]: "<data/>",
+      "conf/deployment.toml":
+        '[[external_vault]]\nname = "hashicorp" # required\naddress = "https://vault.example"\nrootToken = "$env{TOKEN}"\nengineVersion = 1\n[other]\nnamespace = "x"',
       "conf/datasources/master-datasources.xml": `<datasources><datasource><name>WSO2_CARBON_DB</name></datasource>
         <datasource><name>shop</name><definition><configuration><url>jdbc:postgresql://db.example/shop</url>
         <username>shop</username></configuration></definition></datasource></datasources>`,
     });
     expect([list("deploy"), list("etc")]).to.deep.equal([
       ["Orders", "synapse-config"],
-      ["datasource-shop.cfg", "features.cfg"],
+      ["datasource-shop.cfg", "features.cfg", "hashicorp-vault.cfg"],
     ]);
+    expect(read("etc/hashicorp-vault.cfg")).to.equal(
+      "address = https://vault.example\nrootToken = ${env:TOKEN}\nengineVersion = 1\n",
+    );
     expect(read("etc/datasource-shop.cfg")).to.equal("url = jdbc:postgresql://db.example/shop\nuser = shop\n");
     expect(read("etc/features.cfg")).to.match(/^featuresBoot.*, synapse$/m);
     expect(read("deploy/synapse-config/com/acme/Enrich.ts"))

@@ -5,10 +5,10 @@ import { numberAsWritten } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { formatOf, jsonOf } from "../message/envelope.ts";
 import { Fragment, literalValue, readJson } from "../message/fragment.ts";
-import { NO_HASHICORP } from "../message/functions.ts";
 import { queryParameter, SCOPES } from "../message/properties.ts";
-import { invalid, unsupported } from "../read/elements.ts";
+import { invalid } from "../read/elements.ts";
 import { optionalSetting, setting } from "../read/settings.ts";
+import { vaultLookup } from "../vault/lookups.ts";
 import { FUNCTIONS } from "./functions.ts";
 import { fromProperty, MISSING, OPERATORS, present, textOfValue, truthOf, type Selection } from "./values.ts";
 
@@ -253,8 +253,15 @@ class Parser {
     return texts;
   }
 
+  #vaultLookup(): Formula {
+    const given = this.#list(/\)/y, '")"');
+    if (given.length < 2 || given.length > 3) this.#fail("hashicorp-vault() takes 2 to 3 arguments");
+    const lookUp = vaultLookup(this.#element, this.#text);
+    return (x) => lookUp(given.map((argument) => textOfValue(argument(x))));
+  }
+
   #call(name: string): Formula {
-    if (name === "hashicorp-vault") throw unsupported(this.#element, NO_HASHICORP, "HashiCorp's vault");
+    if (name === "hashicorp-vault") return this.#vaultLookup();
     if (name === "wso2-vault") return this.#setting(this.#quotedArguments(name, 1)[0]!);
     if (name === "xpath") {
       const [path, variable] = this.#quotedArguments(name, 2);

@@ -18,6 +18,7 @@ import {
 } from "caravanserai/xml";
 import { compileFormula } from "../formulas/parser.ts";
 import { Selection } from "../formulas/values.ts";
+import { notingLookups } from "../vault/lookups.ts";
 import { envelopeOf, formatOf, isXml, jsonOf, textOf } from "./envelope.ts";
 import { Fragment, readJson, type Value } from "./fragment.ts";
 import { functionOf, toXPathValue } from "./functions.ts";
@@ -163,8 +164,7 @@ function formulaExpression(text: string, element: XmlElement): SynapseExpression
   };
 }
 
-/** Compiles XPath against the envelope, `json-eval(path)` or `${…}`, with the prefixes in scope on `element`. */
-export function compileExpression(written: string, element: XmlElement): SynapseExpression {
+function compileInAnyLanguage(written: string, element: XmlElement): SynapseExpression {
   if (/^\s*\$\{\s*payload\s*\}\s*$/.test(written)) return wholePayload(element);
   const text = fromShorthand(written);
   const formula = insideBraces(text);
@@ -208,6 +208,11 @@ export function compileExpression(written: string, element: XmlElement): Synapse
       return held instanceof Fragment ? held : valueOf(select(x));
     },
   };
+}
+
+/** Compiles XPath against the envelope, `json-eval(path)` or `${…}`, with the prefixes in scope on `element`. */
+export function compileExpression(written: string, element: XmlElement): SynapseExpression {
+  return notingLookups(() => compileInAnyLanguage(written, element));
 }
 
 /** Reads an attribute that is literal unless it stands in braces, as in `key="{$ctx:name}"`. */

@@ -5,10 +5,8 @@ import type { Exchange } from "caravanserai/routes";
 import { decodeText, javaRegExp, toText, validationError } from "caravanserai/values";
 import { asString, isXmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
 import { setting } from "../read/settings.ts";
+import { vaultLookup } from "../vault/lookups.ts";
 import { formatDate, SCOPES } from "./properties.ts";
-
-export const NO_HASHICORP =
-  "Have the vault's agent write the secret for etc/synapse-values.cfg, and read it as WSO2's own vault is read.";
 
 type OnText = (...texts: string[]) => XPathValue;
 
@@ -69,13 +67,21 @@ function checkProperty([scope, name, ...more]: readonly (string | number | undef
 }
 
 export function functionOf(
-  { local }: XPathNames,
+  { prefix, local }: XPathNames,
   literals: readonly (string | number | undefined)[],
   element: XmlElement,
 ): XPathFunction<Exchange> | undefined {
   const [first, second] = literals;
+  if (local === "vault-lookup" && prefix === "hashicorp") {
+    if (literals.length < 2 || literals.length > 3)
+      throw new Error("hashicorp:vault-lookup() takes a path and a field, with a namespace before them or without");
+    const lookUp = vaultLookup(element, literals.join(" "));
+    return (_x, values) => lookUp(values.map(asString));
+  }
   if (local === "vault-lookup" && literals.length > 1)
-    throw new Error("HashiCorp's vault is not supported", { cause: NO_HASHICORP });
+    throw new Error("vault-lookup() takes one name", {
+      cause: "Name a Docker or file secret in etc/synapse-values.cfg.",
+    });
   if (local === "vault-lookup" || (local === "get-property" && first === "file" && literals.length === 2)) {
     const name = local === "vault-lookup" ? first : second;
     if (typeof name !== "string") throw new Error(`${local}() takes the name of a server's value in quotes`);

@@ -5,6 +5,7 @@ import type { Modules } from "caravanserai/camel-dsl";
 import type { Step } from "caravanserai/routes";
 import { directory, keyOf, type Definition, type Kind, type Reference } from "../directory.ts";
 import { Naming } from "../jms/naming.ts";
+import { withSecrets } from "../vault/lookups.ts";
 import { isFile, placesOf, readDocument } from "./documents.ts";
 import { attribute, invalid, unreadIn, unsupported } from "./elements.ts";
 import { connectorHint, leftOut } from "./left-out.ts";
@@ -123,8 +124,8 @@ export class Reading {
     const steps: Step[] = [];
     while (left.length > 0) {
       const element = left.shift()!;
-      const step = this.guard(element, () => this.#readerOf(element)(element, this, following));
-      if (step) steps.push(step);
+      const read = (): Step => this.#readerOf(element)(element, this, following);
+      steps.push(...(this.guard(element, () => withSecrets(element, this.ctx.config, read)) ?? []));
     }
     return steps;
   }

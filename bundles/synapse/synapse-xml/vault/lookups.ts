@@ -38,14 +38,17 @@ function settingsOf(config: ConfigReader, { at }: XmlElement): VaultSettings {
 }
 
 /** The function takes a path and a field, with a namespace before them or without. */
-export function vaultLookup(element: XmlElement): (texts: readonly string[]) => string {
+export function vaultLookup(element: XmlElement, written: string): (texts: readonly string[]) => string {
   if (!mediator) throw unsupported(element, "Look it up with a <property> before.", "A vault's secret in this place");
   const secrets = secretsByBundle.get(mediator.config) ?? new Secrets(settingsOf(mediator.config, element));
   secretsByBundle.set(mediator.config, secrets);
   mediator.secrets = secrets;
   lookupCount++;
-  return (texts) => {
-    // WSO2 reads such an argument from the environment. A message might make us show that, so we do not.
+  // Only what the expression spells out: a message must not read the environment.
+  const filled = (text: string): string =>
+    (text.startsWith("$env:") && written.includes(text) && process.env[text.slice("$env:".length)]) || text;
+  return (given) => {
+    const texts = given.map(filled);
     const name: SecretName = [texts.at(-3), texts.at(-2)!, texts.at(-1)!];
     asked?.(name);
     const value = secrets.held(name);

@@ -1,5 +1,5 @@
 // The secrets that one bundle has read from the vault. They are kept in memory only, and never on a message.
-import { LogAdmin, type BundleContext } from "caravanserai";
+import type { BundleContext } from "caravanserai";
 import { clientFor } from "caravanserai/camel-http";
 import { loadTls } from "caravanserai/http-server";
 import { clock, LRUCache } from "caravanserai/internal";
@@ -68,7 +68,7 @@ export class Secrets {
       return { value: "", freshUntil: 0 };
     }
     const value = typeof found === "string" ? found : stringifyJson(found);
-    ctx.services.get(LogAdmin)?.hide(value);
+    ctx.container.log.hide(value);
     return { value, freshUntil: clock.monotonic() + this.#settings.cacheableDuration };
   }
 }
