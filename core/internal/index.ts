@@ -2,6 +2,7 @@
 // They are not part of the public API, and change without notice.
 export { default as Fifo } from "denque";
 export { claimFolder } from "../home/lock.ts";
+export { compiler } from "../loader/compiler.ts";
 export { callerPlace } from "../loader/stacks.ts";
 export * from "./addresses.ts";
 export * from "./backoff.ts";

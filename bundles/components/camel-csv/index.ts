@@ -12,7 +12,7 @@ export { batchesOfBody, tableLines, writtenText } from "./lines.ts";
 export { csvOptions, type CsvOptions } from "./options.ts";
 export { csvName, CsvReader } from "./reader.ts";
 export { rowGiver, type PieceReader, type RowSource, type TextRows } from "./rows.ts";
-export { MAX_RECORD_LENGTH, type CsvRecord } from "./scanner.ts";
+export { MAX_RECORD_LENGTH, Scanner, type CsvRecord } from "./scanner.ts";
 export { TableReader, unreadable, type BadRow, type Reading, type Rows, type TableName } from "./table.ts";
 export { publishNames } from "./unmarshal.ts";
 export { lineWriter } from "./writer.ts";

@@ -1,4 +1,4 @@
-import { choice, flag, type BundleContext } from "caravanserai";
+import { choice, flag, serviceKey, type BundleContext, type Place, type ServiceKey } from "caravanserai";
 import {
   component,
   JAVA_CLASSES,
@@ -19,7 +19,16 @@ import {
 import { documentReader } from "caravanserai/camel-xpath";
 import type { Exchange } from "caravanserai/routes";
 import { asBoolean } from "caravanserai/xml";
-import { compileQuery, loadDriver, type Item, type Query } from "./queries.ts";
+import { compileExternal, compileQuery, loadDriver, type ExternalQuery, type Item, type Query } from "./queries.ts";
+
+export type { ExternalQuery } from "./queries.ts";
+
+/** The engine, for Synapse's mediator. */
+export interface Queries {
+  compiler(): Promise<(text: string, variables: readonly string[], at: Place) => ExternalQuery>;
+}
+
+export const Queries: ServiceKey<Queries> = serviceKey("serai.XQueries");
 
 const languageOptions = { source: sourceOption };
 type Source = LanguageSource<typeof languageOptions>;
@@ -125,4 +134,10 @@ export function start(ctx: BundleContext): void {
   registerNamed(ctx.services, Language, describeLanguage(ctx, "xpath3", "XPath", xpath));
   registerNamed(ctx.services, Language, describeLanguage(ctx, "xquery", "XQuery", "XQuery on an XML body."));
   registerComponent(ctx.services, describeComponent(ctx));
+  ctx.services.register(Queries, {
+    async compiler() {
+      const driver = await loadDriver(ctx);
+      return (text, variables, at) => compileExternal(driver, text, variables, at);
+    },
+  });
 }

@@ -12,6 +12,8 @@ export interface Item {
   readonly value: unknown;
   /** The text of a node; undefined for any other item. */
   readonly text?: string;
+  /** It is an element or a document. */
+  readonly isMarkup?: boolean;
 }
 
 export interface Query {
@@ -88,13 +90,30 @@ function itemOf({ dom }: Driver, value: unknown): Item {
   if (!(value instanceof dom.Node)) return { value };
   const text = (value instanceof dom.Document ? value.documentElement : value)?.textContent ?? "";
   const isBare = value instanceof dom.Attr || value instanceof dom.Text;
-  return { value: isBare ? text : dom.serializeToWellFormedString(value), text };
+  return { value: isBare ? text : dom.serializeToWellFormedString(value), text, isMarkup: value instanceof dom.Element || value instanceof dom.Document };
+}
+
+  function problemOf(error: unknown, { language, at }: Pick<Query, "language" | "at">): Problem {
+    const said = messageOf(error);
+    const reason = /\b[A-Z]{4}\d{4}: .*?(?=\. Expected |\. Did you mean|$)/m.exec(said)?.[0] ?? said;
+    const position = (error as { position?: { start: { line: number; column: number } } }).position?.start;
+    const where = position ? ` (at its line ${position.line}, column ${position.column})` : "";
+    return new Problem("XPATH_INVALID", { at, message: `The ${language} failed: ${reason}${where}` });
+  }
+
+/** The engine finds a mistake only when it evaluates. Other failures of a trial come of its empty input. */
+function checkByTrial(trial: () => unknown, query: Pick<Query, "language" | "at">): void {
+  try {
+    trial();
+  } catch (error) {
+    if (STATIC_ERROR.test(messageOf(error))) throw problemOf(error, query);
+  }
 }
 
 export function compileQuery(driver: Driver, query: Query): Evaluate {
   const { engine, dom } = driver;
   const { evaluateXPath } = engine;
-  const { text, at, stripsSpace } = query;
+  const { text, stripsSpace } = query;
   const asInteger = engine.createTypedValueFactory("xs:integer");
   const names = [...new Set(Array.from(text.matchAll(VARIABLE), ([, name]) => name!))];
   const namespaces = new Map(Object.entries({ in: MESSAGE_NAMESPACE, ...query.namespaces }));
@@ -112,25 +131,46 @@ export function compileQuery(driver: Driver, query: Query): Evaluate {
     });
   }
 
-  function problemOf(error: unknown): Problem {
-    const said = messageOf(error);
-    const reason = /\b[A-Z]{4}\d{4}: .*?(?=\. Expected |\. Did you mean|$)/m.exec(said)?.[0] ?? said;
-    const position = (error as { position?: { start: { line: number; column: number } } }).position?.start;
-    const where = position ? ` (at its line ${position.line}, column ${position.column})` : "";
-    return new Problem("XPATH_INVALID", { at, message: `The ${query.language} failed: ${reason}${where}` });
-  }
-
-  try {
-    evaluate(new XmlNode("document"), undefined);
-  } catch (error) {
-    // The engine finds a mistake only when it evaluates. Other failures here come of the empty document.
-    if (STATIC_ERROR.test(messageOf(error))) throw problemOf(error);
-  }
+  checkByTrial(() => evaluate(new XmlNode("document"), undefined), query);
   return (node, x) => {
     try {
       return evaluate(node, x).map((value) => itemOf(driver, value));
     } catch (error) {
-      throw problemOf(error);
+      throw problemOf(error, query);
+    }
+  };
+}
+
+/** Takes a value for each external variable. A bigint is an integer, and a number a double. */
+export type ExternalQuery = (values: readonly (XmlNode | string | number | bigint | boolean)[]) => Item[];
+
+/** An XQuery that has no context item, and gets all of its input through external variables. */
+export function compileExternal(driver: Driver, text: string, names: readonly string[], at: Place): ExternalQuery {
+  const { engine, dom } = driver;
+  const { evaluateXPath } = engine;
+  const asInteger = engine.createTypedValueFactory("xs:integer");
+  const query = { language: "XQuery", at } as const;
+
+  function bound(value: unknown): unknown {
+    if (typeof value === "bigint") return asInteger(Number(value), engine.domFacade);
+    if (!(value instanceof XmlNode)) return value ?? null;
+    const document = new dom.Document();
+    copyInto(document, value, document, false);
+    return document;
+  }
+
+  function evaluate(values: readonly unknown[]): unknown[] {
+    const variables = Object.fromEntries(names.map((name, index) => [name, bound(values[index])]));
+    const options = { language: evaluateXPath.XQUERY_3_1_LANGUAGE, nodesFactory: new dom.Document() };
+    return evaluateXPath(text, null, null, variables, evaluateXPath.ALL_RESULTS_TYPE, options);
+  }
+
+  checkByTrial(() => evaluate([]), query);
+  return (values) => {
+    try {
+      return evaluate(values).map((value) => itemOf(driver, value));
+    } catch (error) {
+      throw problemOf(error, query);
     }
   };
 }

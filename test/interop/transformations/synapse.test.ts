@@ -1,4 +1,4 @@
-// The xslt mediator on SaxonJS, which npm fetches.
+// The xslt mediator on SaxonJS and the xquery mediator on fontoxpath, which npm fetches.
 import { expect } from "chai";
 import { rejection, writeFiles } from "../../support/index.ts";
 import { AS_TEXT, atRoot, stylesheet, value } from "../../support/stylesheets.ts";
@@ -31,5 +31,37 @@ describe("Synapse's xslt mediator with XSLT 2.0", function () {
     const entry = `<localEntry key="inline">${later(atRoot(value("tokenize(., 1)")))}</localEntry>`;
     const { message, hint } = await rejection(synapse.mediate('<xslt key="inline"/>', entry));
     expect(`${message} ${hint}`).to.contain("tokenize").and.contain("must be a file");
+  });
+});
+
+describe("Synapse's xquery mediator", function () {
+  this.timeout(180_000);
+  const synapse = useSynapse();
+  const query = (key, text) => `<localEntry key="${key}"><![CDATA[${text}]]></localEntry>`;
+
+  it("binds typed variables, and puts the first item in place of the payload or of the target's text", async () => {
+    await synapse.mediate(
+      `<xquery key="total">
+        <variable name="order" type="ELEMENT"/><variable name="rates" type="DOCUMENT" key="rates"/>
+        <variable name="count" type="INT" expression="//count"/><variable name="note" type="STRING" value="a&lt;b"/>
+      </xquery>
+      <xquery key="shout" target="//note"><variable name="text" type="STRING" expression="//note"/></xquery><respond/>`,
+      '<localEntry key="rates"><rates xmlns=""><rate sku="x">3</rate></rates></localEntry>',
+      query(
+        "total",
+        `declare variable $order as document-node() external; declare variable $rates external;
+        declare variable $count as xs:integer external; declare variable $note external;
+        (<total><sum>{$count * $rates//rate[@sku = $order/order/sku]}</sum><note>{$note}</note></total>, <second/>)`,
+      ),
+      query("shout", "declare variable $text external; upper-case($text)"),
+    );
+    const order = (count) => `<order><sku>x</sku><count>${count}</count></order>`;
+    expect((await synapse.send(order(4))).text).to.equal("<total><sum>12</sum><note>A&lt;B</note></total>");
+    expect((await synapse.send(order("four"))).text).to.contain('$count is of type INT, and "four" is not');
+  });
+
+  it("refuses a query with a mistake", async () => {
+    const { message } = await rejection(synapse.mediate('<xquery key="bad"/>', query("bad", "for $a in")));
+    expect(message).to.contain("XPST0003");
   });
 });

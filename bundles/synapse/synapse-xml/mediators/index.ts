@@ -1,4 +1,5 @@
 import { BUILT_IN_OPERATIONS } from "../connectors/index.ts";
+import { datamapper } from "../datamapper/mediator.ts";
 import { store } from "../definitions/stores.ts";
 import type { MediatorReader } from "../read/reading.ts";
 import { aggregate } from "./aggregate.ts";
@@ -19,6 +20,7 @@ import { sequenceMediators } from "./sequences.ts";
 import { splittingMediators } from "./splitting.ts";
 import { throttle } from "./throttle.ts";
 import { transaction } from "./transaction.ts";
+import { xquery } from "./xquery.ts";
 import { xslt } from "./xslt.ts";
 
 export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
@@ -37,6 +39,8 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     aggregate,
     store,
     xslt,
+    xquery,
+    datamapper,
     script,
     foreach,
     cache,
