@@ -90,16 +90,20 @@ function itemOf({ dom }: Driver, value: unknown): Item {
   if (!(value instanceof dom.Node)) return { value };
   const text = (value instanceof dom.Document ? value.documentElement : value)?.textContent ?? "";
   const isBare = value instanceof dom.Attr || value instanceof dom.Text;
-  return { value: isBare ? text : dom.serializeToWellFormedString(value), text, isMarkup: value instanceof dom.Element || value instanceof dom.Document };
+  return {
+    value: isBare ? text : dom.serializeToWellFormedString(value),
+    text,
+    isMarkup: value instanceof dom.Element || value instanceof dom.Document,
+  };
 }
 
-  function problemOf(error: unknown, { language, at }: Pick<Query, "language" | "at">): Problem {
-    const said = messageOf(error);
-    const reason = /\b[A-Z]{4}\d{4}: .*?(?=\. Expected |\. Did you mean|$)/m.exec(said)?.[0] ?? said;
-    const position = (error as { position?: { start: { line: number; column: number } } }).position?.start;
-    const where = position ? ` (at its line ${position.line}, column ${position.column})` : "";
-    return new Problem("XPATH_INVALID", { at, message: `The ${language} failed: ${reason}${where}` });
-  }
+function problemOf(error: unknown, { language, at }: Pick<Query, "language" | "at">): Problem {
+  const said = messageOf(error);
+  const reason = /\b[A-Z]{4}\d{4}: .*?(?=\. Expected |\. Did you mean|$)/m.exec(said)?.[0] ?? said;
+  const position = (error as { position?: { start: { line: number; column: number } } }).position?.start;
+  const where = position ? ` (at its line ${position.line}, column ${position.column})` : "";
+  return new Problem("XPATH_INVALID", { at, message: `The ${language} failed: ${reason}${where}` });
+}
 
 /** The engine finds a mistake only when it evaluates. Other failures of a trial come of its empty input. */
 function checkByTrial(trial: () => unknown, query: Pick<Query, "language" | "at">): void {

@@ -49,7 +49,12 @@ describe("WSO2's datamapper", () => {
     const code = `map_S_order_S_root = function () {
       return { order: inputs_order, by: DM_PROPERTIES.DEFAULT['who'], unset: DM_PROPERTIES.TRANSPORT['X-None'] };
     };`;
-    await script(`<property name="who" value="Ada"/>${mapper('inputType="XML" outputType="JSON"')}`, ORDER, { title: "root" }, code);
+    await script(
+      `<property name="who" value="Ada"/>${mapper('inputType="XML" outputType="JSON"')}`,
+      ORDER,
+      { title: "root" },
+      code,
+    );
     const order = (inside) => `<order xmlns="urn:shop" id="9007199254740993">${inside}</order>`;
     const line = (price) => `<line><price currency="EUR">${price}</price></line>`;
     const reply = await synapse.send(order(`${line(" 02.50 ")}<ship-to>007</ship-to><other/><paid>true</paid>`));

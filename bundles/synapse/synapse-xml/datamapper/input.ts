@@ -74,7 +74,8 @@ class XmlReader {
     if (shape.isList) (object[field] as unknown[]).push(value);
     else if (!Object.hasOwn(object, field)) object[field] = value;
     // Salesforce repeats a record's Id.
-    else if (object[field] !== value) throw validationError(`<${element.qualifiedName}> is there twice, and the mapping's input takes only one.`);
+    else if (object[field] !== value)
+      throw validationError(`<${element.qualifiedName}> is there twice, and the mapping's input takes only one.`);
   }
 
   #valueOf(element: XmlNode, shape: Shape): unknown {

@@ -76,7 +76,9 @@ export function formatOfBody(body: unknown, contentType: string | undefined): Fo
     return /^\s*[{[]/.test(head) ? "json" : (declared ?? "text");
   const [, root, attributes = ""] = ROOT_TAG.exec(head.replaceAll(/<!--[^]*?-->/g, "")) ?? [];
   if (root !== "Envelope") return "pox";
-  const mentioned = (["soap11", "soap12"] as const).filter((version) => attributes.includes(`${SOAP[version]}"`) || attributes.includes(`${SOAP[version]}'`));
+  const mentioned = (["soap11", "soap12"] as const).filter(
+    (version) => attributes.includes(`${SOAP[version]}"`) || attributes.includes(`${SOAP[version]}'`),
+  );
   return mentioned.find((version) => version === declared) ?? mentioned[0] ?? "pox";
 }
 
