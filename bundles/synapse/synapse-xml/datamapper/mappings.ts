@@ -1,7 +1,7 @@
 // The code of a mapping: the JavaScript of a .dmc file, or the TypeScript that WSO2's build would turn into one.
 import { dirname, resolve } from "node:path";
 import { Problem } from "caravanserai";
-import { compiler, messageOf } from "caravanserai/internal";
+import { compiler, memoize, messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { compileScript } from "caravanserai/scripts";
 import { isNumeric, toText } from "caravanserai/values";
@@ -89,7 +89,7 @@ function toJavaScript(source: string, file: string): string {
 /** `ending` is run behind the module's own code. What it imports, such as dm-utils, is run only once. */
 function compileModule(file: string, ending: string, importers: readonly string[]): (...values: unknown[]) => unknown {
   const code = toJavaScript(readDocument(file), file);
-  const imports = new Map<string, () => unknown>();
+  const imports = new Map<string, (specifier: string) => unknown>();
   for (const [, specifier] of code.matchAll(/\brequire\("([^"]+)"\)/g)) {
     const path = `${resolve(dirname(file), specifier!.replace(/\.[jt]s$/, ""))}.ts`;
     if (!specifier!.startsWith(".") || !isFile(path) || importers.includes(path))
@@ -98,12 +98,10 @@ function compileModule(file: string, ending: string, importers: readonly string[
         message: `The mapping cannot import "${specifier}".`,
         hint: "It may import TypeScript files that lie beside it, and that do not import it in turn.",
       });
-    const run = compileModule(path, "return module.exports;", [...importers, file]);
-    let exported: unknown;
-    imports.set(specifier!, () => (exported ??= run()));
+    imports.set(specifier!, memoize(compileModule(path, "return module.exports;", [...importers, file])));
   }
   const script = compileScript(`${code}\n;${ending}`, { names: ["module", "require", PROPERTIES, "mapperArguments"] });
-  const require = (specifier: string): unknown => imports.get(specifier)?.();
+  const require = (specifier: string): unknown => imports.get(specifier)?.(specifier);
   return (...values) => script.run({ exports: {} }, require, properties, values);
 }
 

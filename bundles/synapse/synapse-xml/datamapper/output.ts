@@ -58,12 +58,13 @@ export function csvWriter(): (result: unknown) => string {
   return (result) => {
     const lines: unknown[][] = [[]];
     const add = (value: unknown): void => {
-      if (isObject(value)) return Object.values(value).forEach(add);
-      if (!Array.isArray(value)) return void lines.at(-1)!.push(value);
-      for (const [index, item] of value.entries()) {
-        if (index > 0) lines.push([]);
-        add(item);
-      }
+      if (Array.isArray(value))
+        for (const [index, item] of value.entries()) {
+          if (index > 0) lines.push([]);
+          add(item);
+        }
+      else if (isObject(value)) Object.values(value).forEach(add);
+      else lines.at(-1)!.push(value);
     };
     add(result);
     return lines.map(lineOf).join("\n");
