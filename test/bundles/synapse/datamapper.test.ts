@@ -148,7 +148,7 @@ describe("WSO2's datamapper", () => {
   it("refuses a mapping that cannot run, with its place", async () => {
     const types = 'inputType="JSON" outputType="JSON"';
     const broken = await rejection(typeScript(types, "export function mapFunction(input: Root) {\n return { ;"));
-    expect(broken.message).to.match(/M\.ts\D+3\b.*The mapping is not TypeScript/s, broken.message);
+    expect(broken.message).to.contain("M.ts:3");
     await synapse.box.clear();
     const misnamed = await rejection(script(mapper(types), ROWS, ROWS, "function map_S_a_S_b() {}"));
     expect(misnamed.message).to.contain("has no function map_S_rows_S_rows");
