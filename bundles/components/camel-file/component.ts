@@ -7,6 +7,7 @@ import type { FileOptions, fileOptions } from "./options.ts";
 import { planReading, refuseOption, warnOfOverruledEnding } from "./plan.ts";
 import { planWriting, staysHiddenUntilWhole } from "./producer.ts";
 import type { Folder } from "./store.ts";
+import { FOLDER_WORK, folderWorker, type FolderWork } from "./workspace.ts";
 
 export interface FolderKind<O extends typeof fileOptions> extends Pick<
   Component<O>,
@@ -93,7 +94,11 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
       checkComputed(endpoint, optionsOf(endpoint));
       const write = await planWriting(optionsOf(endpoint), endpoint.written, site);
       const folder = kind.open(endpoint, site);
-      return (x) => write(folder, x);
+      const workIn = folderWorker(folder, optionsOf(endpoint), site);
+      return (x) => {
+        const work = x.properties.get(FOLDER_WORK);
+        return typeof work === "function" ? workIn(work as FolderWork, x) : write(folder, x);
+      };
     },
   });
 }

@@ -53,3 +53,8 @@ class Unflushed implements Participant {
 export function flushAtCommit(x: Exchange, store: Store, path: string): void {
   (x.transaction ?? x.unit).enlist(Unflushed, () => new Unflushed()).add(store, path);
 }
+
+/** Does not wait for the commit to flush what the message has written so far. */
+export function flushWritten(x: Exchange): Promise<void> {
+  return (x.transaction ?? x.unit).enlist(Unflushed, () => new Unflushed()).commit();
+}

@@ -20,6 +20,7 @@ export {
   type Folder,
   type Store,
 } from "./store.ts";
+export type { FolderWork, Found, Workspace } from "./workspace.ts";
 import { FILE_OMITTED, FOLDER_OMITTED_HEADERS } from "./omitted.ts";
 
 export function start(ctx: BundleContext): void {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { constants, fchmod, fchown, ftruncateSync, unlinkSync, type Dirent, type Stats } from "node:fs";
-import { copyFile, open, readdir, realpath, stat, unlink, utimes } from "node:fs/promises";
+import { copyFile, open, readdir, realpath, rmdir, stat, unlink, utimes } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import type { Home } from "caravanserai";
@@ -237,6 +237,7 @@ export const local: Store = {
     ),
   link: async (from, to) => callsFor(to).link(from, to),
   remove,
+  removeFolder: rmdir,
   setModified: (path, time) => utimes(path, time / 1000, time / 1000),
   readNote,
 };

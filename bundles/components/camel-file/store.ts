@@ -65,6 +65,8 @@ export interface Store {
   link?(from: string, to: string): Promise<void>;
   /** A file that is gone already is no error. */
   remove(path: string): Promise<void>;
+  /** It must be empty. */
+  removeFolder(path: string): Promise<void>;
   setModified(path: string, time: number): Promise<void>;
   /** The start of a small file of our own. */
   readNote(path: string): Promise<string>;

@@ -20,7 +20,7 @@ import {
 import { seekable, unpack, withArchive } from "./reading.ts";
 import { zipped, type NewEntry } from "./writing.ts";
 
-export { openBody, seekable, withArchive, type BodyRules } from "./reading.ts";
+export { openBody, seekable, unpack, withArchive, type BodyRules } from "./reading.ts";
 export { zipped, type NewEntry } from "./writing.ts";
 
 const CODE = "ZIP_MALFORMED";

@@ -110,6 +110,13 @@ export function ftpStore(connections: FtpConnections, label: string): Store {
     async remove(path) {
       await send(path, `DELE ${path}`).catch(explain(path)).catch(ifMissing);
     },
+    async removeFolder(path) {
+      // Some servers keep the folder that a session stands in.
+      await connections.use(async (inSession, { home }) => {
+        await inSession(home, (client) => client.cd(home));
+        await inSession(path, (client) => client.send(`RMD ${path}`));
+      });
+    },
     async setModified(path, time) {
       const stamp = new Date(time).toISOString().replaceAll(/\D/g, "").slice(0, 14);
       // vsftpd has no MFMT, and sets the time when MDTM is given one.

@@ -205,6 +205,7 @@ export function sftpStore(connection: Connection, label: string): Store {
       });
     },
     remove: (path) => ask(path, (sftp, done) => sftp.unlink(path, done)).catch(ifMissing),
+    removeFolder: (path) => ask(path, (sftp, done) => sftp.rmdir(path, done)),
     setModified: (path, time) =>
       ask(path, (sftp, done) => sftp.utimes(path, Math.floor(time / 1000), Math.floor(time / 1000), done)),
     readNote: (path) =>

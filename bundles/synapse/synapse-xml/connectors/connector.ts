@@ -62,7 +62,7 @@ function inVariable(payload: Value | undefined): unknown {
   return payload instanceof Fragment && payload.kind === "json" ? readJson(payload.text) : payload?.toString();
 }
 
-function deliver(x: Exchange, { payload, headers, attributes }: Result, given: Given): void {
+export function deliver(x: Exchange, { payload, headers, attributes }: Result, given: Given): void {
   const variable = given.responseVariable?.toString();
   const overwrites = variable === undefined || isSet(given.overwriteBody);
   if (overwrites && payload !== undefined)

@@ -1,9 +1,11 @@
 // WSO2's connectors that are Java there, and built in here. Their operations run with or without the connector's zip.
 import type { MediatorReader } from "../read/reading.ts";
+import { fileConnector } from "./file/index.ts";
 import { httpConnector } from "./http.ts";
 import { publishMessages } from "./kafka.ts";
 
 export const BUILT_IN_OPERATIONS: Readonly<Record<string, MediatorReader>> = {
+  ...fileConnector,
   ...httpConnector,
   "kafkaTransport.publishMessages": publishMessages,
 };

@@ -14,9 +14,13 @@ export function encode(text: string, charset: string): Buffer {
   return encodeLast(encodersFor(charset)("The text"), text);
 }
 
+export function base64Bytes(text: string, user = "The connector"): Buffer {
+  if (!/^[\w+/\s-]*(?:=[=\s]*)?$/.test(text)) throw validationError(`${user} got text that is not base64.`);
+  return Buffer.from(text, "base64");
+}
+
 export function base64Decode(text = "", charset = "UTF-8"): string {
-  if (!/^[\w+/\s-]*[=\s]*$/.test(text)) throw validationError("base64Decode() got text that is not base64.");
-  return decodeText(Buffer.from(text, "base64"), charset, "base64Decode()");
+  return decodeText(base64Bytes(text, "base64Decode()"), charset, "base64Decode()");
 }
 
 /** As in Synapse, what separates the parts of a path or a query stays. */

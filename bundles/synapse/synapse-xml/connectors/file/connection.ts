@@ -1,0 +1,101 @@
+// <file.init> as an endpoint of the file, FTP or SFTP component.
+import { posix } from "node:path";
+import { choice, integer, Problem, text } from "caravanserai";
+import { decodeEscapes } from "caravanserai/internal";
+import { unsupported } from "../../read/elements.ts";
+import type { Reading } from "../../read/reading.ts";
+import { optionalFlag, optionalText } from "../../read/values.ts";
+import { withOptions, type UriOptions } from "../../transports/uris.ts";
+import type { Given, Parameters } from "../parameters.ts";
+import { namesOf, POOL_PARAMETERS, typed, valuesOf, words } from "../typed.ts";
+
+const optionalNumber = integer({ doc: "", min: 0 });
+
+const OPTIONS = {
+  connectionType: choice(["LOCAL", "FTP", "FTPS", "SFTP"], { doc: "", default: "LOCAL" }),
+  workingDir: text({ doc: "", default: "/" }),
+  host: optionalText,
+  port: optionalNumber,
+  username: optionalText,
+  password: optionalText,
+  encodePassword: optionalFlag,
+  userDirIsRoot: optionalFlag,
+  sftpPathFromRoot: optionalFlag,
+  ftpConnectionTimeout: optionalNumber,
+  ftpSocketTimeout: optionalNumber,
+  implicitModeEnabled: optionalFlag,
+  trustStorePath: optionalText,
+  sftpConnectionTimeout: optionalNumber,
+  sftpSessionTimeout: optionalNumber,
+  strictHostKeyChecking: choice(["true", "false", "yes", "no"], { doc: "", default: "true" }),
+  privateKeyFilePath: optionalText,
+  privateKeyPassword: optionalText,
+  // Ours, for what WSO2 takes from the machine or does not check.
+  knownHostsFile: optionalText,
+  hostKeyFingerprint: optionalText,
+};
+
+/** Labels, caches, and WSO2's own way to wait for a server that is down, which is an outage here. */
+const WITHOUT_MEANING = words(`name fileLockScheme maxFailureRetryCount retryCount setAvoidPermission cacheFileStats
+  fileCacheEnabled sftpPoolConnectionAgedTimeout enableEncryption keyStorePassword keyPassword trustStorePassword
+  suspendOnConnectionFailure retriesBeforeSuspension suspendInitialDuration suspendProgressionFactor
+  suspendMaximumDuration`);
+
+/** Each with the values that it has no effect for, and why. */
+const OVERRULED: Readonly<Record<string, readonly [RegExp, string]>> = {
+  isPassive: [/false/i, "FTP is always passive"],
+  channelProtectionLevel: [/[^P]/i, "FTPS always encrypts the files too"],
+  keyStorePath: [/./, "no client certificate is sent"],
+};
+
+export function uriOf(connection: Given): string {
+  const values = valuesOf(OPTIONS, connection, "<file.init>");
+  const { connectionType, host, port, username, password } = values;
+  const folder = posix.join("/", values.workingDir);
+  if (/[?{]/.test(folder) || values.workingDir.split("/").includes(".."))
+    throw new Problem("FILE_NAME_REFUSED", { message: `<workingDir> may not hold "..", "?" or "{": ${folder}` });
+  if (connectionType === "LOCAL") return `file:${folder}`;
+  if (!/^[\w.-]+$|^\[[\da-f:]+\]$/i.test(host ?? ""))
+    throw new Problem("OPTION_INVALID", { message: `<file.init> needs a host's name or address in <host>.` });
+  const options: UriOptions =
+    connectionType === "SFTP"
+      ? {
+          connectTimeout: values.sftpConnectionTimeout || undefined,
+          timeout: values.sftpSessionTimeout || undefined,
+          strictHostKeyChecking: /true|yes/.test(values.strictHostKeyChecking) ? "yes" : "no",
+          privateKeyFile: values.privateKeyFilePath,
+          privateKeyPassphrase: values.privateKeyPassword,
+          knownHostsFile: values.knownHostsFile,
+          hostKeyFingerprint: values.hostKeyFingerprint,
+        }
+      : {
+          connectTimeout: values.ftpConnectionTimeout || undefined,
+          timeout: values.ftpSocketTimeout || undefined,
+          ...(connectionType === "FTPS" && { implicit: values.implicitModeEnabled, caFile: values.trustStorePath }),
+        };
+  const startsAtHome = values.userDirIsRoot && !values.sftpPathFromRoot;
+  const server = `${connectionType.toLowerCase()}://${host}${port ? `:${port}` : ""}`;
+  return withOptions(server + (startsAtHome ? folder : `/${folder}`), {
+    username,
+    // WSO2 puts the password into a URL.
+    password: password === undefined || values.encodePassword ? password : decodeEscapes(password),
+    ...options,
+  });
+}
+
+function check(init: Parameters, reading: Reading): void {
+  const type = init.literal("connectionType") ?? "";
+  if (/^smb/i.test(type))
+    throw unsupported(init.at("connectionType"), "Mount the share as a folder, and use LOCAL.", "SMB");
+  if (/^ftps$/i.test(type) && /\.(?:jks|p12|pfx)$/i.test(init.literal("trustStorePath") ?? ""))
+    throw unsupported(init.at("trustStorePath"), "Name a file with the certificates in PEM.", "A Java trust store");
+  typed(OPTIONS, init);
+  for (const [name, [pattern, reason]] of Object.entries(OVERRULED))
+    if (/^ftp/i.test(type) && pattern.test(init.literal(name) ?? ""))
+      reading.warn(init.at(name), `<${name}> has no effect: ${reason}.`);
+}
+
+export const init = {
+  ...namesOf(OPTIONS, ...WITHOUT_MEANING, ...POOL_PARAMETERS, ...Object.keys(OVERRULED)),
+  check,
+};

@@ -1,0 +1,12 @@
+import type { Exchange } from "caravanserai/routes";
+import type { XmlNode } from "caravanserai/xml";
+import { replacePayload } from "../mediators/payload-factory.ts";
+import { formatOf } from "../message/envelope.ts";
+import { axis2 } from "../message/state.ts";
+
+/** The older connectors put XML into the message and leave its type alone, so a caller who has sent JSON gets JSON. */
+export function setXmlResult(x: Exchange, result: XmlNode): void {
+  const type = axis2.get(x, "messageType") ?? (formatOf(x) === "json" ? "application/json" : undefined);
+  replacePayload(x, result.toString(), "xml");
+  if (type !== undefined) axis2.set(x, "messageType", type);
+}

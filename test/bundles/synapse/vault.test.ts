@@ -1,0 +1,80 @@
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { expect } from "chai";
+import { textOf, useSynapse } from "../../support/synapse.ts";
+
+/** Answers as the vault's API documentation says for AppRole logins and version 2 of the key/value engine. */
+function startVault() {
+  const vault = { secrets: {}, reads: [], logins: 0, token: "none", sealed: false };
+  vault.server = createServer(async (request, response) => {
+    const answer = (status, content) => response.writeHead(status).end(JSON.stringify(content));
+    const body = await text(request);
+    if (vault.sealed) return answer(503, { errors: ["Vault is sealed"] });
+    if (request.url === "/v1/auth/approle/login") {
+      if (body !== '{"role_id":"shop","secret_id":"Role-Secret-1!"}') return answer(400, { errors: ["invalid"] });
+      vault.token = `hvs.${++vault.logins}`;
+      return answer(200, { auth: { client_token: vault.token, lease_duration: 60 } });
+    }
+    if (request.headers["x-vault-token"] !== vault.token) return answer(403, { errors: ["permission denied"] });
+    const name = `${request.headers["x-vault-namespace"]} ${request.url}`;
+    vault.reads.push(name);
+    const data = vault.secrets[name];
+    return data ? answer(200, { data: { data, metadata: { version: 1 } } }) : answer(404, { errors: [] });
+  });
+  return new Promise((resolve) => vault.server.listen(0, "127.0.0.1", () => resolve(vault)));
+}
+
+describe("HashiCorp's vault in Synapse", () => {
+  let vault;
+  const synapse = useSynapse(async () => {
+    vault = await startVault();
+    const address = `http://127.0.0.1:${vault.server.address().port}`;
+    const settings = `address = ${address}\nroleId = shop\nsecretId = Role-Secret-1!\nnamespace = eu\n`;
+    return { etc: { "hashicorp-vault.cfg": settings } };
+  });
+  beforeEach(() => {
+    vault.reads = [];
+    vault.sealed = false;
+    vault.secrets = {
+      "eu /v1/secret/data/shop": { password: "Tr0ub4dor&3!", next: "secret/bank" },
+      "eu /v1/secret/data/bank": { pin: 4711 },
+      "us /v1/secret/data/shop": { password: "elsewhere!" },
+    };
+  });
+  after(() => vault.server.close());
+
+  it("reads secrets in both languages, with computed paths, once for many messages, and masks them", async () => {
+    const password = "hashicorp:vault-lookup('secret/shop', 'password')";
+    const values = textOf(
+      password,
+      "${hashicorp-vault('us', 'secret/' + payload.name, 'password')}",
+      "hashicorp:vault-lookup(hashicorp:vault-lookup('secret/shop', 'next'), 'pin')",
+    );
+    await synapse.mediate(
+      `<log level="custom"><property name="seen" expression="${password}"/></log>${values}<respond/>`,
+    );
+    const replies = await Promise.all([1, 2, 3].map(() => synapse.send('{"name":"shop"}')));
+    expect(replies.map((reply) => reply.text)).to.eql(Array(3).fill("Tr0ub4dor&3!|elsewhere!|4711"));
+    expect(vault.reads).to.have.length(4);
+    expect(synapse.box.logged().join("\n")).to.include("seen = ********").and.not.include("Tr0ub4dor");
+  });
+
+  it("logs in again after expiry, and keeps a message's path among the secrets", async () => {
+    await synapse.mediate(`${textOf("${hashicorp-vault('secret/' + payload.name, 'pin')}")}<respond/>`);
+    expect((await synapse.send('{"name":"lacking"}')).text).to.equal("");
+    expect(synapse.box.logged().join("\n")).to.include('no field "pin" at secret/lacking');
+    vault.token = "expired";
+    expect((await synapse.send('{"name":"bank"}')).text).to.equal("4711");
+    expect((await synapse.send('{"name":"../../sys/mounts"}')).status).to.equal(500);
+    expect(vault.reads).to.eql(["eu /v1/secret/data/lacking", "eu /v1/secret/data/bank"]);
+  });
+
+  it("fails while the vault is sealed, and recovers", async () => {
+    await synapse.mediate(`${textOf("hashicorp:vault-lookup('secret/bank', 'pin')")}<respond/>`);
+    vault.sealed = true;
+    expect((await synapse.send("{}")).status).to.be.at.least(500);
+    expect(synapse.box.logged().join("\n")).to.match(/The vault at .* 503/);
+    vault.sealed = false;
+    expect((await synapse.send("{}")).text).to.equal("4711");
+  });
+});
