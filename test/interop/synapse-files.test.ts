@@ -10,14 +10,16 @@ describe("WSO2's file connector on servers", () => {
   const synapse = useSynapse();
   const certificate = makeCertificate();
   const kinds = {
-    OpenSSH: [startOpenSsh, { connectionType: "SFTP" }],
-    pyftpdlib: [startPyftpdlib, { connectionType: "FTP", userDirIsRoot: true }],
-    "vsftpd with TLS": [
-      () => startVsftpd({ certificate }),
-      { connectionType: "FTPS", userDirIsRoot: true, trustStorePath: certificate.certFile },
-    ],
+    OpenSSH: { start: startOpenSsh, connectionType: "SFTP" },
+    pyftpdlib: { start: startPyftpdlib, connectionType: "FTP", userDirIsRoot: true },
+    "vsftpd with TLS": {
+      start: () => startVsftpd({ certificate }),
+      connectionType: "FTPS",
+      userDirIsRoot: true,
+      trustStorePath: certificate.certFile,
+    },
   };
-  for (const [kind, [start, settings]] of Object.entries(kinds)) {
+  for (const [kind, { start, ...settings }] of Object.entries(kinds)) {
     describe(`against ${kind}`, () => {
       let server;
       before(async () => {

@@ -56,7 +56,9 @@ async function* pieces(chunks: AsyncIterable<Buffer>, count: number, byLines: bo
       chunk = chunk.subarray(end);
       if (lacking > 0) continue;
       yield Buffer.concat(held);
-      [held, size, lacking] = [[], 0, count];
+      held = [];
+      size = 0;
+      lacking = count;
     }
   }
   if (size > 0) yield Buffer.concat(held);
