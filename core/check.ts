@@ -23,6 +23,10 @@ import type { Runtime } from "./lifecycle/runtime.ts";
 import { asProblem } from "./loader/stacks.ts";
 import { featuresConfig } from "./settings.ts";
 
+function isOutdated({ prepared }: Installation): boolean {
+  return prepared?.parts.some((part) => part.outdated?.()) ?? false;
+}
+
 /** Prepares the files as one set, and starts none. Meant for a throwaway home. */
 export function checkFiles(runtime: Runtime, features: Features, paths: readonly string[]): Promise<CheckedFile[]> {
   const { ready } = new Scanner(runtime).scan(
@@ -55,9 +59,15 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
         if (file?.problem) throw file.problem;
       });
       await each("bundle", async (found) => installations.set(found.path, await enter(runtime, found)));
-      await each("bundle", async ({ path }) =>
-        problems.get(path)!.push(...(await prepare(runtime, installations.get(path)!, "check"))),
-      );
+      const ofPreparing = new Map<string, Problem[]>();
+      const prepareOne = async (path: string): Promise<void> => {
+        const others = problems.get(path)!.filter((problem) => !ofPreparing.get(path)?.includes(problem));
+        ofPreparing.set(path, await prepare(runtime, installations.get(path)!, "check"));
+        problems.set(path, [...ofPreparing.get(path)!, ...others]);
+      };
+      await each("bundle", ({ path }) => prepareOne(path));
+      // One that reads what a later file defines is prepared again, as it would be before its start.
+      await each("bundle", ({ path }) => isOutdated(installations.get(path)!) && prepareOne(path));
       await each("bundle", ({ path }) =>
         problems
           .get(path)!

@@ -13,7 +13,6 @@ const SETTINGS = ["conf", "repository/conf"];
 const NOT_RUN = new Map([
   ["dataservices", "Data services are not run. Write the queries as routes with sql:."],
   ["axis2services", "Axis2's services are Java, and are not run."],
-  ["synapse-libs", "A connector is Java. Give each of its operations that you use a template of that name."],
 ]);
 const BY_HAND = new Map([
   [
@@ -52,6 +51,10 @@ function carryDataSources(estate: Estate, path: string): void {
   }
 }
 
+function carryLibrary(estate: Estate, path: string): void {
+  estate.copy(path, estate.newBundle(basename(path), path));
+}
+
 function carrySettings(estate: Estate, folder: string): void {
   for (const name of filesIn(folder)) {
     const path = join(folder, name);
@@ -81,6 +84,7 @@ export async function carryWso2Home(estate: Estate): Promise<void> {
   for (const name of filesIn(within(SERVER))) {
     const reason = NOT_RUN.get(name.split("/")[0]!);
     if (/^carbonapps\/[^/]+\.car$/.test(name)) await archives.carry(within(SERVER, name), { isDeployed: true });
+    if (/^synapse-libs\/[^/]+\.zip$/i.test(name)) carryLibrary(estate, within(SERVER, name));
     if (reason !== undefined) estate.note(within(SERVER, name), reason);
   }
   for (const folder of SETTINGS) carrySettings(estate, within(folder));

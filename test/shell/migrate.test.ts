@@ -172,6 +172,9 @@ describe("serai migrate", () => {
       [`${server}/carbonapps/Orders_1.0.0.car`]: await zipOf({
         "audit_1.0.0/audit-1.0.0.xml": sequence("audit", "<log/>"),
       }),
+      [`${server}/synapse-libs/shop.zip`]: await zipOf({
+        "connector.xml": '<connector><component name="shop" package="com.acme"/></connector>',
+      }),
       [`${server}/dataservices/stock.dbs`]: "<data/>",
       "conf/deployment.toml":
         '[[external_vault]]\nname = "hashicorp" # required\naddress = "https://vault.example"\nrootToken = "$env{TOKEN}"\nengineVersion = 1\n[other]\nnamespace = "x"',
@@ -180,7 +183,7 @@ describe("serai migrate", () => {
         <username>shop</username></configuration></definition></datasource></datasources>`,
     });
     expect([list("deploy"), list("etc")]).to.deep.equal([
-      ["Orders", "synapse-config"],
+      ["Orders", "shop.zip", "synapse-config"],
       ["datasource-shop.cfg", "features.cfg", "hashicorp-vault.cfg"],
     ]);
     expect(read("etc/hashicorp-vault.cfg")).to.equal(

@@ -2,6 +2,7 @@
 import { Problem, serviceKey, type BundleContext, type NeedDetails, type Place, type ServiceKey } from "caravanserai";
 import { escapeFilter, type XmlElement } from "caravanserai/internal";
 import type { XmlNode } from "caravanserai/xml";
+import type { Library } from "./libraries/library.ts";
 import type { Value } from "./message/fragment.ts";
 import { isRegistryKey, registryKey } from "./read/registry.ts";
 
@@ -9,6 +10,7 @@ export type Kind =
   | "sequence"
   | "endpoint"
   | "template"
+  | "library"
   | "localEntry"
   | "messageStore"
   | "proxy"
@@ -29,6 +31,8 @@ export interface Definition extends Reference {
   value?: XmlNode | Value;
   /** The file that a local entry is read from. An item of the registry has this, and no `value`. */
   path?: string;
+  /** For a library and its templates. Several bundles may bring the same one, as Carbon archives do. */
+  readonly library?: Library;
 }
 
 /** What one revision of a bundle defines, and what it expects of others. Both are by `keyOf`. */
@@ -50,17 +54,25 @@ export function uriOf(kind: Kind, name: string): string {
   return `direct-vm:synapse.${kind}.${encodeURIComponent(name)}`;
 }
 
-export function needOf({ kind, name, at }: Reference): NeedDetails {
-  const remedy = isRegistryKey(name)
-    ? "Deploy the project or archive that holds it"
-    : "Deploy a Synapse file that defines it";
-  const hint = `${at.file}:${at.line} refers to the ${kind} "${name}". ${remedy}.`;
+export function remedyFor({ kind, name }: Reference): string {
+  if (kind === "library")
+    return `Copy the connector's zip into deploy/. It has a name such as ${name}-connector-1.0.0.zip or mi-connector-${name}-1.0.0.zip.`;
+  return isRegistryKey(name)
+    ? "Deploy the project or archive that holds it."
+    : "Deploy a Synapse file that defines it.";
+}
+
+export function needOf(reference: Reference): NeedDetails {
+  const { kind, name, at } = reference;
+  const hint = `${at.file}:${at.line} refers to the ${kind} "${name}". ${remedyFor(reference)}`;
   return { service: DefinitionService, filter: `(&(kind=${kind})(name=${escapeFilter(registryKey(name))}))`, hint };
 }
 
 class Directory {
   readonly #declared = new Map<number, Declaration>();
   readonly #running = new Map<string, Definition>();
+  /** By bundle, the libraries and their templates that it runs. */
+  readonly #libraries = new Map<number, ReadonlyMap<string, Definition>>();
   readonly #registries = new Set<Declaration>();
 
   /** At `prepare`, whether or not the bundle can start yet. */
@@ -70,6 +82,7 @@ class Directory {
 
   forget(bundleId: number): void {
     this.#declared.delete(bundleId);
+    this.#libraries.delete(bundleId);
   }
 
   /** The one that runs, else one that a bundle other than `except` has declared. */
@@ -77,6 +90,7 @@ class Directory {
     const key = keyOf(kind, name);
     return (
       this.#running.get(key) ??
+      [...this.#libraries].find(([id, defines]) => id !== except && defines.has(key))?.[1].get(key) ??
       [...this.#declared].find(([id, { defines }]) => id !== except && defines.has(key))?.[1].defines.get(key)
     );
   }
@@ -101,11 +115,13 @@ class Directory {
     this.declare(ctx.bundle.id, declaration);
     this.#registries.add(declaration);
     ctx.onStop(() => ctx.afterChange(() => this.#registries.delete(declaration)));
+    this.#libraries.set(ctx.bundle.id, new Map([...declaration.defines].filter(([, { library }]) => library)));
     for (const [key, definition] of declaration.defines) {
       const { kind, name, at } = definition;
       const holder = ctx.services.get(DefinitionService, needOf(definition).filter);
-      if (holder) throw duplicate(definition, holder);
+      if (holder && !definition.library) throw duplicate(definition, holder);
       ctx.services.register(DefinitionService, { kind, name, at }, { kind, name: registryKey(name) });
+      if (definition.library) continue;
       this.#running.set(key, definition);
       // Other bundles' flows may read it while this one is being swapped.
       ctx.onStop(() => ctx.afterChange(() => this.#retire(ctx, key, definition)));

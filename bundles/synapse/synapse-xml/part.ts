@@ -10,15 +10,19 @@ import { didYouMean, parseXml, withoutXmlComments } from "caravanserai/internal"
 import { prepareContexts } from "caravanserai/camel-core";
 import { Modules, namedModules } from "caravanserai/camel-dsl";
 import { readDefinitions } from "./definitions/index.ts";
-import { directory, needOf, type Reference } from "./directory.ts";
+import { directory, needOf, remedyFor, type Reference } from "./directory.ts";
 import { readEndpoint } from "./endpoints/endpoint.ts";
 import { SynapseTransport } from "./flow/http-source.ts";
 import { NamingFile } from "./jms/files.ts";
 import { AXIS2_FILE, JNDI_FILE } from "./jms/naming.ts";
 import type { NamingWatcher } from "./jms/watcher.ts";
+import { librariesIn, type Library } from "./libraries/library.ts";
+import { libraryOperation } from "./libraries/operations.ts";
 import { MEDIATORS } from "./mediators/index.ts";
-import { connectorOperation, readSequence } from "./mediators/sequences.ts";
+import { readSequence } from "./mediators/sequences.ts";
+import { ownOperation } from "./mediators/template-calls.ts";
 import { archiveProblems, isArchive } from "./read/archive.ts";
+import { isJavaConnector } from "./read/left-out.ts";
 import { Reading, type Readers } from "./read/reading.ts";
 import { archivedItems, registryItems } from "./read/registry.ts";
 
@@ -26,9 +30,13 @@ const NAMESPACE = "http://ws.apache.org/ns/synapse";
 const TRANSPORT_HINT =
   'Synapse files run once the feature "synapse" is installed, which opens their port: feature:install synapse';
 
+const USE_OF_LIBRARY = /<(?:[\w-]+:)?([\w-]+)\.\w|call-template\s[^>]*target=["'][\w-]+\./g;
+const CLASS_MODULE = /(?:^|\/)([A-Z]\w*)\.[cm]?[jt]s$/;
+
 const READERS: Readers = {
   mediators: MEDIATORS,
-  operation: connectorOperation,
+  operation: ownOperation,
+  libraryOperation,
   kept: new Map([
     ["sequence", readSequence],
     ["endpoint", readEndpoint],
@@ -44,12 +52,13 @@ function isSynapseFile(text: string): boolean {
   return new RegExp(`\\sxmlns${prefix ? `:${prefix}` : ""}\\s*=\\s*["']${NAMESPACE}["']`).test(attributes);
 }
 
-function missing({ kind, name, at }: Reference): Problem | undefined {
+function missing(reference: Reference): Problem | undefined {
+  const { kind, name, at } = reference;
   if (directory.find(kind, name)) return undefined;
   return new Problem("REFERENCE_MISSING", {
     at,
-    message: `No file defines the ${kind} "${name}".`,
-    hint: didYouMean(name, directory.names(kind)),
+    message: kind === "library" ? `The connector "${name}" is not deployed.` : `No file defines the ${kind} "${name}".`,
+    hint: didYouMean(name, directory.names(kind)) ?? (kind === "library" ? remedyFor(reference) : undefined),
   });
 }
 
@@ -69,14 +78,16 @@ function needsOf(reading: Reading): Needs {
 async function prepareFiles(
   source: BundleSource,
   paths: readonly string[],
+  libraries: readonly Library[],
   modules: Modules,
   ctx: PrepareContext,
   watcher: NamingWatcher,
 ): Promise<PreparedPart> {
-  const roots = paths.map((path) => parseXml(source.text(path), source.display(path)));
+  const files = paths.map((path) => parseXml(source.text(path), source.display(path)));
+  const roots = [...files, ...libraries.flatMap(({ localEntries }) => localEntries)];
   const reading = new Reading(ctx, modules, READERS);
   for (const problem of archiveProblems(source)) ctx.report(problem);
-  const routes = readDefinitions(roots, registryItems(source), reading);
+  const routes = readDefinitions(roots, registryItems(source), libraries, reading);
   if (reading.usesNaming && !ctx.checking) watcher.follow(ctx.bundle.id, reading.naming);
   directory.declare(ctx.bundle.id, reading);
   // Fault sequences deal with failures, and sources with retries.
@@ -96,19 +107,31 @@ async function prepareFiles(
   };
 }
 
-/** The part for a lone Synapse file, or for all of those in a bundle, in whichever folders they stand. */
-export function synapsePart(source: BundleSource, watcher: NamingWatcher): Part | undefined {
+/** A library in another bundle may name any class, so a bundle that uses one offers all of its own. */
+function modulesOf(source: BundleSource, paths: readonly string[]): string[] {
+  if (source.lone) return [];
+  const texts = paths.map((path) => source.text(path));
+  const names = texts.flatMap((text) => Array.from(text.matchAll(USE_OF_LIBRARY), ([, name = ""]) => name));
+  const usesLibrary = names.some((name) => !isJavaConnector(name, [...MEDIATORS.keys()]));
+  const classes = usesLibrary ? source.files.flatMap((path) => CLASS_MODULE.exec(path)?.[1] ?? []) : [];
+  return namedModules(source.files, [...texts, ...classes]);
+}
+
+/** The part for a lone Synapse file or library, or for all of those in a bundle, in whichever folders they stand. */
+export async function synapsePart(source: BundleSource, watcher: NamingWatcher): Promise<Part | undefined> {
   // What an archive keeps in its registry is known by its key alone.
   const kept = new Set(archivedItems(source).map(({ path }) => path));
-  const paths = source.files.filter(
+  const found = source.files.filter(
     (path) => /\.xml$/i.test(path) && !kept.has(path) && isSynapseFile(source.text(path)),
   );
-  if (paths.length === 0 && !isArchive(source)) return undefined;
-  const modules = source.lone
-    ? []
-    : namedModules(
-        source.files,
-        paths.map((path) => source.text(path)),
-      );
-  return { modules, prepare: (ctx) => prepareFiles(source, paths, new Modules(modules, source, ctx), ctx, watcher) };
+  const withSynapse = found.length > 0 || isArchive(source);
+  const libraries = await librariesIn(source, withSynapse);
+  if (!withSynapse && libraries.length === 0) return undefined;
+  const ofLibraries = new Set(libraries.flatMap(({ paths }) => paths));
+  const paths = found.filter((path) => !ofLibraries.has(path));
+  const modules = modulesOf(source, paths);
+  return {
+    modules,
+    prepare: (ctx) => prepareFiles(source, paths, libraries, new Modules(modules, source, ctx), ctx, watcher),
+  };
 }

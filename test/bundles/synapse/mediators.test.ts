@@ -124,8 +124,16 @@ describe("Synapse mediators", () => {
     await deploy(factory('{\u200B"a":"$1"}'));
     expect(box.logged().join("\n")).to.include("is not JSON").and.include("U+200B");
     expect(await answer('{"a":"say \\"hi\\""}', JSON_TYPE)).to.equal('{\u200B"a":"say \\"hi\\""}');
-    const refusal = await rejection(deploy(factory('"a": {"b":"$1"}')));
-    expect(refusal.message).to.include("The format is not valid");
+  });
+
+  it("deploys a format that WSO2 would not take for JSON, and fails only the messages that reach it", async () => {
+    for (const format of ['"a": {"b":1}', "ERROR OCCURED"]) {
+      const slip = `<payloadFactory media-type="json"><format>${format}</format></payloadFactory>`;
+      await deploy(`<filter xpath="json-eval($.slip)">${slip}</filter><respond><drop/></respond>`);
+      expect(box.logged().join("\n")).to.include("a message that reaches it fails").and.include("never runs inside");
+      expect(await answer('{"a":1}', JSON_TYPE)).to.equal('{"a":1}');
+      expect((await post(`${box.base}/services/P`, JSON_TYPE, '{"slip":true}')).status).to.equal(500);
+    }
   });
 
   it("filters and switches on whole matches", async () => {

@@ -95,13 +95,37 @@ describe("Synapse's mediators that compute", () => {
       expect((await send("<no/>")).status).to.equal(202);
     });
 
+    it("walks and changes the envelope with Axiom's methods", async () => {
+      await mediate(
+        script(`var order = mc.getEnvelope().getBody().getFirstElement(), names = [];
+          for (var items = order.getChildElements(); items.hasNext(); ) {
+            var item = items.next();
+            names.push(item.getLocalName() + "=" + item.getText());
+            if (item.getLocalName() === "secret") item.detach();
+          }
+          order.getFirstElement().setText("<" + names + ">");
+          order.addAttribute("seen", mc.getPayloadXML().includes("secret>"), null);`) + "<respond/>",
+      );
+      expect(await reply("<o><a>1</a><secret>2</secret></o>")).to.equal(
+        '<o seen="false"><a>&lt;a=1,secret=2&gt;</a></o>',
+      );
+    });
+
+    it("reads and sets WS-Addressing's references", async () => {
+      const code = `mc.setProperty("before", String(mc.getReplyTo()));
+        mc.setReplyTo("urn:back"); mc.setTo(mc.getReplyTo()); mc.setProperty("after", mc.getTo().getAddress());`;
+      await mediate(script(code) + textOf("$ctx:before", "$ctx:after", "get-property('ReplyTo')") + "<respond/>");
+      expect(await reply("<a/>")).to.equal("null|urn:back|urn:back");
+    });
+
     it("gives its failure to the fault sequence, and refuses what needs Java", async () => {
       const faults = `<faultSequence>${textOf("$ctx:ERROR_MESSAGE")}<respond/></faultSequence>`;
       await synapse.deploy(proxy("P", inSequence(script('mc.setProperty("CamelSynapseTo", "x")')) + faults));
       expect(await reply("{}")).to.contain("cannot be named");
       const refusals = [
         ['<script language="groovy">1</script>', 'the language "groovy"'],
-        [script("mc.getEnvelope().getBody()"), "mc.getEnvelope() is not supported"],
+        [script("mc.getEnvelope().getOMFactory()"), "Axiom's getOMFactory() is not supported"],
+        [script('mc.getConfiguration().getRegistry().updateResource("a", "b")'), "The registry is read-only"],
         [script('mc.getProperty("a").equals("b")'), "Java's equals()"],
         [script('mc.getProperty("a").contains("b")'), "Java's contains()"],
         [script('mc.getProperty("a").replaceAll("[0-9]", "")'), "as a regular expression"],
@@ -231,7 +255,7 @@ describe("Synapse's mediators that compute", () => {
 
   it("runs a connector's operation as the bundle's template of that name, and else says so", async () => {
     const operation = `<crm.greet configKey="main"><name>{${formula("payload.who")}}</name></crm.greet><respond/>`;
-    expect((await rejection(mediate(operation))).message).to.contain('Add a <template name="crm.greet">');
+    expect((await rejection(mediate(operation))).message).to.contain("Copy the connector's zip into deploy/");
     await mediate(
       operation,
       `<template name="crm.greet"><parameter name="name"/><sequence>${textOf("$func:configKey", "$func:name")}</sequence></template>`,

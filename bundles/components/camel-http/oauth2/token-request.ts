@@ -14,6 +14,8 @@ const SENDABLE = /^[!-~]+$/;
 export interface Tokens {
   readonly accessToken: string;
   readonly lifeMs: number;
+  /** Where the token is good, as Salesforce says. */
+  readonly instanceUrl: string | undefined;
 }
 
 type Fields = Readonly<Record<string, unknown>>;
@@ -89,5 +91,6 @@ export async function requestTokens(
     throw outageAt(grant, `its kind is ${String(type)}`, { trouble: "gives no bearer token", refusedLogin: true });
   // Some servers write the number as text.
   const seconds = Number(fields.expires_in);
-  return { accessToken, lifeMs: seconds > 0 ? seconds * 1000 : grant.defaultLifeMs };
+  const instanceUrl = typeof fields.instance_url === "string" ? fields.instance_url : undefined;
+  return { accessToken, instanceUrl, lifeMs: seconds > 0 ? seconds * 1000 : grant.defaultLifeMs };
 }

@@ -20,6 +20,8 @@ const chains = new Map<string, RefreshChain>();
 const underWay = new Set<Promise<unknown>>();
 
 export class TokenSource {
+  /** What came with the newest token. */
+  instanceUrl: string | undefined;
   readonly #grant: Grant;
   readonly #settings: Settings;
   readonly #chain: RefreshChain | undefined;
@@ -55,7 +57,8 @@ export class TokenSource {
   async #fetch(): Promise<string> {
     const { caches, marginMs } = this.#grant;
     const askedAt = flowClock.monotonic();
-    const { accessToken, lifeMs } = await this.#gate.attempt(() => this.#request());
+    const { accessToken, lifeMs, instanceUrl } = await this.#gate.attempt(() => this.#request());
+    this.instanceUrl = instanceUrl;
     if (caches) this.#token = { value: accessToken, until: askedAt + Math.max(lifeMs - marginMs, lifeMs / 2) };
     return accessToken;
   }

@@ -1,24 +1,20 @@
 // WSO2's HTTP connector. An operation is a `call` that makes its own request, and may keep the reply in a variable.
 import { choice } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
-import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
-import { toText } from "caravanserai/values";
 import { connectionStep } from "../endpoints/address.ts";
 import { attempt } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
-import { payloadOf } from "../mediators/call-ends.ts";
 import { inlinePayload } from "../mediators/payload-factory.ts";
 import { write } from "../mediators/properties.ts";
 import { callStep, isOneWay } from "../mediators/sending.ts";
-import { copyHeaders } from "../message/copying.ts";
-import { Fragment, readJson } from "../message/fragment.ts";
-import { axis2, BACK_END_STATUS, InternalProperty, REWRITTEN } from "../message/state.ts";
+import { InternalProperty } from "../message/state.ts";
 import { attributesOf, settingsOf, single, unsupported } from "../read/elements.ts";
 import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 import { readConnection } from "./connection.ts";
 import { compileHeaders, compilePath, joined, templateIn } from "./request.ts";
+import { keepReply, restoreMessage } from "./response.ts";
 
 const METHODS = ["get", "post", "put", "patch", "delete", "head", "options"];
 const BODIES = ["requestBodyJson", "requestBodyXml", "requestBodyText"] as const;
@@ -68,21 +64,6 @@ function readRequest(
   };
 }
 
-function describeReply(x: Exchange, withPayload: boolean): Fragment {
-  const content = withPayload ? payloadOf(x) : undefined;
-  const payload = content instanceof Fragment ? readJson(content.text) : toText(content);
-  const headers = Object.fromEntries([...x.headers.keys()].map((name) => [name, toText(x.headers.get(name))]));
-  const attributes = { statusCode: BACK_END_STATUS.get(x) };
-  return new Fragment("json", stringifyJson({ ...(withPayload && { payload }), headers, attributes }));
-}
-
-function restore(x: Exchange, before: Exchange): void {
-  x.body = before.body;
-  copyHeaders(x, before);
-  REWRITTEN.set(x, REWRITTEN.get(before));
-  for (const name of ["messageType", "ContentType", "NO_ENTITY_BODY"]) axis2.set(x, name, axis2.get(before, name));
-}
-
 function readOperation(element: XmlElement, reading: Reading): Step {
   const { configKey } = attributesOf(element, { configKey: requiredText("The local entry with <http.init>.") });
   const settings = settingsOf(element, PARAMETERS);
@@ -105,10 +86,8 @@ function readOperation(element: XmlElement, reading: Reading): Step {
         await attempt(makeRequest, x);
         if (x.exception === undefined) await attempt(converse, x);
         // A fault sequence gets the message as it was, without this request's body and credentials.
-        if (x.exception !== undefined || isOneWay(x)) return restore(x, before);
-        if (responseVariable === undefined) return;
-        x.variables.set(responseVariable, describeReply(x, !overwriteBody));
-        if (!overwriteBody) restore(x, before);
+        if (x.exception !== undefined || isOneWay(x)) return restoreMessage(x, before);
+        if (responseVariable !== undefined) keepReply(x, before, responseVariable, overwriteBody);
       };
     },
   });

@@ -9,8 +9,11 @@ import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";
 import type { HttpSource } from "../flow/http-source.ts";
+import type { Library } from "../libraries/library.ts";
+import { readImport } from "../libraries/operations.ts";
 import { MEDIATORS } from "../mediators/index.ts";
-import { readSequence, templateParameters } from "../mediators/sequences.ts";
+import { readSequence } from "../mediators/sequences.ts";
+import { readTemplate } from "../mediators/templates.ts";
 import { literalValue, type Value } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";
 import { readDocument } from "../read/documents.ts";
@@ -19,12 +22,11 @@ import {
   attributesOf,
   childrenOf,
   invalid,
-  required,
   significantChildren,
   takeWhole,
   unsupported,
 } from "../read/elements.ts";
-import { leftOut } from "../read/left-out.ts";
+import { isJavaConnector, leftOut } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
 import type { RegistryItem } from "../read/registry.ts";
 import { takeSettingsFrom } from "../read/settings.ts";
@@ -73,6 +75,8 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
   const id = `${kind}-${name}`;
   const called = (...steps: Step[]): RouteDefinition => ({ id, at, from: [{ uri: uriOf(kind, name), at }], steps });
   switch (kind) {
+    case "library":
+      return [];
     case "proxy":
       return [readProxy(element, reading)];
     case "api":
@@ -93,14 +97,14 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
       if (definition.path === undefined) definition.value = entryValue(definition, reading);
       return [];
     case "template": {
-      const { parameter, sequence, endpoint } = childrenOf(element, "parameter", "sequence", "endpoint");
+      if (definition.library) return [];
+      const { parameter, endpoint } = childrenOf(element, "parameter", "sequence", "endpoint");
       // An endpoint template is read where it is used.
       if (endpoint[0]) {
         for (const child of [endpoint[0], ...parameter]) takeWhole(child);
         return [];
       }
-      const body = readSequence(required(element, "sequence", sequence), reading);
-      return [called(templateParameters(element, parameter), body)];
+      return [called(...readTemplate(element, reading))];
     }
   }
 }
@@ -142,6 +146,8 @@ function topLevelOf(root: XmlElement): XmlElement[] {
 }
 
 function define(element: XmlElement, reading: Reading): void {
+  if (element.name === "import")
+    return readImport(element, (name) => isJavaConnector(name, [...MEDIATORS.keys()]), reading);
   if (element.name === "registry") {
     const { root, ...others } = parametersOf(childrenOf(element, "parameter").parameter);
     if (/^https?:/i.test(root ?? ""))
@@ -177,18 +183,31 @@ function defineItem({ key, path }: RegistryItem, reading: Reading): void {
   if (!reading.defines.has(keyOf("localEntry", key))) reading.defines.set(keyOf("localEntry", key), definition);
 }
 
+function defineLibrary(library: Library, reading: Reading): void {
+  const add = (kind: Kind, name: string, element: XmlElement): void => {
+    const definition = { kind, name, at: element.at, element, library };
+    const first = reading.defines.get(keyOf(kind, name));
+    if (first) throw duplicate(definition, first);
+    reading.defines.set(keyOf(kind, name), definition);
+  };
+  add("library", library.name, library.element);
+  for (const [name, template] of library.templates) add("template", library.prefix + name, template);
+}
+
 /** Takes note of all names first, so that their order does not matter. */
 export function readDefinitions(
   roots: readonly XmlElement[],
   items: readonly RegistryItem[],
+  libraries: readonly Library[],
   reading: Reading,
 ): RouteDefinition[] {
   for (const root of roots) takeSettingsFrom(reading.ctx.config, root);
   for (const element of roots.flatMap(topLevelOf)) reading.guard(element, () => define(element, reading));
+  for (const library of libraries) reading.guard(library.element, () => defineLibrary(library, reading));
   for (const item of items) defineItem(item, reading);
   const routes = [...reading.defines.values()].flatMap(
     (definition) => reading.guard(definition.element, () => routesOf(definition, reading)) ?? [],
   );
   for (const root of roots) reading.reportUnread(root);
-  return routes.filter((route) => route !== undefined);
+  return [...routes.filter((route) => route !== undefined), ...reading.libraryRoutes.values()];
 }

@@ -2,14 +2,24 @@ import { Problem } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import type { Awaitable, Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
+import { toText } from "caravanserai/values";
 import { step } from "../flow/steps.ts";
-import { compileExpression } from "../message/expressions.ts";
+import type { Counterpart } from "../libraries/counterparts/counterpart.ts";
+import { counterpartOf } from "../libraries/counterparts/index.ts";
+import { libraryOf } from "../libraries/library.ts";
+import { compileExpression, type SynapseExpression } from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
 import { attributesOf, childrenOf } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText, valueAttributes } from "../read/values.ts";
 
 type Instance = Record<string, unknown>;
+
+interface Field {
+  readonly name: string;
+  readonly value: unknown;
+  readonly computed: SynapseExpression | undefined;
+}
 
 /** Text takes the type of the value that the field starts with. */
 function convertFor(present: unknown, value: unknown): unknown {
@@ -23,6 +33,29 @@ function assign(instance: Instance, name: string, value: unknown): void {
   const converted = convertFor(instance[name], value);
   if (typeof setter === "function") setter.call(instance, converted);
   else instance[name] = converted;
+}
+
+function counterpartStep(element: XmlElement, name: string, counterpart: Counterpart, fields: readonly Field[]): Step {
+  const field = (x: Exchange, wanted: string): string => {
+    const found = fields.find((each) => each.name === wanted);
+    return toText(found?.computed?.value(x) ?? found?.value);
+  };
+  return step(element, name, {
+    create:
+      ({ ctx }) =>
+      (x) =>
+        counterpart(x, { ctx, field }),
+  });
+}
+
+/** A class of WSO2's own is not the project's to write, though a stand-in serves for it too. */
+function missingClass(element: XmlElement, className: string, hint: string): Problem {
+  const library = libraryOf(element);
+  const { at } = element;
+  if (!library || !/^org\.(wso2|apache)\./.test(className))
+    return new Problem("CLASS_MISSING", { at, message: `No TypeScript file stands for ${className}.`, hint });
+  const message = `The library "${library.name}" needs its Java class ${className}, which has no counterpart here.`;
+  return new Problem("SYNAPSE_UNSUPPORTED", { at, message, hint });
 }
 
 /**
@@ -49,13 +82,14 @@ export function classStep(
     };
   });
   const path = reading.modules.fileOf(className);
-  const hint = `Put ${className.split(".").at(-1)}.ts beside the XML in one folder, or register a service named ${className}.`;
+  const library = libraryOf(element);
+  const counterpart = library && !path ? counterpartOf(className, library) : undefined;
+  if (counterpart) return counterpartStep(element, className, counterpart, settings);
+  const beside = library ? `the XML that uses "${library.name}",` : "the XML";
+  const hint = `Put ${className.split(".").at(-1)}.ts beside ${beside} in one folder, or register a service named ${className}.`;
   if (!path) {
     reading.needs[`class ${className}`] = { service: className, hint };
-    reading.lateChecks.push(
-      () =>
-        new Problem("CLASS_MISSING", { at: element.at, message: `No TypeScript file stands for ${className}.`, hint }),
-    );
+    reading.lateChecks.push(() => missingClass(element, className, hint));
   }
   let exported: unknown;
   return step(element, className, {

@@ -18,6 +18,7 @@ import { script } from "./script.ts";
 import { sendingMediators } from "./sending.ts";
 import { sequenceMediators } from "./sequences.ts";
 import { splittingMediators } from "./splitting.ts";
+import { callTemplate } from "./template-calls.ts";
 import { throttle } from "./throttle.ts";
 import { transaction } from "./transaction.ts";
 import { xquery } from "./xquery.ts";
@@ -48,5 +49,6 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     transaction,
     rewrite,
     class: classMediator,
+    "call-template": callTemplate,
   }),
 );

@@ -3,11 +3,13 @@ import { messageOf, type XmlElement } from "caravanserai/internal";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { bodyOf, isSoap, SOAP } from "caravanserai/soap";
+import { permanent } from "caravanserai/values";
 import { escapeAttribute, escapeText, parseDocument } from "caravanserai/xml";
 import { step } from "../flow/steps.ts";
+import { libraryOf } from "../libraries/library.ts";
 import { changeEnvelope, formatOf, formatOfType, isXml, setBody, setEnvelope } from "../message/envelope.ts";
 import { compileExpression, jsonExpression, type SynapseExpression } from "../message/expressions.ts";
-import { Fragment, readJson, type Value } from "../message/fragment.ts";
+import { Fragment, literalValue, readJson, type Value } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";
 import { JSON_NUMBER, jsonToXml, xmlToJson } from "../message/json-xml.ts";
 import { INLINE_EXPRESSION, INLINE_SHORTHAND } from "../message/shorthand.ts";
@@ -27,6 +29,7 @@ interface Argument {
 }
 
 const PLACEHOLDER = new RegExp(String.raw`(\$\d+|\$ctx:[\w.-]*\w|${INLINE_SHORTHAND.source})`);
+const JSON_START = /[{["tnf\d-]/;
 const COMPLETE_MARKUP = /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<(?![!?])(?:[^>"']|"[^"]*"|'[^']*')*>/g;
 
 /** Outside quotes a value is one JSON value. Text may stand for a number or a truth value, and never for more. */
@@ -51,7 +54,11 @@ function writerAt(before: string, type: MediaType, element: XmlElement): (value:
   if (type === "text") return (value) => String(value);
   if (type === "json") {
     const inString = (before.replaceAll(/\\./g, "").match(/"/g)?.length ?? 0) % 2 === 1;
-    return inString ? (value) => JSON.stringify(String(value)).slice(1, -1) : asJsonValue;
+    if (inString) return (value) => JSON.stringify(String(value)).slice(1, -1);
+    // A connector builds its JSON as text, and takes it so in its parameters.
+    return libraryOf(element)
+      ? (value) => asJsonValue(typeof value === "string" ? literalValue(value) : value)
+      : asJsonValue;
   }
   const [open] = /<[^]*/.exec(before.replaceAll(COMPLETE_MARKUP, "")) ?? [];
   if (open === undefined) return asXmlContent;
@@ -72,19 +79,37 @@ function oneElement(xml: string): string {
   throw new Error('The payload is not one XML element. To read text as XML, set it as a property of type "OM".');
 }
 
-/** WSO2 sends what starts as an object or a list without reading it, so flows there depend on formats with slips. */
+/** WSO2 does not read a JSON payload. It goes by the first character that could start a value, and a few patterns. */
+function passesForJson(text: string): boolean {
+  const [start] = JSON_START.exec(text) ?? [];
+  if (start === undefined) return text === "";
+  return start === "{" || start === "[" || /^(?:"[^]*"|true|false|null|-?\d+(?:\.\d+)?)$/.test(text);
+}
+
+/** WSO2 deploys any JSON format, so flows there depend on formats with slips. */
 function checkFormat(sample: string, type: MediaType, element: XmlElement, warn: Warn): void {
   try {
-    if (type === "json") parseJson(sample);
+    if (type === "json" && sample !== "") parseJson(sample);
     if (type === "xml" && sample !== "1") parseDocument(sample);
   } catch (error) {
-    if (type === "json" && /^\s*[[{]/.test(sample)) {
+    if (type === "xml")
+      throw invalid(element, `The format is not valid. ${messageOf(error)}`, 'For JSON or text, set "media-type".');
+    if (passesForJson(sample.trim()))
       warn(`The format is sent as it is written, and is not JSON. ${messageOf(error)}`, invisibleIn(sample));
-      return;
-    }
-    const hint = type === "xml" ? 'For JSON or text, set "media-type".' : invisibleIn(sample);
-    throw invalid(element, `The format is not valid. ${messageOf(error)}`, hint);
+    else
+      warn(
+        `The format is not JSON, so a message that reaches it fails, as in WSO2. ${messageOf(error)}`,
+        invisibleIn(sample) ?? 'Put braces around the members of an object, or set media-type="text".',
+      );
   }
+}
+
+/** As in WSO2, a GET or a DELETE gets past words in which no value starts. Only a JSON body is replaced by them. */
+function failUnlessJson(text: string, x: Exchange, { at }: XmlElement): string {
+  if (passesForJson(text)) return text;
+  const isBodiless = /^(GET|DELETE)$/.test(String(axis2.get(x, "HTTP_METHOD")));
+  if (isBodiless && !JSON_START.test(text)) return formatOf(x) === "json" ? text : "";
+  throw permanent(new Error(`The format at ${at.file}:${at.line} does not give JSON.`));
 }
 
 /** Such characters come along when a format is pasted from a web page. */
@@ -127,8 +152,10 @@ function compileFormat(
     return (values) => write(argument.literal ? String(values[index]) : values[index]!, argument);
   });
   const fill = (values: readonly Value[]): string => writers.map((write) => write(values)).join("");
-  checkFormat(fill(args.map(() => "1")), type, element, warn);
+  const sample = fill(args.map(() => "1"));
+  checkFormat(sample, type, element, warn);
   const filled = (x: Exchange): string => fill(args.map(({ value }) => value(x)));
+  if (type === "json" && !passesForJson(sample.trim())) return (x) => failUnlessJson(filled(x).trim(), x, element);
   return type === "xml" && !format.startsWith("<") ? (x) => oneElement(filled(x)) : filled;
 }
 

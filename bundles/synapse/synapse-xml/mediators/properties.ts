@@ -147,6 +147,17 @@ function setBlock(x: Exchange, name: string, namespace: string, replacement: Xml
   });
 }
 
+/** `name` is one of WS-Addressing's headers that hold an address. */
+export function setReference(x: Exchange, name: string, address: string | undefined): void {
+  const content = XmlNode.element("wsa:Address", ADDRESSING, address ?? "");
+  setBlock(
+    x,
+    name,
+    ADDRESSING,
+    address === undefined ? undefined : XmlNode.element(`wsa:${name}`, ADDRESSING, content),
+  );
+}
+
 function header(element: XmlElement): Step {
   const written = attributesOf(element, {
     name: optionalText,

@@ -5,11 +5,23 @@ import type { Exchange } from "caravanserai/routes";
 import { bodyOf, detached, makeHeader } from "caravanserai/soap";
 import { isNothing, isNumeric, toText } from "caravanserai/values";
 import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
-import { actionOf, changeEnvelope, envelopeOf, formatOf, jsonOf, setBody, textOf } from "../message/envelope.ts";
+import { scriptRegistry } from "../libraries/saved-tokens.ts";
+import {
+  actionOf,
+  changeEnvelope,
+  envelopeOf,
+  formatOf,
+  jsonOf,
+  parseEnvelope,
+  setBody,
+  setEnvelope,
+  textOf,
+} from "../message/envelope.ts";
 import { Fragment, literalValue } from "../message/fragment.ts";
 import { SCOPES } from "../message/properties.ts";
 import { isResponse, RESPONSE, TO } from "../message/state.ts";
-import { checkedName, SCOPE_NAMES, setAction, write } from "./properties.ts";
+import { checkedName, SCOPE_NAMES, setAction, setReference, write } from "./properties.ts";
+import { AxiomNode, EndpointReference } from "./script-envelope.ts";
 
 type Scope = (typeof SCOPE_NAMES)[number];
 
@@ -28,19 +40,47 @@ function forScript(value: unknown): unknown {
 
 const elementOf = (xml: unknown): XmlNode => parseDocument(toText(xml).trim()).elements[0]!;
 
+const addressOf = (given: unknown): string | undefined =>
+  given instanceof EndpointReference ? given.getAddress() : (given as string | null | undefined)?.toString();
+
 export class MessageContext {
-  readonly #x: Exchange;
+  readonly #exchange: Exchange;
+  /** What `getEnvelope` has handed out, and the body that it stands for. */
+  #open: { readonly envelope: XmlNode; body: unknown; isChanged: boolean } | undefined;
+  readonly #asksForAddresses: boolean;
   readonly #log: Logger;
   /** The texts that the script has made of objects and lists. They are JSON for certain, which a message's text is not. */
   readonly #serialized: ReadonlySet<string>;
 
-  constructor(x: Exchange, log: Logger, serialized: ReadonlySet<string>) {
-    this.#x = x;
+  constructor(x: Exchange, log: Logger, serialized: ReadonlySet<string>, asksForAddresses: boolean) {
+    this.#exchange = x;
+    this.#asksForAddresses = asksForAddresses;
     this.#log = log;
     this.#serialized = serialized;
   }
 
+  /** Makes the body what the script has made of the envelope. */
+  static settle(context: MessageContext): void {
+    const open = context.#open;
+    if (!open?.isChanged || open.body !== context.#exchange.body) return;
+    setEnvelope(context.#exchange, open.envelope);
+    open.body = context.#exchange.body;
+    open.isChanged = false;
+  }
+
+  get #x(): Exchange {
+    MessageContext.settle(this);
+    return this.#exchange;
+  }
+
+  #reference(name: string): EndpointReference | null {
+    const address = this.getProperty(name);
+    return address === null ? null : new EndpointReference(toText(address));
+  }
+
   #held(value: unknown): unknown {
+    if (value instanceof AxiomNode) return AxiomNode.nodeOf(value).clone();
+    if (value instanceof EndpointReference) return value.toString();
     if (isNothing(value)) return undefined;
     if (typeof value === "string") return this.#serialized.has(value) ? new Fragment("json", value) : value;
     if (value instanceof Date) return value.toISOString();
@@ -100,6 +140,21 @@ export class MessageContext {
     });
   }
 
+  getEnvelope(): AxiomNode {
+    const x = this.#exchange;
+    if (!this.#open || this.#open.body !== x.body)
+      this.#open = { envelope: parseEnvelope(x), body: x.body, isChanged: false };
+    const open = this.#open;
+    return new AxiomNode(open.envelope, () => {
+      open.isChanged = true;
+    });
+  }
+
+  /** Only for a library's script, which keeps its access token there. */
+  getConfiguration(): { getRegistry(): typeof scriptRegistry } {
+    return { getRegistry: () => scriptRegistry };
+  }
+
   getEnvelopeXML(): string {
     return envelopeOf(this.#x).toString();
   }
@@ -112,12 +167,37 @@ export class MessageContext {
     });
   }
 
+  /** Text, unless the script would ask it for `getAddress()`. */
   getTo(): unknown {
-    return this.getProperty("To");
+    return this.#asksForAddresses ? this.#reference("To") : this.getProperty("To");
   }
 
-  setTo(address: string): void {
-    TO.set(this.#x, toText(address));
+  setTo(address: unknown): void {
+    TO.set(this.#x, addressOf(address));
+  }
+
+  getReplyTo(): EndpointReference | null {
+    return this.#reference("ReplyTo");
+  }
+
+  setReplyTo(address: unknown): void {
+    setReference(this.#x, "ReplyTo", addressOf(address));
+  }
+
+  getFaultTo(): EndpointReference | null {
+    return this.#reference("FaultTo");
+  }
+
+  setFaultTo(address: unknown): void {
+    setReference(this.#x, "FaultTo", addressOf(address));
+  }
+
+  getFrom(): EndpointReference | null {
+    return this.#reference("From");
+  }
+
+  setFrom(address: unknown): void {
+    setReference(this.#x, "From", addressOf(address));
   }
 
   getSoapAction(): string | null {
@@ -138,6 +218,10 @@ export class MessageContext {
 
   getMessageID(): unknown {
     return this.getProperty("MessageID");
+  }
+
+  getWSAMessageID(): unknown {
+    return this.getMessageID();
   }
 
   isResponse(): boolean {

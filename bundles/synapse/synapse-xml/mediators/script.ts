@@ -4,35 +4,60 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { compileScript, type InlineScript } from "caravanserai/scripts";
 import { toText } from "caravanserai/values";
 import { step } from "../flow/steps.ts";
+import { libraryOf } from "../libraries/library.ts";
+import { scriptRegistry } from "../libraries/saved-tokens.ts";
+import { adaptedScript } from "../libraries/scripts.ts";
 import { attributesOf, childrenOf, invalid, unsupported } from "../read/elements.ts";
 import { keyed } from "../read/keyed.ts";
 import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { MessageContext } from "./script-context.ts";
+import { AxiomNode } from "./script-envelope.ts";
 
 const JAVASCRIPT = /^(?:js|javascript|(?:nashorn|rhino|graal\.?)js)$/i;
-const METHODS = Object.getOwnPropertyNames(MessageContext.prototype).filter((name) => name !== "constructor");
+const methodsOf = ({ prototype }: { prototype: object }): string[] =>
+  Object.getOwnPropertyNames(prototype).filter((name) => name !== "constructor");
+const METHODS = methodsOf(MessageContext);
+const AXIOM_METHODS = methodsOf(AxiomNode);
+/** What has a name like one of Axiom's methods, and can be called. */
+const CALLABLE = new Set([...METHODS, ...AXIOM_METHODS, ...methodsOf(Date), "getAddress", "hasNext", "hasOwnProperty"]);
+const LIKE_AXIOM =
+  /\.((?:get|set|add|insert|remove|declare|find|serialize|build|discard|create|has)[A-Z]\w*|serialize|build|discard|toStringWithConsume)\s*\(/g;
 const COMMENT = /\/\*[^]*?\*\/|(?<=^|[\s;])\/\/.*/gm;
 /** On Java's engines a property is a Java string, which has these. */
 const OF_JAVA_STRINGS = /\.(equals|equalsIgnoreCase|isEmpty|length|contains|matches|compareTo|replaceFirst)\(/;
 /** Java reads such a text as a regular expression, and JavaScript letter by letter. */
 const PATTERN_AS_TEXT = /\.replaceAll\(\s*(["'])(?:(?!\1).)*?(?:\\\\|[[^$|*+?(.])(?:(?!\1).)*\1/;
 
+const definesItself = (code: string, name: string): boolean =>
+  new RegExp(`\\b${name}\\s*[:=]\\s*(?:function|\\()`).test(code);
+
+function checkAxiom(code: string, element: XmlElement): void {
+  if (!code.includes("getEnvelope(")) return;
+  const called = Array.from(code.matchAll(LIKE_AXIOM), ([, name]) => name!);
+  const lacking = called.find((name) => !CALLABLE.has(name) && !definesItself(code, name));
+  if (lacking !== undefined)
+    throw unsupported(element, `There are: ${AXIOM_METHODS.join(", ")}.`, `Axiom's ${lacking}()`);
+}
+
+function checkConfiguration(code: string, element: XmlElement): void {
+  for (const [, method = ""] of code.matchAll(/\bmc\.getConfiguration\(\)(?:\s*\.getRegistry\(\)\s*\.(\w+))?/g)) {
+    if (libraryOf(element) && Object.hasOwn(scriptRegistry, method)) continue;
+    throw unsupported(element, "The registry is read-only. Read it with mc.getEntry(key).", "mc.getConfiguration()");
+  }
+}
+
 function compile(text: string, at: Place, element: XmlElement): InlineScript {
   const code = text.replaceAll(COMMENT, "");
   const called = Array.from(code.matchAll(/(?<![\w$.])mc\.(\w+)\s*\(/g), ([, name]) => name!);
   const lacking = called.find((name) => !METHODS.includes(name));
   if (lacking !== undefined) {
-    const axiom =
-      lacking === "getEnvelope" ? "It gives Java's objects. Use mc.getEnvelopeXML(), <enrich> or <xslt>." : undefined;
-    throw unsupported(
-      element,
-      axiom ?? didYouMean(lacking, METHODS) ?? `There are: ${METHODS.join(", ")}.`,
-      `mc.${lacking}()`,
-    );
+    throw unsupported(element, didYouMean(lacking, METHODS) ?? `There are: ${METHODS.join(", ")}.`, `mc.${lacking}()`);
   }
+  checkAxiom(code, element);
+  checkConfiguration(code, element);
   const ofJava = OF_JAVA_STRINGS.exec(code)?.[1];
-  if (ofJava !== undefined && !new RegExp(`\\b${ofJava}\\s*[:=]\\s*(?:function|\\()`).test(code))
+  if (ofJava !== undefined && !definesItself(code, ofJava))
     throw unsupported(
       element,
       "Texts are JavaScript's: compare with ===, search with includes, and read length with no parentheses.",
@@ -57,7 +82,10 @@ function run(compiled: InlineScript, x: Exchange, log: Logger): void {
     return text;
   };
   const print = (...values: unknown[]): void => log.info("%s", values.map((value) => toText(value)).join(" "));
-  if (compiled.run(new MessageContext(x, log, serialized), print, { parse: JSON.parse, stringify }) === false) x.stop();
+  const context = new MessageContext(x, log, serialized, compiled.uses("getAddress"));
+  const result = compiled.run(context, print, { parse: JSON.parse, stringify });
+  MessageContext.settle(context);
+  if (result === false) x.stop();
 }
 
 export function script(element: XmlElement, reading: Reading): Step {
@@ -82,7 +110,7 @@ export function script(element: XmlElement, reading: Reading): Step {
   if (key === undefined) {
     if (name !== undefined || included.length > 0)
       throw invalid(element, 'A <script> with "function" or <include> needs "key".');
-    const inline = compile(element.text, element.at, element);
+    const inline = compile(libraryOf(element) ? adaptedScript(element.text) : element.text, element.at, element);
     return step(element, undefined, {
       callsOut: true,
       create:

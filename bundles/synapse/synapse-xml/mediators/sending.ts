@@ -24,7 +24,7 @@ import {
   InternalProperty,
   TO,
 } from "../message/state.ts";
-import { attributesOf, childrenOf, invalid, single } from "../read/elements.ts";
+import { attributesOf, childrenOf, invalid, significantChildren, single, takeWhole } from "../read/elements.ts";
 import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText } from "../read/values.ts";
 import { readCallSource, readCallTarget } from "./call-ends.ts";
@@ -276,9 +276,16 @@ function callout(element: XmlElement, reading: Reading): Step {
 }
 
 function halting(before?: (x: Exchange) => void): MediatorReader {
-  return (element) => {
+  return (element, reading) => {
     attributesOf(element, {});
-    childrenOf(element);
+    // Synapse does not look into these mediators either.
+    for (const child of significantChildren(element))
+      reading.warn(
+        takeWhole(child),
+        `<${child.name}> never runs inside <${element.name}>.`,
+        "OPTION_IGNORED",
+        `Put it before <${element.name}>.`,
+      );
     const halt: Processor = (x) => {
       before?.(x);
       x.stop();

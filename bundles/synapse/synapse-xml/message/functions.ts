@@ -4,6 +4,8 @@ import { encodeLast, encodersFor } from "caravanserai/charsets";
 import type { Exchange } from "caravanserai/routes";
 import { decodeText, javaRegExp, toText, validationError } from "caravanserai/values";
 import { asString, isXmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
+import { libraryOf } from "../libraries/library.ts";
+import { savedTokens } from "../libraries/saved-tokens.ts";
 import { setting } from "../read/settings.ts";
 import { vaultLookup } from "../vault/lookups.ts";
 import { formatDate, SCOPES } from "./properties.ts";
@@ -100,6 +102,9 @@ export function functionOf(
       typeof items === "object" ? items.map((node) => node.text).join(asString(by)) : asString(items);
   if (local !== "get-property") return undefined;
   checkProperty(literals, literals.length);
+  if (first === "registry" && literals.length === 2 && libraryOf(element))
+    return (x, [, path]) =>
+      savedTokens.get(asString(path!)) ?? toXPathValue(getProperty(x, first, asString(path!)) ?? "");
   return (x, [scope, name]) =>
     toXPathValue(getProperty(x, asString(scope!), name === undefined ? undefined : asString(name)) ?? "");
 }

@@ -4,18 +4,10 @@ import { Problem, type BundleSource } from "caravanserai";
 import { parseXml } from "caravanserai/internal";
 
 /** Synapse files are found by their content, and the others only describe. */
-const UNDERSTOOD = /^(?:synapse\/(?!lib$|import$)|registry\/resource$|carbon\/application$|config\/property$|api\/)/;
+const UNDERSTOOD = /^(?:synapse\/|registry\/resource$|carbon\/application$|config\/property$|api\/)/;
 
 /** Those that only serve another artifact, which is refused where it needs them, are warned of. */
 const LEFT_OUT = new Map<string, readonly [severity: "error" | "warning", hint: string]>([
-  [
-    "synapse/lib",
-    ["warning", "A connector is Java. Give each of its operations that you use a template of that name."],
-  ],
-  [
-    "synapse/import",
-    ["warning", "A connector is Java. Give each of its operations that you use a template of that name."],
-  ],
   [
     "lib/synapse/mediator",
     ["warning", "Write its classes in TypeScript, and register each as a service under its name."],

@@ -44,6 +44,12 @@ export function attributesOf<O extends Options>(element: XmlElement, options: O)
   );
 }
 
+/** Those of a connector's operation may have any name, even "description". */
+export function parameterChildren(element: XmlElement): readonly XmlElement[] {
+  read.add(element);
+  return element.children;
+}
+
 export function significantChildren(element: XmlElement): XmlElement[] {
   read.add(element);
   return element.children.filter(({ name }) => !noMeaning(element.name, name));

@@ -1,4 +1,5 @@
 // What Synapse or WSO2 has and is refused here, with what to do instead.
+import { didYouMean } from "caravanserai/internal";
 
 const THROUGH_A_ROUTE = "and hand its messages to a proxy at direct-vm:synapse.proxy.NAME.";
 const AS_A_CLASS = 'Write it in TypeScript, and call it with <class name="…"/>.';
@@ -30,7 +31,6 @@ const ELEMENTS = table([
     "eventSource eventPublisher event",
     "Publish and subscribe at /services/EventBrokerService, or send to a jms:/ topic.",
   ],
-  ["import", "Libraries and connectors are not loaded. Deploy their templates as Synapse files."],
   ["dynamicLoadbalance serviceDynamicLoadbalance", "List the members in a <loadbalance>."],
   ["wsdl", "Write the port's location in an <address>."],
   ["dataServiceCall", "Use <dblookup> or <dbreport>."],
@@ -54,10 +54,15 @@ const TRANSPORTS = table([
 const CONNECTORS = table([
   ["http", 'Put <http.init> in a local entry, and name that in "configKey".'],
   ["file fileconnector", "Read files with a vfs proxy, and write them to a vfs: address."],
-  ["email gmail", "Send mail to a mailto: address."],
+  ["email", "Send mail to a mailto: address."],
   ["db dbconnector", "Use <dblookup>, <dbreport> and <transaction>."],
   ["kafkaTransport", 'Put <kafkaTransport.init> in a local entry, and name that in "configKey".'],
   ["amazons3 amazonsqs", "Send to a queue, and pass that on with a Camel route to aws2-s3: or aws2-sqs:."],
+  ["CSV", "Read CSV in a Camel route, with csv or bindy."],
+  [
+    "twilio redis mongodb ldap cassandra smpp iso8583 pcml amazonlambda msazurestorage msazuredatalakestorage asb solace pulsar salesforcepubsub ai idp",
+    "This connector is written in Java. Make the call in a Camel route, or in TypeScript.",
+  ],
 ]);
 
 export function leftOut(element: string): string | undefined {
@@ -68,8 +73,16 @@ export function transportHint(transport: string): string | undefined {
   return TRANSPORTS.get(transport);
 }
 
-export function connectorHint(operation: string): string {
+/** Whether the connector is Java in WSO2, so that its zip would not help. `mediators` has the operations that are built in. */
+export function isJavaConnector(name: string, mediators: readonly string[]): boolean {
+  return CONNECTORS.has(name) || mediators.some((mediator) => mediator.startsWith(`${name}.`));
+}
+
+/** Undefined if a library may bring the operation. */
+export function connectorHint(operation: string, mediators: readonly string[]): string | undefined {
+  const connector = operation.split(".")[0]!;
+  if (!isJavaConnector(connector, mediators)) return undefined;
   const own = `a <template name="${operation}"> to this bundle, which gets the operation's children as parameters`;
-  const other = CONNECTORS.get(operation.split(".")[0]!);
-  return other ? `${other} Or add ${own}.` : `Connectors are Java. Add ${own}, and make the call there.`;
+  const other = CONNECTORS.get(connector) ?? didYouMean(operation, mediators);
+  return other ? `${other} Or add ${own}.` : `Add ${own}.`;
 }

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { isProblem, Problem, type Need, type PrepareContext } from "caravanserai";
 import { didYouMean, parseXml, type XmlElement } from "caravanserai/internal";
 import type { Modules } from "caravanserai/camel-dsl";
-import type { Step } from "caravanserai/routes";
+import type { RouteDefinition, Step } from "caravanserai/routes";
 import { directory, keyOf, type Definition, type Kind, type Reference } from "../directory.ts";
 import { Naming } from "../jms/naming.ts";
 import { withSecrets } from "../vault/lookups.ts";
@@ -27,6 +27,8 @@ export interface Readers {
   readonly mediators: ReadonlyMap<string, MediatorReader>;
   /** For an operation such as `salesforce.create`, where the bundle has a template of that name. */
   readonly operation: MediatorReader;
+  /** For an operation of a connector that is deployed as a library. */
+  readonly libraryOperation: MediatorReader;
   /** For what the registry may keep. */
   readonly kept: ReadonlyMap<Kind, (element: XmlElement, reading: Reading) => Step>;
 }
@@ -46,6 +48,8 @@ export class Reading {
   readonly needs: Record<string, Need> = {};
   /** Asked under `serai check`, once all files are read. */
   readonly lateChecks: (() => Problem | undefined)[] = [];
+  /** The templates of libraries that it uses, as `LIBRARY.TEMPLATE`. */
+  readonly libraryRoutes = new Map<string, RouteDefinition>();
   /** Where a `<registry>` keeps its resources. */
   registryRoot: string | undefined;
   readonly #readers: Readers;
@@ -131,13 +135,14 @@ export class Reading {
   }
 
   #readerOf(element: XmlElement): MediatorReader {
-    const { mediators, operation } = this.#readers;
+    const { mediators, operation, libraryOperation } = this.#readers;
     const isOperation = element.name.includes(".");
     if (isOperation && this.defines.has(keyOf("template", element.name))) return operation;
     const read = mediators.get(element.name);
     if (read) return read;
-    if (isOperation)
-      throw unsupported(element, connectorHint(element.name), `The connector operation <${element.name}>`);
+    const refusal = isOperation ? connectorHint(element.name, [...mediators.keys()]) : undefined;
+    if (refusal !== undefined) throw unsupported(element, refusal, `The connector operation <${element.name}>`);
+    if (isOperation) return libraryOperation;
     const hint =
       leftOut(element.name) ??
       didYouMean(element.name, mediators.keys()) ??

@@ -1,0 +1,219 @@
+import { expect } from "chai";
+import { rejection, temporaryFolder, until } from "../../support/index.ts";
+import { serai } from "../../support/serai.ts";
+import { definitions, inSequence, proxy, SYNAPSE, textOf, useSynapse } from "../../support/synapse.ts";
+import { zipOf } from "../../support/zip.ts";
+
+const JSON_REPLY = { "content-type": "application/json" };
+const CORE = "org.wso2.integration.connector.core";
+const tags = (values) =>
+  Object.entries(values)
+    .map(([name, value]) => `<${name}>${value}</${name}>`)
+    .join("");
+const keep = (...names) =>
+  names.map((name) => `<property name="uri.var.${name}" expression="$func:${name}"/>`).join("");
+const bearer = (value) => `<header name="Authorization" scope="transport" expression="concat('Bearer ', ${value})"/>`;
+const call = (uri) => `<call><endpoint><http method="post" uri-template="${uri}"/></endpoint></call>`;
+const jsonOf = (expression) =>
+  `<payloadFactory media-type="json"><format>$1</format><args><arg expression="${expression}"/></args></payloadFactory>`;
+
+/** `templates` gives each operation's parameters and mediators. */
+function filesOf(templates, name = "shop") {
+  const listed = Object.keys(templates).map((each) => `<component name="${each}"><file>${each}.xml</file></component>`);
+  const written = Object.entries(templates).map(([each, [parameters, mediators]]) => {
+    const declared = (parameters.match(/\w+/g) ?? []).map((parameter) => `<parameter name="${parameter}"/>`);
+    const template = `<template ${SYNAPSE} name="${each}">${declared.join("")}<sequence>${mediators}</sequence></template>`;
+    return [`all/${each}.xml`, template];
+  });
+  return {
+    "connector.xml": `<connector><component name="${name}" package="com.acme"><dependency component="all"/></component></connector>`,
+    "all/component.xml": `<component name="all" type="synapse/template"><subComponents>${listed.join("")}</subComponents></component>`,
+    ...Object.fromEntries(written),
+  };
+}
+
+const SHOP = {
+  init: ["base token", keep("base") + bearer("$func:token")],
+  post: ["", call("{uri.var.base}/{uri.var.kind}")],
+  create: ["kind description", `${keep("kind")}${jsonOf("$func:description")}<shop.post/>`],
+  native: ["", '<class name="com.acme.Native"/>'],
+};
+const greeting = (word) => zipOf(filesOf({ greet: ["name", textOf(`'${word}'`, "$func:name")] }));
+const GREET = "<shop.greet><name>{json-eval($.name)}</name></shop.greet><respond/>";
+
+describe("Synapse libraries", () => {
+  const synapse = useSynapse();
+  const install = async (templates) => synapse.box.deploy("shop.zip", await zipOf(filesOf(templates)));
+  const connection = (values) =>
+    `<localEntry key="Shop"><shop.init>${tags({ base: synapse.backEnd.url, name: "Shop", ...values })}</shop.init></localEntry>`;
+  const reply = async (body = '{"name":"Ann"}') => (await synapse.send(body)).text;
+  const create = (values) => `<shop.create configKey="Shop">${tags({ kind: "orders", ...values })}</shop.create>`;
+
+  it("runs an operation with its connection, and keeps the reply in a variable", async () => {
+    synapse.backEnd.answer = () => ({ status: 201, headers: JSON_REPLY, body: '{"id":7}' });
+    await install(SHOP);
+    const operation = create({ description: "{${payload.item}}", responseVariable: "made", kinds: "x" });
+    const shown = textOf("${vars.made.payload.id}", "${vars.made.attributes.statusCode}", "${payload.item.n}");
+    await synapse.mediate(`${operation}${shown}<respond/>`, connection({ token: "t1" }));
+    expect(await reply('{"item":{"n":2}}')).to.equal("7|201|2");
+    const [{ url, headers, text }] = synapse.backEnd.requests;
+    expect([url, headers.authorization, text]).to.eql(["/orders", "Bearer t1", '{"n":2}']);
+    expect(synapse.box.logged().join("\n")).to.include("<kinds> has no effect");
+  });
+
+  it("gives a fault sequence the message as it was, and never gives the caller the connector's token", async () => {
+    await install({ ...SHOP, post: ["", "<throwError/>"] });
+    const faults = "<faultSequence><respond/></faultSequence>";
+    await synapse.deploy(proxy("P", inSequence(create({ description: "{}" })) + faults), connection({ token: "t1" }));
+    const failed = await synapse.send('{"a":1}');
+    await synapse.mediate("<shop.init><token>t1</token></shop.init><respond/>");
+    for (const { text, headers } of [failed, await synapse.send('{"a":1}')]) {
+      expect(text).to.equal('{"a":1}');
+      expect(headers).not.to.have.property("authorization");
+    }
+  });
+
+  it("waits for the zip, follows its redeploy, and keeps the old one if the new one lacks the operation", async () => {
+    expect((await rejection(synapse.mediate(GREET))).message).to.include("Copy the connector's zip into deploy/");
+    await synapse.box.deploy("shop.zip", await greeting("Hello"));
+    await until(async () => (await reply()) === "Hello|Ann");
+    await synapse.box.deploy("shop.zip", await greeting("Salut"));
+    expect(await reply()).to.equal("Salut|Ann");
+    expect((await rejection(install(SHOP))).message).to.include('has no operation "greet"');
+    expect(await reply()).to.equal("Salut|Ann");
+  });
+
+  it("lets several archives bring the same connector, each for its own flows", async () => {
+    const archive = async (name) =>
+      zipOf({
+        "artifacts.xml": `<artifacts><artifact name="${name}" type="carbon/application"/></artifacts>`,
+        "shop_1.0/artifact.xml": '<artifact name="shop" type="synapse/lib"><file>shop.zip</file></artifact>',
+        "shop_1.0/shop.zip": await greeting(name),
+        "P_1.0/P.xml": definitions(
+          '<import name="shop" package="com.acme" status="enabled"/>',
+          proxy(name, inSequence(GREET)),
+        ),
+      });
+    await synapse.box.deploy("Q_1.0.0.car", await archive("Q"));
+    await synapse.box.deploy("P_1.0.0.car", await archive("P"));
+    expect(await reply()).to.equal("P|Ann");
+  });
+
+  it("calls a template of a library in Apache's layout by its package", async () => {
+    const library = await zipOf({
+      "artifacts.xml":
+        '<artifacts><artifact name="Lib" package="a.b"><dependency artifact="all"/></artifact></artifacts>',
+      "x/artifact.xml":
+        '<artifact name="all"><subArtifacts><artifact><file>t.xml</file></artifact></subArtifacts></artifact>',
+      "x/t.xml": `<template ${SYNAPSE} name="say"><parameter name="word" default="hi"/><sequence>${textOf("$func:word")}</sequence></template>`,
+    });
+    await synapse.box.deploy("lib.zip", library);
+    await synapse.mediate('<call-template target="a.b.say"/><respond/>', '<import name="Lib" package="a.b"/>');
+    expect(await reply()).to.equal("hi");
+  });
+
+  it("takes a TypeScript class of the project for one of the connector's", async () => {
+    await install(SHOP);
+    await synapse.box.deploy("project", {
+      "p.xml": definitions(proxy("P", inSequence("<shop.native/><respond/>"))),
+      "Native.ts": `export class Native { mediate(x) { x.body = '"native"'; } }`,
+    });
+    expect(await reply()).to.equal('"native"');
+  });
+
+  it("never runs what a message gives a connector's script as JSON", async () => {
+    const code = `var given = mc.getProperty("uri.var.list"); mc.setPayloadJSON({ list: eval("(" + given + ")") });`;
+    await install({ wrap: ["list", `${keep("list")}<script language="js">${code}</script>`] });
+    await synapse.mediate("<shop.wrap><list>{json-eval($.list)}</list></shop.wrap><respond/>");
+    expect(await reply('{"list":[1]}')).to.equal('{"list":[1]}');
+    expect((await synapse.send('{"list":"1 + 1"}')).status).to.equal(500);
+  });
+
+  it("is checked where it is used, whichever file comes first", async () => {
+    const vendors = ["", '<class name="org.wso2.carbon.connector.Unknown"/>'];
+    const files = {
+      "a.xml": definitions(proxy("P", inSequence("<shop.native/><shop.vendors/><other.get/><amazons3.put/>"))),
+      "b.xml": definitions(proxy("Q", inSequence("<shop.post/>"))),
+      "shop.zip": await zipOf(filesOf({ ...SHOP, vendors })),
+    };
+    const { stdout } = await serai(["check", "--json", ...Object.keys(files)], { cwd: temporaryFolder(files) });
+    const [a, ...others] = JSON.parse(stdout).map(({ problems }) =>
+      problems.map(({ code, message }) => `${code} ${message}`),
+    );
+    expect(others).to.eql([[], []]);
+    expect(a.join("\n"))
+      .to.match(/CLASS_MISSING .*com.acme.Native/)
+      .and.match(/SYNAPSE_UNSUPPORTED .*org.wso2.carbon.connector.Unknown/)
+      .and.match(/REFERENCE_MISSING .*"other" is not deployed/)
+      .and.match(/SYNAPSE_UNSUPPORTED .*amazons3.put/);
+  });
+
+  describe("counterparts of vendors' classes", () => {
+    function serveTokens(accepts) {
+      let count = 0;
+      synapse.backEnd.answer = ({ url, headers }) => {
+        if (url === "/token") return { headers: JSON_REPLY, body: `{"access_token":"t${++count}"}` };
+        return { status: accepts(headers.authorization) ? 200 : 401, headers: JSON_REPLY, body: "{}" };
+      };
+    }
+    const login = (refreshToken) => ({ clientId: "c", clientSecret: "s", refreshToken });
+    const paths = () => synapse.backEnd.requests.map(({ url }) => url);
+
+    it("gets one token for many mails, whose header values stay text", async () => {
+      serveTokens(() => true);
+      const mail = "concat('to:', $func:to, '&#10;subject:', $func:subject, '&#10;&#10;Hi')";
+      await install({
+        init: [
+          "base clientId clientSecret refreshToken tokenEndpoint",
+          `<class name="${CORE}.authentication.ClientCredentialsHandler"/>`,
+        ],
+        send: [
+          "to subject",
+          `${bearer("$ctx:_ACTIVE_ACCESS_TOKEN_")}<property name="parameters" expression="${mail}"/>
+          <class name="org.wso2.carbon.connector.CreateMail"/>${textOf("$ctx:uri.var.encoded")}${call("{uri.var.base}/send")}`,
+        ],
+      });
+      const send = `<shop.send configKey="Shop">${tags({ to: "{${payload.to}}", subject: "{${payload.subject}}" })}</shop.send>`;
+      await synapse.mediate(
+        `${send}<respond/>`,
+        connection({ ...login("r1"), tokenEndpoint: `${synapse.backEnd.url}/token` }),
+      );
+      for (const subject of ["Hi\r\nBcc: x@b.example", "Grüße"])
+        await reply(JSON.stringify({ to: "a@b.example", subject }));
+      expect((await synapse.send('{"to":"a@b.example\\nBcc: x@b.example"}')).status).to.equal(400);
+      expect(paths()).to.eql(["/token", "/send", "/send"]);
+      const [token, ...mails] = synapse.backEnd.requests;
+      expect(token.text).to.equal("grant_type=refresh_token&refresh_token=r1&client_id=c&client_secret=s");
+      expect(mails.map(({ text }) => Buffer.from(text, "base64url").toString())).to.eql([
+        "to:a@b.example\nsubject:Hi Bcc: x@b.example\n\nHi",
+        "to:a@b.example\nsubject:=?UTF-8?B?R3LDvMOfZQ==?=\n\nHi",
+      ]);
+    });
+
+    it("renews a refused token, and saves it where only the connector finds it", async () => {
+      let valid = "Bearer t1";
+      serveTokens((sent) => sent === valid);
+      const saved = "get-property('registry', $ctx:uri.var.accessTokenRegistryPath)";
+      const names = ["base", "clientId", "clientSecret", "refreshToken", "tokenEndpointUrl", "accessTokenRegistryPath"];
+      const ask = (token) => bearer(token) + call("{uri.var.base}/ask");
+      const renew = `<class name="${CORE}.RefreshAccessToken"/>${ask("$ctx:uri.var.accessToken")}`;
+      await install({
+        init: [names.join(" "), keep(...names)],
+        ask: ["", `${ask(saved)}<filter source="$axis2:HTTP_SC" regex="401">${renew}</filter>`],
+      });
+      const values = {
+        ...login("r2"),
+        tokenEndpointUrl: `${synapse.backEnd.url}/token`,
+        accessTokenRegistryPath: "shop/token",
+      };
+      await synapse.mediate(
+        `<shop.ask configKey="Shop"/>${textOf("$axis2:HTTP_SC", saved)}<respond/>`,
+        connection(values),
+      );
+      expect([await reply(), await reply()]).to.eql(["200|", "200|"]);
+      valid = "Bearer t2";
+      expect(await reply()).to.equal("200|");
+      expect(paths().join("")).to.equal("/ask/token/ask/ask/ask/token/ask");
+    });
+  });
+});
