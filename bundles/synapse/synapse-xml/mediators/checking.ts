@@ -88,7 +88,7 @@ function makefault(element: XmlElement): Step {
 }
 
 /** With numbers as a schema compares them, not as they were spelt. */
-function plainJson(value: unknown): unknown {
+export function plainJson(value: unknown): unknown {
   return value === undefined ? value : parseJson(stringifyJson(value));
 }
 

@@ -110,7 +110,8 @@ function asNodes(content: Content): (XmlNode | string)[] {
 }
 
 function asJson(content: Content): unknown {
-  if (Array.isArray(content)) return content.length === 1 ? xmlToJson(content[0]!) : content.map(xmlToJson);
+  if (Array.isArray(content))
+    return content.length === 1 ? xmlToJson(content[0]!) : content.map((node) => xmlToJson(node));
   return content instanceof Fragment ? readJson(content.text) : content;
 }
 

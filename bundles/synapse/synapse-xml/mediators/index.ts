@@ -10,10 +10,12 @@ import { classMediator } from "./classes.ts";
 import { databaseMediators } from "./database.ts";
 import { enrich } from "./enrich.ts";
 import { foreach } from "./foreach.ts";
+import { jsontransform } from "./json-transform.ts";
 import { log } from "./log.ts";
 import { payloadFactory } from "./payload-factory.ts";
 import { propertyMediators } from "./properties.ts";
 import { rewrite } from "./rewrite.ts";
+import { scatterGather } from "./scatter-gather.ts";
 import { script } from "./script.ts";
 import { sendingMediators } from "./sending.ts";
 import { sequenceMediators } from "./sequences.ts";
@@ -44,6 +46,8 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     datamapper,
     script,
     foreach,
+    jsontransform,
+    "scatter-gather": scatterGather,
     cache,
     throttle,
     transaction,

@@ -66,9 +66,29 @@ export function jsonToXml(value: unknown): XmlNode {
   return elementOf(isObject(value) ? "jsonObject" : "jsonValue", value, true);
 }
 
-function scalarOf(text: string, origin: unknown): unknown {
+/** The choices in making JSON of XML, which `jsontransform` can set. */
+export interface JsonMapping {
+  /** Whether this text stays text, though it may look like a number or a boolean. */
+  readonly staysText?: (text: string) => boolean;
+  /** What joins a prefix to its name. Without it, prefixes are dropped. */
+  readonly prefixSeparator?: string;
+  readonly emptyIsText?: boolean;
+  /** Makes null of an element with `xsi:nil="true"`. */
+  readonly readsNil?: boolean;
+}
+
+const XSI = "http://www.w3.org/2001/XMLSchema-instance";
+
+function withPrefix({ qualifiedName }: XmlNode, key: string, { prefixSeparator }: JsonMapping): string {
+  if (prefixSeparator === undefined || !qualifiedName.includes(":")) return key;
+  return qualifiedName.split(":")[0] + prefixSeparator + key;
+}
+
+function scalarOf(text: string, origin: unknown, mapping: JsonMapping): unknown {
   if (typeof origin === "string") return text;
-  if (text === "") return Array.isArray(origin) ? [] : null;
+  if (text === "" && Array.isArray(origin)) return [];
+  if (text === "") return mapping.emptyIsText && origin !== null ? "" : null;
+  if (mapping.staysText?.(text)) return text;
   return JSON_NUMBER.test(text) ? numberAsWritten(text) : (LITERALS.get(text) ?? text);
 }
 
@@ -83,15 +103,23 @@ function markedLists({ children }: XmlNode): string[] {
 }
 
 /** `before` is the object that the element stood for. Its members keep their order, and its lists stay lists. */
-function objectOf(element: XmlNode, before: Record<string, unknown> | undefined, marked: readonly string[]): unknown {
+function objectOf(
+  element: XmlNode,
+  before: Record<string, unknown> | undefined,
+  marked: readonly string[],
+  mapping: JsonMapping,
+): unknown {
   const members = new Map<string, unknown[]>(before && keysInOrder(before).map((key) => [key, []]));
   const valuesOf = (key: string): unknown[] => members.get(key) ?? members.set(key, []).get(key)!;
   for (const each of element.attributes)
-    valuesOf(`@${each.name}`).push(origins.has(each) ? scalarOf(each.value, origins.get(each)) : each.value);
-  for (const child of element.children) if (child.kind === "element") valuesOf(keyOf(child.name)).push(valueOf(child));
+    valuesOf(`@${withPrefix(each, each.name, mapping)}`).push(
+      origins.has(each) ? scalarOf(each.value, origins.get(each), mapping) : each.value,
+    );
+  for (const child of element.children)
+    if (child.kind === "element") valuesOf(withPrefix(child, keyOf(child.name), mapping)).push(valueOf(child, mapping));
   for (const key of marked) valuesOf(key);
   const text = ownText(element);
-  if (text.trim() !== "") valuesOf("$").push(before && "$" in before ? scalarOf(text, before.$) : text);
+  if (text.trim() !== "") valuesOf("$").push(before && "$" in before ? scalarOf(text, before.$, mapping) : text);
   const entries: [string, unknown][] = [];
   for (const [key, values] of members) {
     if (values.length > 1 || marked.includes(key) || Array.isArray(before?.[key])) entries.push([key, values]);
@@ -100,23 +128,27 @@ function objectOf(element: XmlNode, before: Record<string, unknown> | undefined,
   return orderedObject(entries);
 }
 
-function valueOf(element: XmlNode): unknown {
+function valueOf(element: XmlNode, mapping: JsonMapping): unknown {
+  if (mapping.readsNil && element.attribute("nil", XSI) === "true") return null;
   const { children, attributes } = element;
   const origin = origins.get(element);
   const marked = children.some(({ kind }) => kind === "instruction") ? markedLists(element).map(keyOf) : [];
   const isLeaf = attributes.length + marked.length === 0 && !children.some(({ kind }) => kind === "element");
   if (isLeaf && !(isObject(origin) && (children.length === 0 || "$" in origin)))
-    return scalarOf(ownText(element), origin);
-  if (isObject(origin)) return objectOf(element, origin, marked);
+    return scalarOf(ownText(element), origin, mapping);
+  if (isObject(origin)) return objectOf(element, origin, marked, mapping);
   const isList = (marked[0] ?? children.find(({ kind }) => kind === "element")?.name) === "jsonElement";
-  if (isList && element.elements.every(({ name }) => name === "jsonElement")) return element.elements.map(valueOf);
-  return objectOf(element, undefined, marked);
+  if (isList && element.elements.every(({ name }) => name === "jsonElement"))
+    return element.elements.map((item) => valueOf(item, mapping));
+  return objectOf(element, undefined, marked, mapping);
 }
 
-export function xmlToJson(element: XmlNode): unknown {
+export function xmlToJson(element: XmlNode, mapping: JsonMapping = {}): unknown {
   if (element.name === "jsonArray" && element.elements.length === 0) return [];
-  const value = valueOf(element);
-  return /^json(Object|Array|Value)$/.test(element.name) ? value : { [keyOf(element.name)]: value };
+  const value = valueOf(element, mapping);
+  return /^json(Object|Array|Value)$/.test(element.name)
+    ? value
+    : { [withPrefix(element, keyOf(element.name), mapping)]: value };
 }
 
 export function formToXml(fields: Iterable<readonly [string, string]>): XmlNode {

@@ -17,12 +17,11 @@ const ELEMENTS = table([
     "enableRM RMSequence",
     "There is no WS-ReliableMessaging. A message store and a forwarding processor deliver at least once.",
   ],
-  ["fastXSLT jsontransform", "Use <xslt>, <payloadFactory> or <script>."],
+  ["fastXSLT", "Use <xslt>, <payloadFactory> or <script>."],
   ["smooks", "Read CSV or fixed width in a Camel route, with csv or bindy, and transform XML with <xslt>."],
   ["bean ejb spring pojoCommand command rule", `It calls Java. ${AS_A_CLASS}`],
   ["builder", "A body is read by its content type when a mediator first looks into it, so this can be removed."],
   ["conditionalRouter router", "Use <switch> or <filter>."],
-  ["scatter-gather", "Use <clone> and <aggregate>."],
   [
     "enqueue priorityExecutor",
     "Nothing waits for a thread. To put some messages first, give them a queue and a proxy of their own.",
