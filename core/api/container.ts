@@ -169,6 +169,12 @@ export interface FeatureAdmin {
     location: string,
     options?: ChangeOptions & { readonly install?: boolean; readonly start?: boolean },
   ): Promise<RepositoryInfo>;
+  /** Packs features of a repository, or all of them, into a KAR in `data/kar/`. */
+  createKar(
+    repository: string,
+    features: readonly string[],
+    options?: Pick<ChangeOptions, "progress" | "signal">,
+  ): Promise<{ readonly path: string; readonly features: readonly string[] }>;
   /** By name or location. Refused while one of its features is requested, unless `uninstall`. */
   removeRepository(repository: string, options?: { readonly uninstall?: boolean }): Promise<void>;
   /** Without a name, all of them. */

@@ -154,6 +154,17 @@ export function featureAdmin(features: Features): FeatureAdmin {
       });
       return { name, location: mask(location) };
     },
+    async createKar(word, names, options = {}) {
+      const { name, location } = findRepository(word);
+      const offers = features.offers();
+      const own = offers.filter(({ repository }) => repository.location === location);
+      const chosen = names.length > 0 ? names.map((written) => pick(own, parseReference(written))) : own;
+      const { withNestedFeatures, writeKar } = await import("./kar-writer.ts");
+      const packed = withNestedFeatures(chosen, offers);
+      // An installed KAR's files lie among the revisions.
+      const path = await runtime.revisions.hold(() => writeKar(runtime, name, packed, options));
+      return { path, features: packed.map(titleOf) };
+    },
     async removeRepository(word, { uninstall } = {}) {
       const { location, name } = findRepository(word);
       await features.change(

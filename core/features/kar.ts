@@ -24,6 +24,10 @@ import {
   type FeatureContent,
 } from "./descriptor.ts";
 
+/** `kar:create` writes these, since our bundles have no Maven coordinates to lay them out by. */
+export const PACKED_DESCRIPTOR = "features.json";
+export const PACKED_CONTENT = "content/";
+
 const RESOURCES = "resources/";
 const RUNS_BY_ITSELF = ["bundle-activator", "service-component"];
 
@@ -44,8 +48,10 @@ class Kar {
   /** Those that the manifest names, or all. */
   descriptors(): (Descriptor & { readonly group: string })[] {
     const chosen = headerValues(this.archive.headers.get("karaf-feature-repos")).map((written) => this.find(written));
+    const packed = this.archive.files.map(({ name }) => name).filter((name) => name === PACKED_DESCRIPTOR);
     return this.#paths
       .filter((path) => /\.xml$/i.test(path) && (chosen.length === 0 || chosen.includes(path)))
+      .concat(packed)
       .flatMap((path) => {
         const file = `${this.archive.shown}/${path}`;
         const bytes = readFileSync(this.#placeOf(path));
@@ -100,8 +106,13 @@ class Kar {
     return join(this.revisions.folder, this.id, path);
   }
 
+  #holds(place: string): boolean {
+    const isThere = ({ name }: { readonly name: string }): boolean => name === place || name.startsWith(`${place}/`);
+    return place.startsWith(PACKED_CONTENT) && this.archive.files.some(isThere);
+  }
+
   #locationOf(written: string): string {
-    const path = this.find(written);
+    const path = this.#holds(written) ? written : this.find(written);
     return path === undefined ? written : `${this.id}/${path}`;
   }
 

@@ -1,4 +1,4 @@
-import { command, flag, Problem, text, type Command, type Container } from "../../core/api/index.ts";
+import { command, flag, list, Problem, text, type Command, type Container } from "../../core/api/index.ts";
 import { isKar } from "../../core/bundles/artifact.ts";
 import { didYouMean } from "../../core/internal/index.ts";
 import { FILES } from "../session/files.ts";
@@ -35,6 +35,22 @@ export function karCommands({ features }: Container): Command[] {
           hint: didYouMean(name, names()) ?? "kar:list shows those that are.",
         });
       },
+    }),
+    command({
+      name: "kar:create",
+      summary: "Packs a repository's features, with their bundles and files, into a KAR in data/kar/.",
+      arguments: {
+        repository: text({
+          doc: "Its name, as features:listUrl shows it.",
+          required: true,
+          complete: () => features.repositories().map(({ name }) => name),
+        }),
+        chosen: list({ doc: "The features to pack, with those that they name. All by default." }),
+      },
+      run: ({ repository, chosen }, { progress, signal }) =>
+        features.createKar(repository, chosen, { progress, signal }),
+      render: ({ path, features: packed }) =>
+        [...packed.map((title) => `Adding feature ${title}`), `Kar file created : ${path}`].join("\n"),
     }),
     command({
       name: "kar:list",

@@ -1,11 +1,11 @@
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { rejection, temporaryFolder, writeFiles } from "../support/index.ts";
 import { blueprint, context, jarOf, karOf, manifest } from "../support/java-archives.ts";
 import { route } from "../support/route-xml.ts";
 import { serai } from "../support/serai.ts";
-import { zipOf } from "../support/zip.ts";
+import { textsInZip, zipOf } from "../support/zip.ts";
 import { useContainers } from "./support.ts";
 
 const answering = (uri, answer, more = "") =>
@@ -155,6 +155,44 @@ describe("a KAR", () => {
     expect([await ask(box), await ask(box, "direct:extra")]).to.deep.equal(["two", "extra"]);
     expect(JSON.parse(await box.exec("kar:list --json")).map(({ name }) => name)).to.deep.equal(["shop-1.1"]);
     expect(unpacked(box).length).to.be.within(1, 2);
+  });
+
+  it("is created from a repository's features and those that they name, and runs with none of their files", async () => {
+    const folder = temporaryFolder({
+      "shop.xml": `<features name="shop"><repository>base/base.xml</repository>
+        <feature name="orders" version="1.2" start-level="70"><details>Takes orders</details>
+          <feature version="[1,2)">pricing</feature><feature>camel-core</feature>
+          <config name="shop">word = a &lt; b\n  other = 2</config><configfile finalname="etc/notes.txt">notes.txt</configfile>
+          <bundle>orders.xml</bundle><bundle>base/desk</bundle>
+          <conditional><condition>pricing</condition><bundle start="false">idle.xml</bundle></conditional>
+        </feature>
+        <feature name="broken"><bundle>absent.xml</bundle></feature></features>`,
+      "orders.xml": answering("direct:in", "{{word}}", '<cm:property-placeholder persistent-id="shop"/>'),
+      "idle.xml": answering("direct:idle", "idle"),
+      "notes.txt": "größe",
+      "base/base.xml": `<features name="base"><feature name="pricing" version="1.1"><bundle>desk</bundle></feature></features>`,
+      "base/desk/package.json": '{"name":"desk","version":"1.0.0"}',
+      "base/desk/routes/desk.xml": answering("direct:desk", "desk"),
+    });
+    const maker = await start();
+    await maker.exec(`feature:repo-add ${folder}/shop.xml`);
+    expect((await rejection(maker.exec("kar:create shop"))).message).to.match(/shop\.xml:\d+.*absent\.xml/);
+    expect((await rejection(maker.exec("kar:create shop order"))).message).to.contain('Did you mean "orders"?');
+    const { path, features } = JSON.parse(await maker.exec("kar:create shop orders --json"));
+    expect(features).to.deep.equal(["orders/1.2.0", "pricing/1.1.0"]);
+    expect(statSync(path).mode & 0o777).to.equal(0o600);
+    rmSync(folder, { recursive: true });
+
+    const box = await start();
+    await box.deploy("shop.kar", readFileSync(path));
+    expect(box.bundle("desk")).to.equal(undefined);
+    await box.exec("feature:install orders");
+    expect([await ask(box), await ask(box, "direct:desk")]).to.deep.equal(["a < b", "desk"]);
+    expect(box.bundle("idle.xml").state).to.not.equal("Active");
+    expect(readFileSync(join(box.container.home.root, "etc/notes.txt"), "utf8")).to.equal("größe");
+    expect(await box.exec("feature:info orders")).to.contain("Takes orders");
+    const again = JSON.parse(await box.exec("kar:create shop --json"));
+    expect(await textsInZip(readFileSync(again.path))).to.deep.equal(await textsInZip(readFileSync(path)));
   });
 
   it("lists the classes of all its bundles, and installs nothing where its manifest says so", async () => {
