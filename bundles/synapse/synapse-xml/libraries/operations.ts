@@ -15,6 +15,7 @@ import { attribute, attributesOf, childrenOf, invalid, parameterChildren } from 
 import type { Reading } from "../read/reading.ts";
 import { takeSettingsFrom } from "../read/settings.ts";
 import { optionalText, requiredText } from "../read/values.ts";
+import { checkConnection } from "./counterparts/index.ts";
 import type { Library } from "./library.ts";
 
 /** The editor writes these whether or not the template has them. */
@@ -101,6 +102,7 @@ export function libraryOperation(element: XmlElement, reading: Reading): Step {
     const message = `The connector "${libraryName}" at ${library.element.at.file} has no operation "${name}".`;
     throw invalid(element, message, didYouMean(name, library.templates.keys()));
   }
+  checkConnection(element);
   const given = argumentsOf(element, template, reading);
   const connection = configKey === undefined ? [] : [readConnection(configKey, element, library, reading)];
   const call = templateCall(element, name, libraryTemplate(library, template, element, reading), given);
