@@ -1,7 +1,8 @@
+import { createHmac } from "node:crypto";
 import { expect } from "chai";
 import { rejection, temporaryFolder, until } from "../../support/index.ts";
 import { serai } from "../../support/serai.ts";
-import { definitions, inSequence, proxy, SYNAPSE, textOf, useSynapse } from "../../support/synapse.ts";
+import { definitions, envelope, inSequence, proxy, SYNAPSE, textOf, useSynapse } from "../../support/synapse.ts";
 import { zipOf } from "../../support/zip.ts";
 
 const JSON_REPLY = { "content-type": "application/json" };
@@ -148,7 +149,64 @@ describe("Synapse libraries", () => {
       .and.match(/SYNAPSE_UNSUPPORTED .*amazons3.put/);
   });
 
+  it("has the utility module built in, under the names of both its versions", async () => {
+    const signing = { payload: "Body", secret: "key", algorithm: "HMACSHA256" };
+    const mediators = [
+      `<utility.verify>${tags({ ...signing, signature: "{$trp:X-Sign}", targetVariable: "good" })}</utility.verify>`,
+      `<utility.string.UpperCase>${tags({ inputString: "{json-eval($.name)}" })}</utility.string.UpperCase>`,
+      `<utility.getRandomInt>${tags({ lowerBound: 4, upperBound: 5 })}</utility.getRandomInt>`,
+      textOf("${vars.good}", "$ctx:result", "${vars.random}"),
+    ];
+    await synapse.mediate(`${mediators.join("")}<respond/>`);
+    const body = '{"name": "Ann"}';
+    const signed = { "x-sign": createHmac("sha256", "key").update(body).digest("hex") };
+    expect((await synapse.send(body, "application/json", signed)).text).to.equal("true|ANN|4");
+    expect(await reply(body)).to.equal("false|ANN|4");
+  });
+
   describe("counterparts of vendors' classes", () => {
+    it("puts records into a request for Salesforce's SOAP API, and fails on its fault", async () => {
+      const fault = envelope(
+        "<s:Fault><faultcode>s:Client</faultcode><faultstring>INVALID_FIELD</faultstring></s:Fault>",
+      );
+      synapse.backEnd.answer = () => ({ status: 500, headers: { "content-type": "text/xml" }, body: fault });
+      const mediators = `<payloadFactory><format>${envelope('<create xmlns="urn:partner.soap.sforce.com"/>')}</format></payloadFactory>
+        <class name="org.wso2.carbon.connector.salesforce.SetupCreateSobjects"/>
+        <property name="FORCE_ERROR_ON_SOAP_FAULT" value="true"/>${call(synapse.backEnd.url)}`;
+      await install({ create: ["sobjects", mediators] });
+      const faults = `<faultSequence>${textOf("$ctx:ERROR_CODE", "$ctx:ERROR_MESSAGE")}<respond/></faultSequence>`;
+      await synapse.deploy(
+        proxy("P", inSequence("<shop.create><sobjects>{$body/*}</sobjects></shop.create>") + faults),
+      );
+      expect(await reply('<list type="Account"><one><Name>A &amp; B</Name></one></list>')).to.equal(
+        "500000|INVALID_FIELD",
+      );
+      expect(synapse.backEnd.requests[0].text.replaceAll(/ xmlns:\w+="[^"]*"/g, "")).to.include(
+        "<urn:sObjects><urn1:type>Account</urn1:type><urn1:Name>A &amp; B</urn1:Name></urn:sObjects>",
+      );
+    });
+
+    it("builds a generated connector's address with the names that its class file has", async () => {
+      const fields = { operationPath: "/pets/{pet-id}", pathParameters: "petId,", queryParameters: "pageSize,unset," };
+      const properties = Object.entries(fields).map(([name, value]) => `<property name="${name}" value="${value}"/>`);
+      const mediators = `<class name="org.wso2.carbon.shopconnector.RestURLBuilder">${properties.join("")}</class>
+        ${call(`legacy-encoding:${synapse.backEnd.url}{uri.var.urlPath}{uri.var.urlQuery}`)}`;
+      const constants = ["petId", "pet-id", "pageSize", "page_size"].flatMap((text, index) => [
+        ...[1, 0, text.length, ...Buffer.from(text)],
+        ...[8, 0, 2 * index + 1],
+      ]);
+      const put = (key) => [0x2a, 0x12, key, 0x13, 0, key + 2, 0xb6, 0, 1, 0x57];
+      const classFile = Buffer.from([0xca, 0xfe, 0xba, 0xbe, 0, 0, 0, 52, 0, 9, ...constants, ...put(2), ...put(6)]);
+      const files = filesOf({ get: ["petId pageSize unset", mediators] });
+      await synapse.box.deploy(
+        "shop.zip",
+        await zipOf({ ...files, "org/shopconnector/RestURLBuilder$1.class": classFile }),
+      );
+      await synapse.mediate(`<shop.get>${tags({ petId: "a/b", pageSize: "1&amp;x=2" })}</shop.get><respond/>`);
+      await reply();
+      expect(synapse.backEnd.requests[0].url).to.equal("/pets/a%2Fb?page_size=1%26x%3D2");
+    });
+
     function serveTokens(accepts) {
       let count = 0;
       synapse.backEnd.answer = ({ url, headers }) => {

@@ -3,9 +3,11 @@ import type { MediatorReader } from "../read/reading.ts";
 import { fileConnector } from "./file/index.ts";
 import { httpConnector } from "./http.ts";
 import { publishMessages } from "./kafka.ts";
+import { utilityModule } from "./utility.ts";
 
 export const BUILT_IN_OPERATIONS: Readonly<Record<string, MediatorReader>> = {
   ...fileConnector,
   ...httpConnector,
+  ...utilityModule,
   "kafkaTransport.publishMessages": publishMessages,
 };

@@ -9,6 +9,8 @@ import { ANY_NUMBER, charsetOfBody, toText } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { flowOf } from "../flow/flow.ts";
 import { block, step } from "../flow/steps.ts";
+import { libraryOf } from "../libraries/library.ts";
+import { FORCE_ERROR } from "../libraries/soap-faults.ts";
 import { noteHeader } from "../message/credentials.ts";
 import { changeEnvelope, declareFormat, formatOf, textOf } from "../message/envelope.ts";
 import { compileExpression, dynamicPart, nodesOf } from "../message/expressions.ts";
@@ -85,7 +87,7 @@ function property(element: XmlElement, reading: Reading): Step {
   const home = CONTROLS.get(name);
   if (home && home !== scope)
     reading.warn(element, `${name} has no effect in the scope ${scope}.`, "OPTION_IGNORED", `Write scope="${home}".`);
-  const control = noMeaning("property name", name);
+  const control = name === FORCE_ERROR && libraryOf(element) ? undefined : noMeaning("property name", name);
   if (control?.warns && written.action === "set") reading.warn(element, `${name} has no effect: ${control.reason}.`);
   if (written.pattern === undefined && group > 0) reading.ignore(element, "group", "there is no pattern");
   const computedName = dynamicPart(name, element);

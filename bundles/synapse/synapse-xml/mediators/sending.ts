@@ -10,6 +10,8 @@ import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
 import { answer, attempt, branchOff, flowOf, isHalted, sendBack, PENDING_FAILURE } from "../flow/flow.ts";
 import { compile, compileOptional, step } from "../flow/steps.ts";
+import { libraryOf } from "../libraries/library.ts";
+import { failingOnFault } from "../libraries/soap-faults.ts";
 import { copyBody } from "../message/copying.ts";
 import { changeEnvelope, declareFormat, formatOf, parseEnvelope, setEnvelope } from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
@@ -151,7 +153,8 @@ function call(element: XmlElement, reading: Reading, following: () => Step[]): S
   if (isRecipientList(children.endpoint[0], reading)) return callSeveral(element, endpoint, following());
   const takeSource = readCallSource(single(children.source));
   const placeInTarget = readCallTarget(single(children.target));
-  return callStep(element, endpoint, { blocking, takeSource, placeInTarget });
+  const calling = callStep(element, endpoint, { blocking, takeSource, placeInTarget });
+  return libraryOf(element) ? failingOnFault(element, calling) : calling;
 }
 
 interface CallOptions {

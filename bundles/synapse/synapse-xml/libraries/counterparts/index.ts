@@ -4,6 +4,7 @@ import { unsupported } from "../../read/elements.ts";
 import type { Library } from "../library.ts";
 import type { Counterpart } from "./counterpart.ts";
 import { createMail } from "./gmail.ts";
+import { SALESFORCE_SOAP } from "./salesforce-soap.ts";
 import { coreHandler, generatedHandler, salesforceHandler, savingHandler } from "./tokens.ts";
 import { generatedUrl, salesforceUrl } from "./urls.ts";
 
@@ -29,6 +30,7 @@ const GENERATED = /^org\.wso2\.carbon\.\w+connector\./;
 
 const BY_NAME = new Map<string, Counterpart>(
   Object.entries({
+    ...SALESFORCE_SOAP,
     "core.authentication.ClientCredentialsHandler": coreHandler,
     "core.RefreshAccessToken": savingHandler("refresh"),
     "core.GenerateAccessToken": savingHandler("client"),
