@@ -3,12 +3,14 @@ import { component, registerComponent, type Component } from "caravanserai/camel
 import { ParkedSource } from "caravanserai/delivery";
 import { addressOf } from "./address.ts";
 import { DeferredMails } from "./deferred.ts";
-import { imapComponent } from "./imap/component.ts";
+import { MailAccounts } from "./imap/accounts.ts";
+import { imapComponent, mailAccounts } from "./imap/component.ts";
 import { MAIL_OMITTED, MAIL_OMITTED_HEADERS } from "./omitted.ts";
 import { mailOptions } from "./options.ts";
 import { produceMail } from "./producer.ts";
 
 export type { MailAttachment } from "./attachments.ts";
+export type { MailAccount, MailAccountAddress, MailAccounts, MailFolder } from "./imap/accounts.ts";
 
 function smtpComponent(later: DeferredMails): Component {
   return component({
@@ -33,5 +35,6 @@ export function start(ctx: BundleContext): void {
   ctx.onStop(() => later.stop());
   ctx.services.register(ParkedSource, later);
   registerComponent(ctx.services, smtpComponent(later));
+  ctx.services.register(MailAccounts, mailAccounts(ctx));
   registerComponent(ctx.services, imapComponent(ctx));
 }

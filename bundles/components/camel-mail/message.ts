@@ -44,7 +44,8 @@ export function composeMail(x: Exchange, options: MailOptions): SendMailOptions 
     );
   }
   const subject = either(options.subject, "Subject")?.replaceAll(/[\r\n]+/g, " ");
-  const mail = { ...addresses, subject, attachments: outgoingAttachments(x, options.attachUploads) };
+  const headers = x.properties.get("CamelMailHeaders") as Record<string, string> | undefined;
+  const mail = { ...addresses, subject, headers, attachments: outgoingAttachments(x, options.attachUploads) };
   const alternative = header(options.alternativeBodyHeader);
   if (options.attachBody) {
     const attachedBody = { filename: basename(header("CamelFileName") ?? "attachment"), content: x.bytes() };

@@ -1,7 +1,8 @@
 import { expect } from "chai";
+import { db, runsStatements } from "../../support/db-connector.ts";
 import { post } from "../../support/http.ts";
 import { freePort, rejection } from "../../support/index.ts";
-import { definitions, inSequence, proxy, startSynapse, textOf } from "../../support/synapse.ts";
+import { definitions, inSequence, proxy, startSynapse, textOf, useSynapse } from "../../support/synapse.ts";
 
 const pool = (inside) => `<connection><pool>${inside}</pool></connection>`;
 const SHOP = pool("<dsName>jdbc/shop</dsName>");
@@ -83,5 +84,19 @@ describe("Synapse's database mediators", function () {
       500, 500,
     ]);
     expect((await send("Kept", price("T5"))).text).to.equal("2");
+  });
+});
+
+describe("WSO2's database connector", function () {
+  this.timeout(90_000);
+  const run = runsStatements(useSynapse(), () => ({
+    url: "pglite:data/people",
+    key: "serial primary key",
+    level: "select upper(current_setting('transaction_isolation')) as level",
+  }));
+
+  it("refuses an expression in place of a table's name", async () => {
+    const refusal = await rejection(run(db("select", { query: "select * from ${payload.table}" })));
+    expect(refusal.message).to.contain("An expression in place of a name");
   });
 });

@@ -87,7 +87,8 @@ export class MailAccount {
 
   use<T>(folder: string, work: (folder: MailFolder) => Promise<T>): Promise<T> {
     if (!this.#mailboxes.has(folder)) {
-      if (this.#mailboxes.size >= MOST_FOLDERS) throw permanent(new Error(`More than ${MOST_FOLDERS} folders are used.`));
+      if (this.#mailboxes.size >= MOST_FOLDERS)
+        throw permanent(new Error(`More than ${MOST_FOLDERS} folders are used.`));
       this.#mailboxes.set(folder, new Mailbox({ ...this.#settings, folder }));
     }
     return this.#mailboxes.get(folder)!.use((open) => work(new MailFolder(open)), true);

@@ -2,13 +2,16 @@ import { readFile } from "node:fs/promises";
 import { Problem, type BundleContext } from "caravanserai";
 import { component, type Component, type RunningSite } from "caravanserai/camel-core";
 import { grantOf, tokenSourceFor } from "caravanserai/camel-http";
-import { isLoopback } from "caravanserai/internal";
+import { isLoopback, readOptions } from "caravanserai/internal";
 import type * as Driver from "imapflow";
 import { addressOf } from "../address.ts";
 import { IMAP_OMITTED } from "../omitted.ts";
+import { MailAccount, type MailAccounts } from "./accounts.ts";
 import { consumeMail } from "./consumer.ts";
 import { Mailbox, type MailboxSettings } from "./mailbox.ts";
 import { imapOptions, searchTermsOf, type ImapEndpoint } from "./options.ts";
+
+type Account = Pick<ImapEndpoint, "scheme" | "path" | "label" | "options" | "written">;
 
 const BRIEF_IDLE_MS = 500;
 
@@ -17,7 +20,7 @@ function usualSpelling(folder: string | undefined): string | undefined {
   return folder?.replace(/^inbox$/i, "INBOX");
 }
 
-function userOf(endpoint: ImapEndpoint): string {
+function userOf(endpoint: Account): string {
   const user = endpoint.options.username ?? addressOf(endpoint).user;
   if (user && (grantOf(endpoint) === undefined) !== (endpoint.options.password === undefined)) return user;
   const message = `${endpoint.label} needs "username", and either "password" or the options of OAuth2.`;
@@ -25,7 +28,7 @@ function userOf(endpoint: ImapEndpoint): string {
 }
 
 /** A token is asked for at each login. One that the server refuses is not used again. */
-function loginOf(endpoint: ImapEndpoint, site: RunningSite): MailboxSettings["login"] {
+function loginOf(endpoint: Account, site: RunningSite): MailboxSettings["login"] {
   const user = userOf(endpoint);
   const { password: pass, connectionTimeout: connectTimeout } = endpoint.options;
   const grant = grantOf(endpoint);
@@ -38,7 +41,7 @@ function loginOf(endpoint: ImapEndpoint, site: RunningSite): MailboxSettings["lo
   };
 }
 
-function settingsOf(endpoint: ImapEndpoint, site: RunningSite, { ImapFlow }: typeof Driver): MailboxSettings {
+function settingsOf(endpoint: Account, site: RunningSite, { ImapFlow }: typeof Driver): MailboxSettings {
   const { scheme, options, written } = endpoint;
   const { host, port } = addressOf(endpoint);
   const user = userOf(endpoint);
@@ -65,6 +68,22 @@ function settingsOf(endpoint: ImapEndpoint, site: RunningSite, { ImapFlow }: typ
         socketTimeout: options.timeout,
         disableAutoIdle: true,
       }),
+  };
+}
+
+export function mailAccounts(ctx: BundleContext): MailAccounts {
+  return {
+    async opener(site) {
+      const driver = await ctx.import<typeof Driver>("imapflow");
+      return (address) => {
+        const label = `${address.scheme}://${address.path}`;
+        const options = readOptions(imapOptions, address.options, { subject: label });
+        const written = new Set(address.options.map(([name]) => name));
+        const account = new MailAccount(settingsOf({ ...address, label, options, written }, site, driver));
+        site.scope.own(`connections to ${label}`, () => account.close());
+        return account;
+      };
+    },
   };
 }
 

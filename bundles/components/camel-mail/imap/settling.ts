@@ -31,7 +31,7 @@ export function endingOf(options: ImapOptions, { headers }: Exchange): Ending {
 }
 
 /** Without UIDPLUS an expunge would also destroy what a person has only marked as deleted, so the mark must do. */
-async function remove({ client, must }: OpenFolder, uid: string): Promise<void> {
+export async function remove({ client, must }: OpenFolder, uid: string): Promise<void> {
   if (client.capabilities.has("UIDPLUS")) await must(client.messageDelete(uid, BY_UID));
   else await must(client.messageFlagsAdd(uid, ["\\Deleted"], BY_UID));
 }

@@ -36,6 +36,8 @@ export interface Operation {
   /** Besides `responseVariable` and `overwriteBody`. Any other is refused. */
   readonly parameters: readonly string[];
   readonly required?: readonly string[];
+  /** Further parameters, whose names this use of the operation lists itself. */
+  namedIn?(element: XmlElement): readonly string[];
   /** Throws what `serai check` is to report. */
   read(use: Use): {
     prepare?(site: PreparingSite): unknown;
@@ -119,7 +121,8 @@ class BuiltIn {
   }
 
   readOperation(operation: Operation, element: XmlElement, reading: Reading): Step {
-    const parameters = new Parameters(element, [...operation.parameters, ...RESPONSE_PARAMETERS], operation.required);
+    const known = [...operation.parameters, ...RESPONSE_PARAMETERS, ...(operation.namedIn?.(element) ?? [])];
+    const parameters = new Parameters(element, known, operation.required);
     const init = this.#initNamedBy(element, reading);
     if (init === null) return block(element, []);
     const work = operation.read({ parameters, init, reading });

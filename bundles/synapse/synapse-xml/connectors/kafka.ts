@@ -82,7 +82,7 @@ function compileForwarding(operation: Operation, { at }: XmlElement): (x: Exchan
 
 function compileRecord(operation: Operation, element: XmlElement): (x: Exchange) => Exchange {
   const topicOf = compileParameter(required(element, "topic", operation.all("topic")));
-  const keyOf = operation.text("key") ?? ((): string => randomUUID());
+  const keyOf = operation.text("key");
   const valueOf = operation.text("value") ?? ((x: Exchange) => (formatOf(x) === "binary" ? x.bytes() : textOf(x)));
   const partitionOf = operation.text("partitionNo");
   const forward = compileForwarding(operation, element);
@@ -96,7 +96,8 @@ function compileRecord(operation: Operation, element: XmlElement): (x: Exchange)
     record.headers.clear();
     record.body = valueOf(x);
     record.headers.set("CamelKafkaOverrideTopic", topicOf(x));
-    record.headers.set("CamelKafkaKey", keyOf(x));
+    // Empty keys would all lead to one partition.
+    record.headers.set("CamelKafkaKey", keyOf?.(x) || randomUUID());
     const partition = partitionOf?.(x);
     if (partition) record.headers.set("CamelKafkaPartitionKey", partition);
     for (const [name, value] of lists.flatMap((list) => list(x))) record.headers.set(name, value);

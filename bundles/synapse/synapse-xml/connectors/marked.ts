@@ -21,7 +21,7 @@ export interface Marked {
 export function marked(parameters: Parameters, name: string, inline = INLINE_EXPRESSION): Marked | undefined {
   const element = parameters.at(name);
   if (!parameters.has(name) || element.children.length > 0) return undefined;
-  const written = filledIn(element.text, element);
+  const written = parameters.literal(name) ?? filledIn(element.text, element);
   const pieces = written.split(inline);
   const isComputed = parameters.literal(name) === undefined;
   if (isComputed && (/^\{[^]*\}$/.test(written) || (pieces.length === 3 && written === pieces[1]))) return undefined;
@@ -52,7 +52,10 @@ function filled(part: unknown, fill: (text: string) => string): unknown {
 export function tableOf(parameters: Parameters, name: string): (x: Exchange, given: Given) => unknown[] {
   const template = marked(parameters, name);
   if (!template) return (_x, given) => listIn(String(given[name] ?? "[]"), name);
-  const quoted = template.text.replaceAll(/("(?:\\.|[^"\\])*")|\uE000\d+\uE001/g, (found, text) => text ?? `"${found}"`);
+  const quoted = template.text.replaceAll(
+    /("(?:\\.|[^"\\])*")|\uE000\d+\uE001/g,
+    (found, text) => text ?? `"${found}"`,
+  );
   try {
     const rows = listIn(quoted, name);
     return (x) => filled(rows, (text) => template.fill(text, x)) as unknown[];

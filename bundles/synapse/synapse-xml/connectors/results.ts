@@ -1,8 +1,15 @@
+import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import type { XmlNode } from "caravanserai/xml";
 import { replacePayload } from "../mediators/payload-factory.ts";
 import { formatOf } from "../message/envelope.ts";
+import { Fragment } from "../message/fragment.ts";
 import { axis2 } from "../message/state.ts";
+import type { Result } from "./connector.ts";
+
+export function jsonResult(content: unknown): Result {
+  return { payload: new Fragment("json", stringifyJson(content)) };
+}
 
 /** The older connectors put XML into the message and leave its type alone, so a caller who has sent JSON gets JSON. */
 export function setXmlResult(x: Exchange, result: XmlNode): void {

@@ -16,11 +16,12 @@ import { transportHint } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
 import { filledIn } from "../read/settings.ts";
 import { optionalText, requiredText } from "../read/values.ts";
+import { mailSource } from "../transports/mail-listener.ts";
 import { Parameters } from "../transports/uris.ts";
 import { vfsSource } from "../transports/vfs.ts";
 import { readWsdl } from "./wsdl.ts";
 
-const TRANSPORTS = new Set(["http", "https", "jms", "vfs", "local"]);
+const TRANSPORTS = new Set(["http", "https", "jms", "vfs", "mailto", "local"]);
 
 export const sequenceAttributes = { inSequence: optionalText, outSequence: optionalText, faultSequence: optionalText };
 export const SEQUENCE_ELEMENTS = ["inSequence", "outSequence", "faultSequence"] as const;
@@ -145,16 +146,19 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
       new Problem("COMPONENT_UNKNOWN", {
         at,
         message: `There is no transport "${unknown}".`,
-        hint: transportHint(unknown) ?? "A proxy is served over http, https, jms and vfs.",
+        hint: transportHint(unknown) ?? "A proxy is served over http, https, jms, vfs and mailto.",
       }),
     );
   }
   const all = new Parameters(parametersOf(children.parameter));
   const readsFiles = transports?.includes("vfs") ?? all.get("transport.vfs.FileURI") !== undefined;
   const files = readsFiles ? reading.guard(element, () => vfsSource(element, all, pollDelay(all), reading)) : undefined;
-  const parameters = readsFiles && !files ? {} : all.rest;
-  const from: FromDefinition[] = files ? [files.from] : [];
-  const steps: Step[] = files ? [files.before] : [];
+  const readsMail = transports?.includes("mailto") ?? all.get("transport.mail.Address") !== undefined;
+  const mail = readsMail ? reading.guard(element, () => mailSource(element, all, pollDelay(all), reading)) : undefined;
+  const parameters = (readsFiles && !files) || (readsMail && !mail) ? {} : all.rest;
+  const polled = [files, mail].filter((source) => source !== undefined);
+  const from: FromDefinition[] = polled.map((source) => source.from);
+  const steps: Step[] = polled.map((source) => source.before);
   if (transports?.some((transport) => transport.startsWith("http")) ?? true) {
     const publication = single(children.publishWSDL);
     const data: HttpSource = {
@@ -176,6 +180,6 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
   } else reading.unusedParameters(element, Object.keys(parameters));
   from.push({ uri: uriOf("proxy", name), at });
   steps.push(flowStep(element, name, readTarget(required(element, "target", children.target), reading)));
-  steps.push(...(files?.after ?? []));
+  steps.push(...polled.flatMap((source) => source.after));
   return { id: name, at, options: written.startOnLoad ? undefined : { autoStartup: "false" }, from, steps };
 }

@@ -38,7 +38,7 @@ const ELEMENTS = table([
 const TRANSPORTS = table([
   ["fix", "There is no FIX engine. Keep a FIX gateway in front, connect it to a queue, and put the proxy on jms."],
   ["tcp udp hl7", `Listen with a Camel route, such as netty: for TCP, ${THROUGH_A_ROUTE}`],
-  ["mailto", `Read the mailbox with a Camel route from imap:, ${THROUGH_A_ROUTE}`],
+  ["mailto", 'Read the mailbox with a <proxy transports="mailto">.'],
   [
     "rabbitmq amqp",
     "Use jms, with a connection factory whose URL is the broker's, as amqp://user:password@client/vhost?brokerlist='tcp://host:5672'.",
@@ -52,9 +52,7 @@ const TRANSPORTS = table([
 
 const CONNECTORS = table([
   ["http", 'Put <http.init> in a local entry, and name that in "configKey".'],
-  ["file fileconnector", "Read files with a vfs proxy, and write them to a vfs: address."],
-  ["email", "Send mail to a mailto: address."],
-  ["db dbconnector", "Use <dblookup>, <dbreport> and <transaction>."],
+  ["fileconnector", "Use the operations of the newer file connector, such as <file.read> and <file.write>."],
   ["kafkaTransport", 'Put <kafkaTransport.init> in a local entry, and name that in "configKey".'],
   ["amazons3 amazonsqs", "Send to a queue, and pass that on with a Camel route to aws2-s3: or aws2-sqs:."],
   ["CSV", "Read CSV in a Camel route, with csv or bindy."],

@@ -30,7 +30,8 @@ const CONNECTION = {
 };
 
 /** Labels, and the editor's notes on Java's driver. The URL decides ours. */
-const WITHOUT_MEANING = words(`name connectionType driverClass driverPath driverSelectOption dbDriver userConsent isPassive
+const WITHOUT_MEANING =
+  words(`name connectionType driverClass driverPath driverSelectOption dbDriver userConsent isPassive
   groupId artifactId version minIdleConnections poolConnectionAgedTimeout`);
 
 export const init = namesOf(CONNECTION, ...WITHOUT_MEANING, ...POOL_PARAMETERS);
@@ -47,7 +48,12 @@ export interface Call<O extends Options> {
 export type Run<O extends Options> = (call: Call<O>) => Promise<Result | undefined>;
 
 function settingsOf(connection: Given): [string, string][] {
-  const { dbUrl: url, dbUser: user, dbPassword: password, maxActiveConnections } = valuesOf(CONNECTION, connection, "<db.init>");
+  const {
+    dbUrl: url,
+    dbUser: user,
+    dbPassword: password,
+    maxActiveConnections,
+  } = valuesOf(CONNECTION, connection, "<db.init>");
   const settings = { url, user, password, maxConnections: maxActiveConnections > 0 ? maxActiveConnections : undefined };
   return Object.entries(settings).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
 }

@@ -25,7 +25,8 @@ function fileReader({ parameters, reading }: Use, name: string): (path: string, 
     const real = await realpath(resolve(base, path)).catch(() => undefined);
     const folders = [...ownFolders, ...(attachmentFolder === undefined ? [] : [String(attachmentFolder)])];
     const realFolders = await Promise.all(folders.map((folder) => realpath(resolve(base, folder)).catch(() => "")));
-    const isAllowed = spelledOut.includes(path) || realFolders.some((folder) => folder && real && isInside(folder, real));
+    const isAllowed =
+      spelledOut.includes(path) || realFolders.some((folder) => folder && real && isInside(folder, real));
     if (real === undefined || !isAllowed)
       throw permanent(failure("INVALID_CONFIGURATION", `${path} does not exist, or may not be attached. ${HINT}`));
     budget.checkWhole((await stat(real)).size, `The attachment ${path}`);
@@ -69,7 +70,8 @@ export function readImages(use: Use): Attachments {
   const read = fileReader(use, "inlineImages");
   async function imageOf(row: unknown, connection: Given): Promise<MailAttachment> {
     const { contentID: contentId, filePath } = fieldsOf(row, "contentID");
-    if (filePath) return { contentId: contentId!, fileName: basename(filePath), body: await read(filePath, connection) };
+    if (filePath)
+      return { contentId: contentId!, fileName: basename(filePath), body: await read(filePath, connection) };
     const { fileName, base64Content } = fieldsOf(row, "fileName", "base64Content");
     return { contentId: contentId!, fileName: fileName!, body: base64Bytes(base64Content!) };
   }

@@ -20,7 +20,15 @@ const ACCOUNTS = serviceKey<MailAccounts>("serai.MailAccounts");
 const LISTED = new InternalProperty<readonly Mail[]>("Emails");
 const MOST_MAILS = 1000;
 const FLAGS = ["seen", "answered", "recent", "deleted"] as const;
-const PROPERTIES = { emailId: "EMAIL_ID", to: "TO", from: "FROM", cc: "CC", bcc: "BCC", replyTo: "REPLY_TO", subject: "SUBJECT" };
+const PROPERTIES = {
+  emailId: "EMAIL_ID",
+  to: "TO",
+  from: "FROM",
+  cc: "CC",
+  bcc: "BCC",
+  replyTo: "REPLY_TO",
+  subject: "SUBJECT",
+};
 
 const IN_FOLDER = { folder: text({ doc: "", default: "INBOX" }) };
 const ONE_MAIL = { ...IN_FOLDER, emailId: optionalText };
@@ -105,7 +113,9 @@ function dayOf(written: string | undefined, daysLater: number): Date | undefined
 
 function termsOf({ values, given }: Call<typeof LISTING>): Parameters<MailFolder["search"]>[0] {
   // WSO2 looks at the flags only in a folder that it has opened for writing, and then demands those that are not named.
-  const flags = values.deleteAfterRetrieve ? FLAGS.map((name) => [name, given[name] === undefined || values[name]]) : [];
+  const flags = values.deleteAfterRetrieve
+    ? FLAGS.map((name) => [name, given[name] === undefined || values[name]])
+    : [];
   const terms = {
     subject: values.subjectRegex,
     from: values.fromRegex,
@@ -154,7 +164,8 @@ async function chosenMail({ x, values, given, inFolder }: Call<typeof LISTED_MAI
 
 const getEmailBody = mailboxOperation(LISTED_MAIL, async (call) => {
   const { envelope, htmlContent, textContent } = await chosenMail(call);
-  if (call.given.responseVariable !== undefined) return jsonResult({ email: { ...envelope, htmlContent, textContent } });
+  if (call.given.responseVariable !== undefined)
+    return jsonResult({ email: { ...envelope, htmlContent, textContent } });
   const { properties } = call.x;
   for (const [field, name] of Object.entries(PROPERTIES)) properties.set(name, envelope[field as "to"] ?? undefined);
   properties.set("HTML_CONTENT", htmlContent ?? undefined);

@@ -26,8 +26,10 @@ export async function readMail(folder: MailFolder, uid: number, x: Exchange): Pr
   message.headers.clear();
   message.properties.delete("CamelMailHtmlBody");
   if (!(await folder.read(uid, message))) return undefined;
-  const header = (name: string): string | null => (message.headers.has(name) ? toText(message.headers.get(name)) : null);
-  const list = (name: string): string => (header(name) ?? "").replaceAll(/("(?:\\.|[^"\\])*")|, /g, (_all, text) => text ?? ",");
+  const header = (name: string): string | null =>
+    message.headers.has(name) ? toText(message.headers.get(name)) : null;
+  const list = (name: string): string =>
+    (header(name) ?? "").replaceAll(/("(?:\\.|[^"\\])*")|, /g, (_all, text) => text ?? ",");
   const html = message.properties.get("CamelMailHtmlBody");
   return {
     uid,

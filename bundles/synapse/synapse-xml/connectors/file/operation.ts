@@ -9,7 +9,7 @@ import { axis2 } from "../../message/state.ts";
 import { invalid, unsupported } from "../../read/elements.ts";
 import { deliver, type Operation, type Result, type Use } from "../connector.ts";
 import type { Given } from "../parameters.ts";
-import { producersOf } from "../producers.ts";
+import { perConnection } from "../per-connection.ts";
 import { namesOf, typed, valuesOf } from "../typed.ts";
 import { uriOf } from "./connection.ts";
 import { report, type Fields } from "./results.ts";
@@ -109,7 +109,7 @@ export function fileOperation<const O extends Options>({ name, options, check, r
             await site.checkEndpoint(any);
         },
         create(site) {
-          const producerFor = producersOf(site, uriOf);
+          const producerFor = perConnection(uriOf, (address) => site.producer(address));
           return async (x, given, connection) => {
             let result: Result | undefined;
             const done = (fields?: Fields): Result | undefined => report(x, name, { success: true, ...fields }, given);

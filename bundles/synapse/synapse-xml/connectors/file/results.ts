@@ -1,13 +1,11 @@
 // Version 4 of the file connector reports in XML, and later ones in JSON, which a `responseVariable` tells.
 import { choice } from "caravanserai";
-import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { appendAll, XmlNode } from "caravanserai/xml";
-import { Fragment } from "../../message/fragment.ts";
 import { optionalText } from "../../read/values.ts";
 import type { Result } from "../connector.ts";
 import type { Given } from "../parameters.ts";
-import { setXmlResult } from "../xml-result.ts";
+import { jsonResult, setXmlResult } from "../results.ts";
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -41,7 +39,7 @@ function inVersion4({ error, files, zipFileContent, ...rest }: Fields): Fields {
 }
 
 export function report(x: Exchange, name: string, fields: Fields, given: Given): Result | undefined {
-  if (given.responseVariable !== undefined) return { payload: new Fragment("json", stringifyJson(fields)) };
+  if (given.responseVariable !== undefined) return jsonResult(fields);
   const [element] = elementsOf(`${name}Result`, inVersion4(fields));
   const property = resultPropertyOf(given);
   if (property === undefined) setXmlResult(x, element!);
