@@ -52,7 +52,9 @@ describe("WSO2's email connector and the mailto transport against Dovecot", () =
       disabledCommands: ["STARTTLS"],
       disableReverseLookup: true,
       closeTimeout: 10,
-      onData: (stream, _session, done) => void text(stream).then((raw) => done(null, String(answers.push(raw)))),
+      onData(stream, _session, done) {
+        void text(stream).then((raw) => done(null, String(answers.push(raw))));
+      },
     });
     await new Promise((resolve) => smtp.listen(port, "127.0.0.1", resolve));
     return { settings: `mailServer = smtp://127.0.0.1:${port}` };

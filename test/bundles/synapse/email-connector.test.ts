@@ -18,7 +18,7 @@ describe("WSO2's email connector", () => {
       onAuth: ({ username }, _session, done) => done(null, { user: username }),
       onData(stream, { envelope, user }, done) {
         const to = envelope.rcptTo.map(({ address }) => address);
-        void text(stream).then((raw) => done(null, String(mails.push({ raw: raw.replaceAll("=\r\n", ""), user, to }))));
+        void text(stream).then((raw) => done(null, String(mails.push({ raw, user, to }))));
       },
     });
     await new Promise((resolve) => server.listen(port, "127.0.0.1", resolve));
@@ -62,7 +62,7 @@ describe("WSO2's email connector", () => {
       .to.contain('From: "Shop, Inc." <shop@shop.test>')
       .and.contain("X-Order: 7")
       .and.contain("<p>Dear &#60;b&#62;&#34;Ann&#34;</p>")
-      .and.contain(`filename=name.txt\r\n\r\n${name}\r\n`);
+      .and.contain(Buffer.from(name).toString("base64"));
   });
 
   it("attaches a file that a message names only from the folder that the author has named", async () => {

@@ -26,7 +26,8 @@ function mailboxUri(element: XmlElement, parameters: Parameters, delay: string):
   if (host === undefined) throw invalid(element, "<proxy> needs the parameter mail.imap.host.");
   const tlsSettings = [setting("ssl.enable"), setting("socketFactory.class")];
   const isSecure = protocol === "imaps" || tlsSettings.some((value) => /^true$|SSLSocketFactory$/i.test(value ?? ""));
-  const [port, tlsPort] = [setting("port"), setting("socketFactory.port")];
+  const port = setting("port");
+  const tlsPort = setting("socketFactory.port");
   // There is never a fall-back to a connection without TLS.
   setting("socketFactory.fallback");
   const moveTo = parameters.get("transport.mail.MoveAfterProcess");
