@@ -41,6 +41,8 @@ export interface ConfigReader {
    * throws.
    */
   expand(template: string, variables?: RawConfig): string;
+  /** Masks a secret from elsewhere, such as a decrypted value, as it masks those of the configuration. */
+  hide(secret: string): void;
 }
 
 export interface Config extends ConfigReader {

@@ -64,6 +64,7 @@ export function configReader(store: ConfigStore, use: ConfigUse): ConfigReader {
       return store.values(subject);
     }) as ConfigReader["get"],
     expand: (template, variables) => store.expand(template, variables, use.secretFiles),
+    hide: (secret) => store.masker.remember(secret),
   };
 }
 

@@ -18,6 +18,7 @@ export * from "./errors.ts";
 export * from "./failures.ts";
 export * from "./files.ts";
 export * from "./idle-timer.ts";
+export * from "./keys/index.ts";
 export * from "./mutex.ts";
 export * from "./open-files.ts";
 export * from "./processes.ts";

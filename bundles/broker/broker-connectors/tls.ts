@@ -2,39 +2,37 @@ import { readFileSync, statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { createSecureContext, createServer, type SecureContextOptions, type SecureVersion } from "node:tls";
 import { Problem } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { isJavaKeyStore, KeyStore, messageOf, trustedCertificates } from "caravanserai/internal";
 import type { SslContext, TransportConnector } from "caravanserai/activemq-broker";
 import type { Acceptor, Site } from "./acceptor.ts";
 import type { Settings } from "./settings.ts";
 
 const VERSIONS: readonly SecureVersion[] = ["TLSv1.2", "TLSv1.3"];
-const JAVA_STORES = ["feedfeed", "cececece"];
 const isPem = (content: Buffer): boolean => content.includes("-----BEGIN ");
 
-function readStore(path: string | undefined): Buffer | undefined {
-  const content = path === undefined ? undefined : readFileSync(path);
-  if (!content || !JAVA_STORES.includes(content.toString("hex", 0, 4))) return content;
-  throw new Error(
-    `${path} is a Java key store. Convert it: keytool -importkeystore -srckeystore FILE -destkeystore broker.p12 -deststoretype PKCS12`,
-  );
+function identityOf(path: string, material: SslContext): SecureContextOptions {
+  const { keyFile, keyStorePassword, keyStoreKeyPassword } = material;
+  const store = readFileSync(path);
+  if (isJavaKeyStore(store)) return new KeyStore(store, path, keyStorePassword).tlsIdentity(keyStoreKeyPassword);
+  const passphrase = keyStoreKeyPassword ?? keyStorePassword;
+  if (!isPem(store)) return { pfx: store, passphrase };
+  return { cert: store, key: keyFile === undefined ? store : readFileSync(keyFile), passphrase };
 }
 
 function contextOptions(material: SslContext, settings: Settings): SecureContextOptions {
-  const store = readStore(material.keyStore);
-  const ca = readStore(material.trustStore);
+  const { keyStore, trustStore, trustStorePassword } = material;
   const versions = VERSIONS.filter(
     (version) => settings.enabledProtocols.length === 0 || settings.enabledProtocols.includes(version),
   );
-  if (!store) throw new Error("<sslContext> names no keyStore.");
+  if (!keyStore) throw new Error("<sslContext> names no keyStore.");
   if (versions.length === 0) throw new Error(`enabledProtocols must hold ${VERSIONS.join(" or ")}.`);
   // Without one, any certificate from a public authority would pass.
-  if (settings.needClientAuth && !ca) throw new Error("needClientAuth needs a trustStore in <sslContext>.");
-  if (settings.needClientAuth && ca && !isPem(ca))
-    throw new Error("The trustStore must be a PEM file. Convert it: openssl pkcs12 -in FILE -nokeys -out trusted.pem");
+  if (settings.needClientAuth && !trustStore) throw new Error("needClientAuth needs a trustStore in <sslContext>.");
   const options: SecureContextOptions = {
-    ...(isPem(store) ? { cert: store, key: readStore(material.keyFile) ?? store } : { pfx: store }),
-    passphrase: material.keyStoreKeyPassword ?? material.keyStorePassword,
-    ca: settings.needClientAuth ? ca : undefined,
+    ...identityOf(keyStore, material),
+    ca: settings.needClientAuth
+      ? trustedCertificates(readFileSync(trustStore!), trustStore!, trustStorePassword)
+      : undefined,
     minVersion: versions[0],
     maxVersion: versions.at(-1),
     ciphers: settings.enabledCipherSuites.join(":") || undefined,
@@ -65,7 +63,7 @@ export function behindTls(
       throw new Problem("CONNECTOR_INVALID", {
         at: material?.at ?? definition.at,
         message: `Connector "${definition.name}" cannot use TLS: ${messageOf(error)}`,
-        hint: 'Write <sslContext keyStore="etc/broker.pem"/> with the key and its certificates, or a PKCS #12 file and keyStorePassword.',
+        hint: 'Write <sslContext keyStore="etc/broker.pem"/> with the key and its certificates, or a JKS or PKCS #12 file and keyStorePassword.',
       });
     }
   };

@@ -1,10 +1,24 @@
 import { Problem, type BundleContext } from "caravanserai";
-import { DataFormat, dataFormat, noEffect, refused, registerNamed, type Codec } from "caravanserai/camel-core";
+import {
+  DataFormat,
+  dataFormat,
+  LibraryClass,
+  noEffect,
+  refused,
+  registerComponent,
+  registerNamed,
+  type Codec,
+} from "caravanserai/camel-core";
 import { decrypter } from "./decrypt.ts";
 import { encrypter } from "./encrypt.ts";
+import { cryptoFormat } from "./format.ts";
 import { KeyRing } from "./keys.ts";
 import { configOf, type Pgp } from "./library.ts";
 import { pgpOptions, type PgpOptions } from "./options.ts";
+import { signatures } from "./signatures.ts";
+import { KEY_CLASSES } from "./stores.ts";
+
+export { readKeyStore } from "./stores.ts";
 
 function checkOptions(options: PgpOptions, direction: keyof Codec): void {
   const refuse = (message: string): never => {
@@ -49,4 +63,7 @@ function pgpFormat(ctx: BundleContext): DataFormat {
 
 export function start(ctx: BundleContext): void {
   registerNamed(ctx.services, DataFormat, pgpFormat(ctx));
+  registerNamed(ctx.services, DataFormat, cryptoFormat);
+  registerComponent(ctx.services, signatures);
+  for (const description of KEY_CLASSES) registerNamed(ctx.services, LibraryClass, description);
 }

@@ -2,7 +2,7 @@ import { isIPv6 } from "node:net";
 import { choice, duration, flag, integer, list, Problem, size, text, type Values } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
 import type { Endpoint, Site } from "caravanserai/camel-core";
-import { loadTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server";
+import { loadTls, tlsOptions, type TlsMaterial, type TlsSettings } from "caravanserai/http-server";
 import { basicAuthorization, originOf } from "./call.ts";
 import { oauth2Options } from "./oauth2/options.ts";
 import type { TransportSettings } from "./transport.ts";
@@ -142,7 +142,9 @@ export async function checkTls(options: SecureValues, site: Site): Promise<void>
 }
 
 export async function tlsOf(options: SecureValues, site: Site): Promise<TlsMaterial | undefined> {
-  const bean =
-    options.sslContextParameters && (await site.bean<Values<typeof tlsOptions>>(options.sslContextParameters))();
-  return loadTls(bean || options, site.home.base, site.at);
+  const bean = options.sslContextParameters && (await site.bean<TlsSettings>(options.sslContextParameters))();
+  if (!bean) return loadTls(options, site.home.base, site.at);
+  // Camel's stores are resources, which may be in the bundle.
+  const [keyStore, trust] = [bean.keyStore, bean.trust].map((name) => name && site.resource(name));
+  return loadTls({ ...bean, keyStore, trust }, site.home.base, site.at);
 }

@@ -8,10 +8,14 @@ import {
   noEffect,
   refused,
   registerNamed,
+  routeInvalid,
+  simpleName,
+  type Site,
   unbatched,
 } from "caravanserai/camel-core";
 import { entriesInOrder, orderedObject, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { withoutExcluded, type ExclusionStrategy } from "./exclusion.ts";
 import { NAMINGS, renamed } from "./naming.ts";
 
 const isNull = (value: unknown): boolean => value === null;
@@ -51,6 +55,18 @@ function isBlankPart(x: Exchange): boolean {
   return typeof x.body === "string" && !/\S/.test(x.body) && x.properties.has("CamelSplitIndex");
 }
 
+/** A reference may name a list of them. */
+async function strategiesOf(references: readonly string[], site: Site): Promise<ExclusionStrategy[]> {
+  const strategies: ExclusionStrategy[] = [];
+  for (const reference of references) {
+    const found = [(await site.bean<ExclusionStrategy | ExclusionStrategy[]>(reference))()].flat();
+    if (!found.every((strategy) => "shouldSkipField" in strategy || "shouldSkipClass" in strategy))
+      throw routeInvalid(`The bean "${reference}" has neither shouldSkipField nor shouldSkipClass.`);
+    strategies.push(...found);
+  }
+  return strategies;
+}
+
 const json = dataFormat({
   names: ["json", "jackson", "gson"],
   summary: "JSON, with every digit of its numbers kept.",
@@ -65,6 +81,10 @@ const json = dataFormat({
       doc: "How fields such as `orderId` are named in JSON, by Jackson's or Gson's names. A Map keeps its keys.",
     }),
     serializeNulls: flag({ default: true, doc: "Gson's way to say `include`: `false` is `NON_NULL`." }),
+    exclusionStrategies: list({
+      aliases: ["exclusionStrategiesRef"],
+      doc: "Beans with Gson's `shouldSkipField({ name, declaringClass })` or `shouldSkipClass(className)`.",
+    }),
     contentTypeHeader: flag({ default: true, doc: "Sets `Content-Type` on writing." }),
     library: choice(["Jackson", "Gson", "Fastjson", "Johnzon", "Jsonb", "XStream"], {
       doc: "Camel's name for the format. All give the same JSON.",
@@ -91,17 +111,27 @@ const json = dataFormat({
     ),
     refused("Shape the object in a step before marshal.", "objectMapper jsonView timezone dateFormatPattern"),
   ],
-  create(options) {
+  async prepare({ exclusionStrategies }, site) {
+    for (const reference of exclusionStrategies) await site.bean(reference);
+  },
+  async create(options, site) {
+    const strategies = await strategiesOf(options.exclusionStrategies, site);
+    const kept = (value: unknown, className?: string): unknown =>
+      strategies.length === 0 ? value : withoutExcluded(value, strategies, className);
     const indent =
       options.prettyPrint || options.enableFeatures.some((name) => name.endsWith("INDENT_OUTPUT")) ? 2 : undefined;
     const isLeftOut = LEFT_OUT[options.include] ?? (options.serializeNulls ? undefined : isNull);
     const naming = options.namingStrategy && NAMINGS[options.namingStrategy];
     const write = (value: unknown): string => {
-      const named = naming ? renamed(value, naming.write) : value;
+      const named = naming ? renamed(kept(value), naming.write) : kept(value);
       return stringifyJson(isLeftOut ? without(isLeftOut, named) : named, indent);
     };
     // Without a class Java reads maps, whose keys stay as they are.
     const fieldName = options.unmarshalType === undefined ? undefined : naming?.read;
+    const read = (value: unknown): unknown => {
+      const named = fieldName ? renamed(value, fieldName) : value;
+      return options.unmarshalType === undefined ? named : kept(named, simpleName(options.unmarshalType));
+    };
     return {
       marshal(x) {
         const { body } = x;
@@ -110,7 +140,7 @@ const json = dataFormat({
         return Readable.from(streamList(body, write), { objectMode: false });
       },
       unmarshal(x) {
-        if (!isBlankPart(x)) return fieldName ? renamed(x.json(), fieldName) : x.json();
+        if (!isBlankPart(x)) return read(x.json());
         x.stop();
         return null;
       },

@@ -37,7 +37,7 @@ export const NAMINGS = {
   UPPER_CAMEL_CASE_WITH_SPACES: parted(GSON_WORD, " ", upperFirst),
 } satisfies Record<string, Naming | undefined>;
 
-function hasFields(value: unknown): value is object {
+export function hasFields(value: unknown): value is object {
   return Object.prototype.toString.call(value) === "[object Object]" && !("toJSON" in (value as object));
 }
 

@@ -4,6 +4,7 @@ import { loadTls } from "caravanserai/http-server";
 import { jettyComponent } from "./jetty.ts";
 import { httpConfig } from "./options.ts";
 import { restComponent } from "./rest/component.ts";
+import { SECURITY_CLASSES } from "./security/beans.ts";
 import { SERVLET_CLASSES } from "./servlets.ts";
 
 // What other components that serve HTTP are written with.
@@ -23,5 +24,6 @@ export function start(ctx: BundleContext): void {
   const defaults = ctx.config.get(httpConfig);
   registerComponent(ctx.services, jettyComponent(defaults));
   registerComponent(ctx.services, restComponent(defaults));
-  for (const description of SERVLET_CLASSES) registerNamed(ctx.services, LibraryClass, description);
+  for (const description of [...SERVLET_CLASSES, SECURITY_CLASSES])
+    registerNamed(ctx.services, LibraryClass, description);
 }

@@ -25,7 +25,7 @@ export const SERVER_OMITTED: readonly Omitted[] = [
   ),
   refused(
     JAVA_CLASSES,
-    `httpBinding filterInitParameters filters handlers multipartFilter nettyServerBootstrapFactory
+    `httpBinding filterInitParameters filters multipartFilter nettyServerBootstrapFactory
     nettySharedHttpServer serverInitializerFactory clientInitializerFactory configuration nettyHttpBinding
     options decoders encoders undertowHttpBinding`,
   ),

@@ -40,6 +40,7 @@ export const serverOptions = {
     doc: "When false, a 500 holds the failure's message. It never holds a stack trace.",
     default: true,
   }),
+  handlers: list({ doc: "A bean that is Jetty's `ConstraintSecurityHandler`, with basic authentication." }),
   ...authOptions,
   ...webhookOptions,
   ...secureOptions,

@@ -1,6 +1,7 @@
 import { Problem } from "caravanserai";
 import { clock } from "caravanserai/internal";
 import {
+  andThen,
   tracing,
   type Awaitable,
   type Consumer,
@@ -33,6 +34,7 @@ import { firstFitting, producedFor } from "./media-types.ts";
 import type { HttpDefaults, ServerValues } from "./options.ts";
 import { takeRequest } from "./request.ts";
 import { sendFailure, sendMessage } from "./response.ts";
+import { prepareHandlers, securityHandlerOf } from "./security/handlers.ts";
 import { formOf } from "./webhooks/forms.ts";
 import { webhookCheck } from "./webhooks/verify.ts";
 
@@ -65,9 +67,13 @@ export interface ReplyingBinding extends Omit<Binding, "after"> {
 
 type AnyBinding = Binding | ReplyingBinding;
 
-export async function prepareService({ secure, options, defaults }: HttpService, site: PreparingSite): Promise<void> {
+export async function prepareService(
+  { secure, port, options, defaults }: HttpService,
+  site: PreparingSite,
+): Promise<void> {
   site.need(HttpServer);
   await guardOf(options, site.home.base, site.log, site.at);
+  await prepareHandlers(options.handlers, port, site);
   formOf(options);
   await checkTls(options, site);
   const hasOwn = Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore);
@@ -162,11 +168,11 @@ async function handlerOf(
     }
     return check ? check(call, () => exchange(call, identity)) : exchange(call, identity);
   };
-  if (!guard) return admit;
-  return (call) => {
-    const identity = guard.identify(call);
-    return identity instanceof Promise ? identity.then((known) => admit(call, known)) : admit(call, identity);
-  };
+  const guarded = (call: HttpCall): Awaitable<void> =>
+    guard ? andThen(guard.identify(call), (identity) => admit(call, identity)) : admit(call);
+  const security = await securityHandlerOf(service.options.handlers, inlet);
+  if (!security) return guarded;
+  return (call) => security(call, (identity) => (guard ? guarded(call) : admit(call, identity)));
 }
 
 export async function serve(service: HttpService, inlet: Inlet, binding?: AnyBinding): Promise<Consumer> {

@@ -72,18 +72,15 @@ function protocolOf(settings: ConnectionSettings): { logsIn: boolean; encrypts: 
 
 async function tlsOf(settings: ConnectionSettings, base: string): Promise<BaseOptions["tls"]> {
   const { sslKeystoreLocation: store, sslKeystoreType, sslTruststoreLocation: trust } = settings;
-  if (/\.(jks|p12|pfx)$/i.test(trust ?? ""))
-    throw invalid(
-      '"sslTruststoreLocation" must be a PEM file.',
-      `keytool -list -rfc -keystore ${trust} prints one from that store.`,
-    );
   const isPem = sslKeystoreType === undefined ? /\.pem$/i.test(store ?? "") : sslKeystoreType === "PEM";
   const files = {
     certificate: isPem ? store : undefined,
     privateKey: undefined,
     keyStore: isPem ? undefined : store,
-    keyPassword: isPem ? settings.sslKeyPassword : (settings.sslKeystorePassword ?? settings.sslKeyPassword),
+    keyPassword: settings.sslKeyPassword,
+    storePassword: isPem ? undefined : settings.sslKeystorePassword,
     trust,
+    trustPassword: settings.sslTruststorePassword,
   };
   const anyHost = settings.sslEndpointAlgorithm === "https" ? {} : { checkServerIdentity: () => undefined };
   return { ...(await loadTls(files, base)), ...anyHost };

@@ -25,7 +25,7 @@ export const OMITTED: readonly Omitted[] = [
     "Partitions are spread evenly, by the classic protocol. A consumer keeps its place through a redeploy.",
     "partitionAssignor groupProtocol groupRemoteAssignor groupInstanceId",
   ),
-  noEffect("The authorities are read from a PEM file.", "sslTruststoreType sslTruststorePassword"),
+  noEffect("The file's content decides.", "sslTruststoreType"),
   noEffect("TLS is 1.2 or later, with Node's ciphers.", "sslProtocol sslEnabledProtocols sslCipherSuites"),
   refused("Name the files in sslTruststoreLocation and sslKeystoreLocation.", "sslContextParameters"),
   refused(

@@ -22,11 +22,16 @@ const CONNECTION_OPTIONS = {
   saslUsername: text({ doc: "The login." }),
   saslPassword: text({ secret: true, doc: "Its password." }),
   saslJaasConfig: text({ secret: true, doc: "The login as Java has it: a module with username and password." }),
-  sslTruststoreLocation: text({ doc: "PEM file of the authorities that the brokers' certificates must come from." }),
-  sslKeystoreLocation: text({ doc: "This client's certificate and key: a PKCS #12 file, or one PEM file with both." }),
+  sslTruststoreLocation: text({
+    doc: "The authorities that the brokers' certificates must come from: a PEM, JKS or PKCS #12 file.",
+  }),
+  sslTruststorePassword: text({ secret: true, doc: "The password of that store." }),
+  sslKeystoreLocation: text({
+    doc: "This client's certificate and key: a JKS or PKCS #12 file, or one PEM file with both.",
+  }),
   sslKeystoreType: choice(["PKCS12", "JKS", "PEM"], { doc: "By default PEM if the name ends in .pem." }),
   sslKeystorePassword: text({ secret: true, doc: "The password of that store." }),
-  sslKeyPassword: text({ secret: true, doc: "The password of a PEM key." }),
+  sslKeyPassword: text({ secret: true, doc: "The password of the key, if it has one of its own." }),
   sslEndpointAlgorithm: choice(["https", "none", "false", ""], {
     default: "https",
     doc: "Any but https accepts a broker's certificate for another host.",

@@ -26,6 +26,7 @@ export { BUILT_IN_STEPS } from "./patterns/index.ts";
 // What the built-in steps are written with.
 export { catchesClass } from "./errors/matching.ts";
 export { detach, detachedCopy, DURABLE } from "./patterns/detach.ts";
+export { templatedSender } from "./patterns/send-options.ts";
 export { FanOut } from "./patterns/fan-out.ts";
 export { FAN_OUT_OPTIONS, fanOutSettings } from "./patterns/fan-out-options.ts";
 export type { DetachedWork } from "./runtime/detached.ts";

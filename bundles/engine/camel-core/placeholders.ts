@@ -75,6 +75,11 @@ export function placeholderValue(
   return lookup(name) ?? systemProperty(name, ctx);
 }
 
+/** Keeps `fillPlaceholders` from taking the braces in a value for placeholders. */
+export function asPlainText(value: string): string {
+  return value.replaceAll("{{", "{\u0001{");
+}
+
 /**
  * Fills `{{key}}`, `{{key:default}}`, `{{?optional}}`, `{{!negated}}`, `{{env:NAME}}` and `{{secret:NAME}}`, also
  * nested and within values.
@@ -111,9 +116,7 @@ export function fillPlaceholders(
       const value = placeholderValue(key, lookup, ctx, fallback !== undefined || mark === "?") ?? fallback;
       if (value === undefined && mark === "?") return "\0";
       if (value === undefined) throw missingProperty(key, written, ctx, at, pid);
-      const whole = /^(env|secret):/.test(key)
-        ? value.replaceAll("{{", "{\u0001{")
-        : fill(value, [...through, key], depth + 1);
+      const whole = /^(env|secret):/.test(key) ? asPlainText(value) : fill(value, [...through, key], depth + 1);
       if (mark === "!") return String(withoutMarks(whole).trim().toLowerCase() !== "true");
       return isUri ? markValue(whole) : whole;
     });

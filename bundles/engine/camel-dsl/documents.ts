@@ -16,6 +16,8 @@ import {
 import { Properties } from "./properties.ts";
 import type { Reading } from "./read/steps.ts";
 import { bundleResource, findResources, missingResource, type Resource } from "./resources.ts";
+import { jasyptBean } from "./security/jasypt-elements.ts";
+import { isSpringSecurityElement } from "./security/spring-elements.ts";
 
 /** One way of writing route files. */
 export interface Syntax {
@@ -113,6 +115,9 @@ export function readDefinitions(
   const flatten = (node: Node, parent: Node, origin: Resource, syntax: Syntax): Definition[] => {
     if (node.namespace === ACTIVEMQ && ACTIVEMQ_CLASSES.has(node.name)) return [{ node: activeMqBean(node), origin }];
     if (isCxfElement(node)) return cxfDefinitions(node, report).map((made) => ({ node: made, origin }));
+    if (isSpringSecurityElement(node)) return [{ node, origin }];
+    const encrypting = jasyptBean(node, report);
+    if (encrypting) return [{ node: encrypting, origin }];
     const known = OUR_NAMESPACES.test(node.namespace) && TOP_LEVEL.includes(node.name);
     if (!known) return refuse(node, parent, report);
     if (node.name === "import") return readImport(node, origin, syntax);

@@ -104,12 +104,20 @@ export const BREAKER_CONFIGURATIONS: ReadonlyMap<string, string> = new Map(
   ]),
 );
 
+export const SERVICE_CALL_CONFIGURATIONS: readonly string[] = [
+  "serviceCallConfiguration",
+  "defaultServiceCallConfiguration",
+];
+
 /** Definitions that routes name by id. Outside a `camelContext` every context sees them. */
 export const NAMED: readonly string[] = [
   "endpoint",
   "errorHandler",
   "redeliveryPolicyProfile",
   "dataFormats",
+  "transformers",
+  "validators",
+  ...SERVICE_CALL_CONFIGURATIONS,
   ...BREAKER_CONFIGURATIONS.keys(),
 ];
 
@@ -148,10 +156,10 @@ export const WITHOUT_EFFECT: ReadonlyMap<string, string> = new Map([
 /** Camel's own elements that are refused, and what to do instead. */
 export const UNSUPPORTED: ReadonlyMap<string, string> = new Map([
   ["export", "Write a route from that endpoint to the bean."],
-  ["transformers", "Convert the body with a step."],
-  ["validators", "Use the validate step."],
-  ["defaultServiceCallConfiguration", "Call the service with an http: endpoint."],
-  ["serviceCallConfiguration", "Call the service with an http: endpoint."],
+  ...["consul", "dns", "etcd", "kubernetes", "zookeeper"].map(
+    (kind) =>
+      [`${kind}ServiceDiscovery`, "List the servers, or their name in DNS, in staticServiceDiscovery."] as const,
+  ),
 ]);
 
 export const CONTEXT_ELEMENTS: readonly string[] = [

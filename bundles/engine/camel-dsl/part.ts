@@ -17,6 +17,7 @@ import type { Properties } from "./properties.ts";
 import { PropertySources } from "./property-sources.ts";
 import { readContexts } from "./read/contexts.ts";
 import type { Reading } from "./read/steps.ts";
+import { SpringSecurity } from "./security/spring-security.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
 /** A bundle's XML and YAML files share their beans and their context, though each syntax has its own deployer. */
@@ -74,7 +75,7 @@ async function readFiles(
     report,
   );
   const nodes = definitions.map(({ node }) => node);
-  const written = readBeans(definitions, sources, report);
+  const written = readBeans(definitions, sources, new SpringSecurity(definitions, properties, ctx, report), report);
   const { shares, remaining } = takeShares(written.named, report);
   const classOf = (id: string): string | undefined => classOfValue(written.named.get(id), written);
   const contexts = await readContexts({

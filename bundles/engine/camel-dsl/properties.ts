@@ -1,5 +1,6 @@
 import { isProblem, type Place, type PrepareContext, type RawConfig } from "caravanserai";
 import {
+  asPlainText,
   bundleProperties,
   configuredValue,
   fillPlaceholders,
@@ -29,6 +30,13 @@ export const STYLE_ATTRIBUTES = [
   "fallbackToUnaugmentedProperty",
 ] as const;
 
+export interface Decryption {
+  /** Replaces each `ENC(…)` in the value of a key, or in a bean's text. */
+  open(text: string, key?: string, protect?: (plain: string) => string): string;
+  /** Such values may stand in the beans themselves. */
+  readonly inBeans: boolean;
+}
+
 /** The values of a bundle's placeholders. One table serves Camel's `{{key}}` and the container's `${key}`. */
 export class Properties {
   readonly #ctx: PrepareContext;
@@ -40,6 +48,7 @@ export class Properties {
   readonly style: Partial<Record<(typeof STYLE_ATTRIBUTES)[number], string>> = {};
   /** The configuration that a hint for a missing value names. */
   pid: string | undefined;
+  decryption: Decryption | undefined;
 
   constructor(ctx: PrepareContext) {
     this.#ctx = ctx;
@@ -70,9 +79,18 @@ export class Properties {
     );
   };
 
-  readonly get = (key: string): string | undefined => {
+  #expanded(key: string): string | undefined {
     const value = this.#written(key);
     return value === undefined ? undefined : this.#expand(value, undefined, [key], (_key, written) => written);
+  }
+
+  #opened(value: string, key: string): string {
+    return this.decryption?.open(value, key) ?? value;
+  }
+
+  readonly get = (key: string): string | undefined => {
+    const value = this.#expanded(key);
+    return value === undefined ? undefined : this.#opened(value, key);
   };
 
   #inUsualForm(text: string): string {
@@ -82,9 +100,10 @@ export class Properties {
 
   readonly #styled = (key: string): string | undefined => {
     const { propertyPrefix = "", propertySuffix = "", fallbackToUnaugmentedProperty } = this.style;
-    const augmented = this.get(propertyPrefix + key + propertySuffix);
-    const value = augmented ?? (fallbackToUnaugmentedProperty === "false" ? undefined : this.get(key));
-    return value === undefined ? undefined : this.#inUsualForm(value);
+    const augmented = this.#expanded(propertyPrefix + key + propertySuffix);
+    const value = augmented ?? (fallbackToUnaugmentedProperty === "false" ? undefined : this.#expanded(key));
+    if (value === undefined) return undefined;
+    return this.decryption?.open(this.#inUsualForm(value), key, asPlainText) ?? this.#inUsualForm(value);
   };
 
   readonly fill = (text: string, at: Place | undefined, isUri?: boolean): string =>
@@ -100,9 +119,9 @@ export class Properties {
       return `{{${key}}}`;
     };
     try {
-      return isUri
-        ? protectValues(this.#expand(text, at, [], missing, markValue))
-        : this.#expand(text, at, [], missing);
+      if (isUri) return protectValues(this.#expand(text, at, [], missing, markValue));
+      const expanded = this.#expand(text, at, [], missing);
+      return this.decryption?.inBeans && text.includes("ENC(") ? this.decryption.open(expanded) : expanded;
     } catch (error) {
       if (!isProblem(error)) throw error;
       report(error);
@@ -182,7 +201,8 @@ export class Properties {
       own === undefined
         ? (placeholderValue(key, this.#written, this.#ctx, fallback !== undefined) ?? process.env[key])
         : this.#expand(own, at, [...through, key], missing, mark);
-    if (value !== undefined || fallback !== undefined) return value ?? fallback!.replace(/^-(?!\d+$)/, "");
+    if (value !== undefined) return this.#opened(value, key);
+    if (fallback !== undefined) return fallback.replace(/^-(?!\d+$)/, "");
     return missing(key, written);
   }
 }

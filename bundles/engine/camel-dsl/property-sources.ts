@@ -17,6 +17,8 @@ import {
 } from "./node.ts";
 import { Properties, STYLE_ATTRIBUTES } from "./properties.ts";
 import { findResources, missingResource, type Resource } from "./resources.ts";
+import { EncryptedValues } from "./security/encrypted-values.ts";
+import { isEncryptableConfigurer, KARAF_PLACEHOLDER } from "./security/jasypt-elements.ts";
 
 const CONFIGURERS = [
   "PropertyPlaceholderConfigurer",
@@ -62,6 +64,7 @@ const SETTINGS = [
 type Values = Map<string, string>;
 
 export function isConfigurer(node: Node): boolean {
+  if (isEncryptableConfigurer(node)) return true;
   return (
     node.name === "bean" &&
     /^org\.(springframework|apache\.camel)\./.test(node.attributes.class ?? "") &&
@@ -72,6 +75,7 @@ export function isConfigurer(node: Node): boolean {
 /** Reads the files and configurations that placeholders are filled from. */
 export class PropertySources {
   readonly properties: Properties;
+  readonly encrypted: EncryptedValues;
   readonly #definitions: readonly Definition[];
   readonly #source: BundleSource;
   readonly #ctx: PrepareContext;
@@ -90,6 +94,10 @@ export class PropertySources {
       if (isConfigurer(node)) this.properties.add(this.#ofConfigurer(node, origin));
       else if (PLACEHOLDER_ELEMENTS.includes(node.name)) this.properties.add(this.#ofElement(node, origin));
     }
+    this.encrypted = new EncryptedValues(definitions, this.properties, ctx, report);
+    const namesEncryptor = (node: Node): boolean =>
+      isConfigurer(node) || PLACEHOLDER_ELEMENTS.includes(node.name) || node.attributes.class === KARAF_PLACEHOLDER;
+    this.encrypted.install([...definitions, ...inContexts].map(({ node }) => node).filter(namesEncryptor));
   }
 
   /** The table of a `util:properties` or `osgix:cm-properties` element, or of a `PropertiesFactoryBean`. */
@@ -105,12 +113,12 @@ export class PropertySources {
 
   #ofElement(node: Node, origin: Resource): Values {
     const { attributes, at } = node;
-    const parser = attributes.propertiesParserRef ?? attributes.propertiesResolverRef;
-    if (parser !== undefined)
+    const resolver = attributes.propertiesResolverRef;
+    if (resolver !== undefined)
       this.#report(
         unsupported(
           at,
-          `The properties parser "${parser}"`,
+          `The properties resolver "${resolver}"`,
           "Keep secrets out of the file with {{secret:NAME}} or {{env:NAME}}.",
         ),
       );
@@ -183,7 +191,10 @@ export class PropertySources {
             ? Object.entries(pairsOf(setting.children[0]?.children ?? [], this.#report))
             : this.table(ref, setting.at);
         values[name === "overrideProperties" ? "push" : "unshift"](...table);
-      } else if (!/^(placeholder|ignore)/.test(name) && !STYLE_ATTRIBUTES.some((known) => known === name)) {
+      } else if (
+        !/^(placeholder|ignore|propertiesParser$)/.test(name) &&
+        !STYLE_ATTRIBUTES.some((known) => known === name)
+      ) {
         this.#report(noEffect(setting.at, `"${name}"`, "all of a bundle's placeholders share one table"));
       }
     }

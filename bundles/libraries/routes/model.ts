@@ -74,6 +74,17 @@ export interface RouteDefinition extends Configured {
   /** The route's own `onException`, `onCompletion` and intercepts stand among them. */
   readonly steps: readonly Step[];
   readonly errorHandler?: ErrorHandlerDefinition;
+  /** The data types of what it takes and gives. Options: `urn` and `validate`. */
+  readonly inputType?: Configured;
+  readonly outputType?: Configured;
+}
+
+/** A transformer between data types, or a validator of one. */
+export interface TypeHandler extends Configured {
+  /** Its element, such as `endpointTransformer` or `predicateValidator`. */
+  readonly kind: string;
+  readonly dataFormat?: DataFormatDefinition;
+  readonly expression?: Expression;
 }
 
 export interface RestVerbDefinition extends Configured {
@@ -118,6 +129,10 @@ export interface ContextDefinition extends Configured {
   readonly endpoints?: Readonly<Record<string, FromDefinition>>;
   readonly dataFormats?: Readonly<Record<string, DataFormatDefinition>>;
   readonly breakerConfigurations?: readonly BreakerConfiguration[];
+  /** Each has the form of a `serviceCall` step. One without an id is the default of the context's calls. */
+  readonly serviceCallConfigurations?: readonly Step[];
+  readonly transformers?: readonly TypeHandler[];
+  readonly validators?: readonly TypeHandler[];
   readonly rests?: readonly RestDefinition[];
   readonly restConfiguration?: RestConfigurationDefinition;
 }

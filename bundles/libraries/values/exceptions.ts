@@ -29,6 +29,7 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
   "java.io.InterruptedIOException": "java.net.SocketTimeoutException",
   "java.net.SocketException": "java.net.ConnectException java.net.BindException java.net.NoRouteToHostException",
   "com.fasterxml.jackson.core.JsonProcessingException": "com.fasterxml.jackson.core.JsonParseException",
+  "java.security.GeneralSecurityException": "java.security.SignatureException java.security.InvalidKeyException",
   "org.xml.sax.SAXException": "org.xml.sax.SAXParseException",
   "org.springframework.dao.DataAccessException": `org.springframework.dao.DataIntegrityViolationException org.springframework.jdbc.BadSqlGrammarException
     org.springframework.jdbc.UncategorizedSQLException org.springframework.dao.TransientDataAccessException`,
@@ -42,7 +43,7 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
   "org.apache.camel.CamelException":
     "org.apache.camel.CamelExchangeException org.apache.camel.http.base.HttpOperationFailedException",
   "org.apache.camel.CamelExchangeException": `org.apache.camel.ValidationException org.apache.camel.ExchangeTimedOutException
-    org.apache.camel.RollbackExchangeException org.apache.camel.InvalidPayloadException org.apache.camel.NoSuchHeaderException
+    org.apache.camel.RollbackExchangeException org.apache.camel.InvalidPayloadException org.apache.camel.NoSuchHeaderException org.apache.camel.CamelAuthorizationException
     org.apache.camel.component.direct.DirectConsumerNotAvailableException org.apache.camel.component.seda.SedaConsumerNotAvailableException
     org.apache.camel.processor.aggregate.ClosedCorrelationKeyException org.apache.camel.processor.resequencer.MessageRejectedException`,
   "org.apache.camel.ValidationException": `org.apache.camel.support.processor.PredicateValidationException

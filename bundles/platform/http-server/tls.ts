@@ -1,19 +1,19 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { Problem, text, type Place, type Values } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { isJavaKeyStore, KeyStore, messageOf, trustedCertificates } from "caravanserai/internal";
 
 /** Describes one side's identity and whom it trusts. Spread it into a component's or a configuration's options. */
 export const tlsOptions = {
   certificate: text({ doc: "PEM file with this side's certificate and its chain." }),
   privateKey: text({ doc: "PEM file with the certificate's key, unless the certificate's file holds it." }),
   keyStore: text({
-    doc: "PKCS #12 file with certificate and key, in place of the PEM files.",
+    doc: "PKCS #12 or JKS file with certificate and key, in place of the PEM files.",
     aliases: ["keyStoreFile"],
   }),
   keyPassword: text({ doc: "Password of the key or the key store.", secret: true, aliases: ["keyStorePassword"] }),
   trust: text({
-    doc: "PEM file of the authorities that the other side's certificate must come from. A server then demands one.",
+    doc: "PEM or JKS file of the authorities that the other side's certificate must come from. A server then demands one.",
   }),
 };
 
@@ -25,28 +25,29 @@ export interface TlsMaterial {
   readonly ca?: Buffer;
 }
 
-const JKS_MAGIC = "feedfeed";
+/** Java's settings may give a store, its key and a store of trusted certificates a password each. */
+export type TlsSettings = Values<typeof tlsOptions> & {
+  readonly storePassword?: string;
+  readonly trustPassword?: string;
+};
 
 /** Reads the files, relative to `base`, and proves that they fit together. Gives nothing when none is named. */
-export async function loadTls(
-  values: Values<typeof tlsOptions>,
-  base: string,
-  at?: Place,
-): Promise<TlsMaterial | undefined> {
-  const { certificate, privateKey, keyStore, keyPassword, trust } = values;
+export async function loadTls(values: TlsSettings, base: string, at?: Place): Promise<TlsMaterial | undefined> {
+  const { certificate, privateKey, keyStore, keyPassword, storePassword, trust } = values;
   if (!certificate && !privateKey && !keyStore && !trust) return undefined;
   const read = (path: string | undefined): Buffer | undefined => (path ? readFileSync(resolve(base, path)) : undefined);
   try {
+    const store = read(keyStore);
+    const trusted = read(trust);
+    const isJava = store !== undefined && isJavaKeyStore(store);
     const material = {
       cert: read(certificate),
       key: read(privateKey ?? certificate),
-      pfx: read(keyStore),
-      passphrase: keyPassword,
-      ca: read(trust),
+      pfx: isJava ? undefined : store,
+      passphrase: storePassword ?? keyPassword,
+      ca: trusted && trustedCertificates(trusted, trust!, values.trustPassword),
+      ...(isJava && new KeyStore(store, keyStore!, storePassword).tlsIdentity(keyPassword)),
     };
-    if (material.pfx?.toString("hex", 0, 4) === JKS_MAGIC)
-      throw new Error("it is a JKS store; convert it with keytool -importkeystore -deststoretype pkcs12");
-    if (material.ca && !material.ca.includes("-----BEGIN ")) throw new Error(`${trust} holds no PEM certificate`);
     (await import("node:tls")).createSecureContext(material);
     return material;
   } catch (error) {

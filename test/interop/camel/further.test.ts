@@ -2,13 +2,14 @@
 import { startContainer } from "caravanserai/testing";
 import { blueprint } from "../../bundles/engine/camel-xml/files.ts";
 import { freePort, temporaryFolder, writeFiles } from "../../support/index.ts";
+import { CONTRACT_CASES } from "./cases/contracts.ts";
 import { FURTHER_CASES } from "./cases/further.ts";
 import { PROPERTIES } from "./cases/index.ts";
 import { askCamel } from "./peer.ts";
 import { forCamel, isolated, itAgrees, runHere } from "./running.ts";
 
 const chosen = new RegExp(process.env.CAMEL_CASES ?? "");
-const cases = FURTHER_CASES.filter(({ id }) => chosen.test(id)).map(isolated);
+const cases = [...FURTHER_CASES, ...CONTRACT_CASES].filter(({ id }) => chosen.test(id)).map(isolated);
 
 /** java/Judge.java has these under the same names. */
 const HL7_BEANS = ["AckExpression", "HL7MLLPNettyDecoderFactory", "HL7MLLPNettyEncoderFactory", "HL7MLLPCodec"].map(

@@ -52,6 +52,15 @@
         <dependency><groupId>com.fasterxml.jackson.core</groupId><artifactId>jackson-annotations</artifactId><version>2.22</version></dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>keys</id>
+      <dependencies>
+        <dependency><groupId>org.apache.camel</groupId><artifactId>camel-crypto</artifactId><version>4.17.0</version></dependency>
+        <dependency><groupId>org.apache.camel</groupId><artifactId>camel-gson</artifactId><version>4.17.0</version></dependency>
+        <dependency><groupId>org.jasypt</groupId><artifactId>jasypt</artifactId><version>1.9.3</version></dependency>
+        <dependency><groupId>org.bouncycastle</groupId><artifactId>bcprov-jdk18on</artifactId><version>1.83</version></dependency>
+      </dependencies>
+    </profile>
   </profiles>
   <build>
     <plugins>

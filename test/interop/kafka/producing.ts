@@ -172,7 +172,7 @@ export function producing(at) {
       [at.on("a?sessionTimeoutMs=50"), 'must be below "sessionTimeoutMs"'],
       [at.on("a?saslUsername=me&saslPassword=x"), 'needs "saslMechanism"'],
       [at.on("a?securityProtocol=PLAINTEXT&saslUsername=me"), "the login would not be used"],
-      [at.on("a?sslTruststoreLocation=trust.jks"), "must be a PEM file"],
+      [at.on("a?sslTruststoreLocation=trust.jks"), "Cannot use trust.jks for TLS"],
     ])
       expect((await rejection(at.deploy(`from("${uri}").stop()`))).message).to.include(cause);
   });

@@ -57,7 +57,7 @@ export function readSslContext(broker: Tag, home: Home): SslContext | undefined 
   if (!tag) return undefined;
   const secret = text({ secret: true, doc: "A password." });
   const file = text({ doc: "A file; a relative path starts at the home, and classpath: at etc/." });
-  const type = text({ doc: "PKCS12 or PEM; the content decides." });
+  const type = text({ doc: "JKS, PKCS12 or PEM; the content decides." });
   const values = tag.values(
     {
       keyStore: file,

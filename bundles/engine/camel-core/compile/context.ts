@@ -1,5 +1,6 @@
 import { flag, integer, text, type Place } from "caravanserai";
 import type { ContextDefinition, RouteDefinition, Step } from "caravanserai/routes";
+import { compileDeclaredType, withContract } from "../contracts/contract.ts";
 import { compileErrorHandler } from "../errors/compile.ts";
 import { compileIntercepts } from "../patterns/intercept.ts";
 import { compileCompletion } from "../patterns/on-completion.ts";
@@ -134,7 +135,9 @@ async function compileRoute(
     const completion = await build.guard(step.at ?? bare.at, () => compileCompletion(handled, step));
     if (completion) completions.unshift(shared?.includes(step) ? onlyForSource(route, completion) : completion);
   }
-  const flow = await handled.with(intercepts).steps(own.filter((step) => !isHandler(build, step)));
+  const input = await compileDeclaredType(handled, "inputType", definition.inputType);
+  const steps = await handled.with(intercepts).steps(own.filter((step) => !isHandler(build, step)));
+  const flow = withContract(steps, input, await compileDeclaredType(bare, "outputType", definition.outputType));
   route.flow =
     completions.length === 0
       ? flow

@@ -8,8 +8,6 @@ import { shapeOf, StepKind, type StepShape } from "../spi/step.ts";
 import type { CompilerSite } from "./frame.ts";
 import { isSetTo, readSettings } from "./settings.ts";
 
-/** For the steps of Camel's that are not built in. A bundle may still add them. */
-const REMEDIES = new Map([["serviceCall", "Use a loadBalance over the service's addresses."]]);
 const MAX_LABEL = 120;
 
 function expressionLabel({ language, text, options }: Expression): string {
@@ -54,9 +52,6 @@ export function stepOptions<O extends Options>(site: CompilerSite, step: Step, k
 }
 
 function unknownStep(site: CompilerSite, { kind }: Step): Problem {
-  const remedy = REMEDIES.get(kind);
-  if (remedy)
-    return new Problem("ELEMENT_UNSUPPORTED", { message: `Camel's step "${kind}" is not supported.`, hint: remedy });
   const hint = didYouMean(kind, site.offered(StepKind, "step"));
   return new Problem("ELEMENT_UNKNOWN", { message: `There is no step "${kind}".`, hint });
 }

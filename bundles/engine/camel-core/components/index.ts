@@ -10,6 +10,7 @@ import { log } from "./log.ts";
 import { mock } from "./mock.ts";
 import { sagaComponent } from "./saga.ts";
 import { seda } from "./seda.ts";
+import { stub } from "./stub.ts";
 import { noEffect, refused } from "../spi/options.ts";
 
 function callOf({ scheme, path, options }: Endpoint, site: Site): Promise<Processor> {
@@ -51,6 +52,7 @@ const ref = component({
 export const COMPONENTS: readonly Component[] = [
   direct,
   seda,
+  stub,
   log,
   mock,
   bean,

@@ -222,7 +222,7 @@ export const seda = component({
     const site = outer as StepSite;
     if (endpoint.path === "") throw routeInvalid(`${endpoint.scheme}: needs a name.`);
     const { deployment } = site;
-    if (endpoint.scheme === "seda") deployment.bonds[role === "produce" ? "calls" : "serves"].add(nameOf(endpoint));
+    if (endpoint.scheme !== "vm") deployment.bonds[role === "produce" ? "calls" : "serves"].add(nameOf(endpoint));
     if (!site.running) return;
     if (role !== "produce") {
       const queue = site.engine.seda.claim(nameOf(endpoint), deployment.bundle);

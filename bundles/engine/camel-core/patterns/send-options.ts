@@ -63,7 +63,7 @@ export function withVariables(
 export async function templatedSender(
   site: StepSite,
   template: string,
-  options: Values<typeof COMPUTED>,
+  options: Partial<Values<typeof COMPUTED>> = {},
 ): Promise<Action> {
   if (!hasFunction(template) && !options.ignoreInvalidEndpoints) return site.producer(template);
   const uri = site.uriTemplate(template);

@@ -4,6 +4,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { inNewTransaction, inTransaction, outsideTransaction } from "../runtime/propagation.ts";
+import { routeInvalid } from "../spi/problems.ts";
 import { stepKind, type StepSite } from "../spi/step.ts";
 
 /** A SpringTransactionPolicy, or a policy of the user's own. */
@@ -55,6 +56,12 @@ export const policy = stepKind({
   async compile(step, { ref }, site) {
     const bean = await site.bean<Policy | undefined>(ref);
     const flow = await site.steps(step.steps);
+    // Passing over Camel's own form of a policy would leave its steps unguarded.
+    if (site.running && !bean()?.around && "wrap" in Object(bean()))
+      throw routeInvalid(
+        `The policy "${ref}" has wrap(), which is never called.`,
+        "Write it as around(exchange, proceed).",
+      );
     return (x) => {
       const given = bean();
       if (given?.around) return Promise.resolve(given.around(x, async () => flow(x)));

@@ -89,6 +89,8 @@ export class RouteExchange implements Exchange {
   /** Counts the sends to `toEndpoint`. */
   toLink: Counter | undefined;
   original: SavedMessage | undefined;
+  /** The data type that a route has declared, and the body that it holds for. */
+  typed: { readonly type: string; readonly body: unknown } | undefined;
   /** Set only while there is a tracer. */
   trace: Trace | undefined;
   /** Set if somebody may look for this message. */
@@ -290,6 +292,7 @@ export class RouteExchange implements Exchange {
     copy.completing = this.completing;
     copy.handling = this.handling;
     copy.trace = this.trace;
+    copy.typed = this.typed;
     if (unit === this.unit) {
       copy.journey = this.journey;
       copy.enclosing = this.enclosing;
@@ -353,6 +356,7 @@ export class RouteExchange implements Exchange {
   adopt(result: RouteExchange): void {
     if (result === this) return;
     this.restore(result);
+    this.typed = result.typed;
     this.adoptState(result);
     if (result.#hasProperties) {
       for (const [name, value] of result.properties)

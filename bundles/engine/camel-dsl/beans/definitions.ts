@@ -12,6 +12,7 @@ import {
   type Report,
 } from "../node.ts";
 import { isConfigurer, type PropertySources } from "../property-sources.ts";
+import type { SpringSecurity } from "../security/spring-security.ts";
 import type { BeanFile, ServiceExport, ServiceImport, Value } from "./model.ts";
 import { ValueReader } from "./values.ts";
 
@@ -45,7 +46,12 @@ const JNDI_ATTRIBUTES = [
 const JNDI_NAME = /^(?:(?:osgi:service|aries:services|java:comp\/env)\/|java:\/?)?([^]*?)(?:\/(\([^]*\)))?$/;
 
 /** The beans of a bundle's files, the services that they refer to, and those that they export. */
-export function readBeans(definitions: readonly Definition[], sources: PropertySources, report: Report): BeanFile {
+export function readBeans(
+  definitions: readonly Definition[],
+  sources: PropertySources,
+  security: SpringSecurity,
+  report: Report,
+): BeanFile {
   const { properties } = sources;
   const nodes = definitions.flatMap(({ node }) =>
     node.name === "camelContext" ? childrenNamed(node, "bean", ...CAMEL_BEANS) : [node],
@@ -89,7 +95,9 @@ export function readBeans(definitions: readonly Definition[], sources: PropertyS
     const { name, attributes, at } = node;
     const table =
       name === "properties" || name === "cm-properties" || attributes.class?.endsWith(".config.PropertiesFactoryBean");
-    if (table)
+    const standIn = sources.encrypted.standInFor(node) ?? security.standInFor(node);
+    if (standIn) define(namesOf(node)[0], { kind: "data", data: standIn }, node);
+    else if (table)
       define(
         attributes.id,
         { kind: "data", data: attributes.id && Object.fromEntries(sources.table(attributes.id, at)) },
@@ -212,5 +220,7 @@ function camelBean(node: Node, reader: ValueReader, report: Report): Value {
   const [keys, trust] = ["keyManagers", "trustManagers"].map(
     (managers) => childrenNamed(node, managers).flatMap((held) => childrenNamed(held, "keyStore"))[0]?.attributes,
   );
-  return { kind: "data", data: { keyStore: keys?.resource, keyPassword: keys?.password, trust: trust?.resource } };
+  const keyPassword = childrenNamed(node, "keyManagers")[0]?.attributes.keyPassword;
+  const identity = { keyStore: keys?.resource, storePassword: keys?.password, keyPassword };
+  return { kind: "data", data: { ...identity, trust: trust?.resource, trustPassword: trust?.password } };
 }

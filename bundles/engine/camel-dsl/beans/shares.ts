@@ -31,7 +31,24 @@ const FORMAT_CLASSES = new Map([
   ["FlatpackDataFormat", "flatpack"],
   ["GzipDataFormat", "gzip"],
   ["GzipDeflaterDataFormat", "gzipDeflater"],
+  ["ZipDataFormat", "zip"],
+  ["ZipDeflaterDataFormat", "zipDeflater"],
+  ["ListJacksonDataFormat", "json"],
+  ["StringDataFormat", "string"],
+  ["HL7DataFormat", "hl7"],
+  ["CryptoDataFormat", "crypto"],
 ]);
+/** The options that a format's constructor takes. */
+const FORMAT_ARGUMENTS = new Map([
+  ["JacksonDataFormat", ["unmarshalType"]],
+  ["ListJacksonDataFormat", ["unmarshalType"]],
+  ["GsonDataFormat", ["unmarshalType"]],
+  ["JaxbDataFormat", ["contextPath"]],
+  ["StringDataFormat", ["charset"]],
+  ["CryptoDataFormat", ["algorithm", "key", "cryptoProvider"]],
+]);
+/** The options of formats that take beans. */
+const BEAN_OPTIONS = ["exclusionStrategies", "key", "initVector", "initializationVector", "algorithmParameterSpec"];
 const BINDY_CLASSES = new Map([
   ["BindyCsvDataFormat", "Csv"],
   ["BindyFixedLengthDataFormat", "Fixed"],
@@ -96,6 +113,12 @@ export function takeShares(
     const classType = bean.arguments[0] && plain(bean.arguments[0]);
     return { name: "bindy", options: { type, classType, ...configured(bean).options }, at: bean.at };
   };
+  const dataFormat = (bean: BeanDefinition, name: string): DataFormatDefinition => {
+    const given = bean.arguments.map((value, index) => [FORMAT_ARGUMENTS.get(name)![index]!, value] as const);
+    const { options, at } = configured({ ...bean, properties: new Map([...given, ...bean.properties]) });
+    const defaults = name === "GsonDataFormat" ? { serializeNulls: "false" } : {};
+    return { name: FORMAT_CLASSES.get(name)!, options: { ...defaults, ...options }, at };
+  };
 
   for (const [id, value] of named) {
     const name = value.kind === "bean" ? camelClass(value.bean) : "";
@@ -104,7 +127,7 @@ export function takeShares(
       shares.push({ errorHandlers: { [id]: errorHandler(value.bean, HANDLER_CLASSES.get(name)!) } });
     else if (POLICY_CLASSES.includes(name)) shares.push({ redeliveryPolicies: { [id]: configured(value.bean) } });
     else if (FORMAT_CLASSES.has(name) && isPlain(value.bean))
-      shares.push({ dataFormats: { [id]: { name: FORMAT_CLASSES.get(name)!, ...configured(value.bean) } } });
+      shares.push({ dataFormats: { [id]: dataFormat(value.bean, name) } });
     else if (BINDY_CLASSES.has(name) && value.bean.arguments.length <= 1)
       shares.push({ dataFormats: { [id]: bindyFormat(value.bean, BINDY_CLASSES.get(name)!) } });
     else remaining.set(id, value);
@@ -115,5 +138,7 @@ export function takeShares(
 function isPlain(bean: BeanDefinition): boolean {
   const holdsBean = (value: Value): boolean =>
     value.kind === "bean" || value.kind === "ref" || (value.kind === "list" && value.items.some(holdsBean));
-  return bean.arguments.length === 0 && ![...bean.properties.values()].some(holdsBean);
+  const names = FORMAT_ARGUMENTS.get(camelClass(bean)) ?? [];
+  const members = [...bean.properties, ...bean.arguments.map((value, index) => [names[index], value] as const)];
+  return members.every(([name, value]) => name !== undefined && (BEAN_OPTIONS.includes(name) || !holdsBean(value)));
 }

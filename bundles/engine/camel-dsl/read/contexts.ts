@@ -10,6 +10,7 @@ import {
   HANDLERS,
   NAMED,
   ROUTING,
+  SERVICE_CALL_CONFIGURATIONS,
   UNSUPPORTED,
   WITHOUT_EFFECT,
 } from "../elements.ts";
@@ -33,6 +34,7 @@ import { readRest, readRestConfiguration, routesBeside } from "./rest.ts";
 import { errorHandlerReference, readErrorHandler } from "./routes.ts";
 import { readPart, readStep, type Reading } from "./steps.ts";
 import { expandTemplate, readConfiguredRoute } from "./templates.ts";
+import { readTypeHandlers } from "./type-handlers.ts";
 
 export type Share = Partial<ContextDefinition>;
 
@@ -67,10 +69,7 @@ export async function readContexts(sources: ContextSources): Promise<ContextDefi
   // An error handler with no id, as YAML has it, is the default of the routes beside it.
   const isShared = (node: Node): boolean =>
     NAMED.includes(node.name) && (node.name !== "errorHandler" || node.attributes.id !== undefined);
-  const common = mergeShares([
-    sources.common,
-    ...nodes.filter(isShared).map((node) => readNamed(node, properties, report)),
-  ]);
+  const common = mergeShares([sources.common, ...nodes.filter(isShared).map((node) => readNamed(node, sources))]);
   const contexts: ContextDefinition[] = [];
   for (const node of declared) {
     const { attributes } = properties.expandAttributes(node, report);
@@ -132,13 +131,21 @@ async function readMembers(nodes: readonly Node[], sources: ContextSources): Pro
     else if (node.name === "restConfiguration")
       shares.push({ restConfiguration: readRestConfiguration(properties.expandAttributes(node, report), report) });
     else if (HANDLERS.includes(node.name)) shares.push({ handlers: [readStep(node, sources)] });
-    else if (NAMED.includes(node.name)) shares.push(readNamed(node, properties, report));
+    else if (NAMED.includes(node.name)) shares.push(readNamed(node, sources));
     else if (["package", "packageScan", "routeBuilder"].includes(node.name)) shares.push(...(await builders(node)));
   }
   return shares;
 }
 
-function readNamed(written: Node, properties: Properties, report: Report): Share {
+function readNamed(written: Node, sources: ContextSources): Share {
+  const { properties, report } = sources;
+  const { name } = written;
+  // These hold Simple, whose "${…}" is no placeholder.
+  if (name === "transformers" || name === "validators") return { [name]: readTypeHandlers(written, name, report) };
+  if (SERVICE_CALL_CONFIGURATIONS.includes(name)) {
+    const id = name.startsWith("default") ? undefined : (required(written, report, "id") ?? "");
+    return { serviceCallConfigurations: [{ ...readStep({ ...written, name: "serviceCall" }, sources), id }] };
+  }
   const node = properties.expandAttributes(written, report, true);
   const { id } = node.attributes;
   if (node.name === "dataFormats") {

@@ -8,7 +8,6 @@ import {
   childrenNamed,
   descriptionOf,
   invalid,
-  noEffect,
   optionsOf,
   refuseText,
   required,
@@ -43,8 +42,11 @@ export function readRoute(node: Node, reading: Reading): RouteDefinition {
   const from = children.filter(({ name }) => name === "from").map((source) => readFrom(source, report));
   if (from.length === 0)
     report(invalid(node.at, 'A route needs a "from".', "It names the endpoint that the route's messages come from."));
-  for (const type of childrenNamed(node, "inputType", "outputType"))
-    report(noEffect(type.at, `"${type.name}"`, "bodies are converted when a step reads them"));
+  const [inputType, outputType] = ["inputType", "outputType"].map((name) => {
+    const [type, another] = childrenNamed(node, name);
+    if (another) report(invalid(another.at, `A route has one "${name}", and this is a second.`));
+    return type && { options: optionsOf(type), at: type.at };
+  });
   const [handler, second] = childrenNamed(node, "errorHandler");
   if (second) report(invalid(second.at, "A route has one error handler, and this is a second."));
   const reference = handler && errorHandlerReference(handler);
@@ -59,6 +61,8 @@ export function readRoute(node: Node, reading: Reading): RouteDefinition {
       ...children.filter(({ name }) => !ROUTE_ELEMENTS.includes(name)).map((child) => readStep(child, reading)),
     ],
     errorHandler: handler && !reference ? readErrorHandler(handler, report) : undefined,
+    ...(inputType && { inputType }),
+    ...(outputType && { outputType }),
   };
 }
 

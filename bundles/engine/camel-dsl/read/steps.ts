@@ -1,7 +1,7 @@
 import { splitList } from "caravanserai/internal";
 import type { StepPart, StepShape } from "caravanserai/camel-core";
 import type { Configured, DataFormatDefinition, Expression, Step } from "caravanserai/routes";
-import { LANGUAGES } from "../elements.ts";
+import { LANGUAGES, UNSUPPORTED } from "../elements.ts";
 import {
   allowChildren,
   childrenNamed,
@@ -10,6 +10,7 @@ import {
   optionsOf,
   refuseText,
   unknownElement,
+  unsupported,
   type Node,
   type Report,
 } from "../node.ts";
@@ -113,6 +114,8 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
 }
 
 function readUnknownChild(child: Node, parent: Node, shape: StepShape, draft: Draft, reading: Reading): void {
+  if (UNSUPPORTED.has(child.name))
+    return reading.report(unsupported(child.at, `"${child.name}"`, UNSUPPORTED.get(child.name)));
   const own = ownElements(shape);
   const allowed = shape.steps ? [...own, ...reading.vocabulary.stepKinds] : own;
   const meant = nearest(child.name, allowed);

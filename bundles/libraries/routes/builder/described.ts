@@ -4,6 +4,8 @@ import type { Bean, Count, Duration, Strategy } from "./values.ts";
 export type BodyKeepingScheme =
   | "aws2-sqs"
   | "bean-validator"
+  | "crypto"
+  | "dataset"
   | "file"
   | "ftp"
   | "ftps"
@@ -23,12 +25,15 @@ export type BodyKeepingScheme =
   | "smtp"
   | "smtps"
   | "stream"
+  | "stub"
   | "validator";
 
 export const PATTERN_KEEPING_SCHEMES: readonly string[] = [
   "bean",
   "class",
   "controlbus",
+  "crypto",
+  "dataset",
   "direct",
   "direct-vm",
   "nmr",

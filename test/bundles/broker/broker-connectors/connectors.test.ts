@@ -207,7 +207,7 @@ describe("connectors", () => {
     for (const client of [{}, stranger]) expect(await refusal(as(client))).to.include("Closed before");
     writeFileSync(java, Buffer.from("feedfeed00000002", "hex"));
     await edit({ stomp: "stomp+ssl" }, context(java));
-    expect(await box.exec("bundle:diag")).to.include("keytool -importkeystore");
+    expect(await box.exec("bundle:diag")).to.include("broker.ks cannot be read");
     await as(trusted);
   });
 

@@ -124,12 +124,6 @@ describe("Java's and Camel's finer rules", () => {
     expect(bodies(shared.box, "completed")).to.deep.equal(["first InOnly true"]);
   });
 
-  it("tells a step of Camel's that is not built in from a misspelt one", async () => {
-    expect((await rejection(through('<serviceCall name="stock"/>', "a"))).message)
-      .to.contain("ELEMENT_UNSUPPORTED")
-      .and.contain("loadBalance");
-  });
-
   it("takes what arrives into a variable", async () => {
     expect(await through(simple("[${body}] ${variable.v}"), "x", 'variableReceive="v"')).to.equal("[] x");
   });

@@ -19,3 +19,13 @@ export const placesOf = (error) =>
     .filter(({ severity }) => severity === "error")
     .map(({ at, code }) => `${at.line} ${code}`)
     .toSorted();
+
+/** A bean whose properties are texts, or elements where they start with "<". */
+export function bean(id, className, properties = {}) {
+  const written = Object.entries(properties).map(([name, value]) =>
+    String(value).startsWith("<")
+      ? `<property name="${name}">${value}</property>`
+      : `<property name="${name}" value="${value}"/>`,
+  );
+  return `<bean ${id ? `id="${id}" ` : ""}class="${className}">${written.join("")}</bean>`;
+}

@@ -100,11 +100,30 @@ public class Judge {
     template = camel.createProducerTemplate();
   }
 
+  /** Camel's parser reads transformers and validators, though not among routes. */
+  private class TypeHandlers extends ModelParser {
+    TypeHandlers(String xml) throws Exception {
+      super(new StringReader(xml.replaceFirst(">", " xmlns='" + NAMESPACE + "'>")), NAMESPACE);
+    }
+
+    void register(String name) throws Exception {
+      expectTag(name);
+      if (name.equals("validators")) doParseValidatorsDefinition().getValidators().forEach(camel::registerValidator);
+      else doParseTransformersDefinition().getTransformers().forEach(camel::registerTransformer);
+    }
+  }
+
+  private String withoutTypeHandlers(String xml) throws Exception {
+    var found = java.util.regex.Pattern.compile("<(transformers|validators)>.*?</\\1>").matcher(xml);
+    while (found.find()) new TypeHandlers(found.group()).register(found.group(1));
+    return found.replaceAll("");
+  }
+
   private void load(Case one) throws Exception {
     if (one.yaml() != null) {
       PluginHelper.getRoutesLoader(camel).loadRoutes(ResourceHelper.fromString("case.yaml", one.yaml()));
     } else {
-      var routes = new ModelParser(new StringReader(one.xml()), NAMESPACE).parseRoutesDefinition().orElseThrow();
+      var routes = new ModelParser(new StringReader(withoutTypeHandlers(one.xml())), NAMESPACE).parseRoutesDefinition().orElseThrow();
       camel.addRoutes(new org.apache.camel.builder.RouteBuilder() {
         @Override
         public void configure() {
