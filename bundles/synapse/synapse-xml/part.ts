@@ -16,7 +16,7 @@ import { SynapseTransport } from "./flow/http-source.ts";
 import { NamingFile } from "./jms/files.ts";
 import { AXIS2_FILE, JNDI_FILE } from "./jms/naming.ts";
 import type { NamingWatcher } from "./jms/watcher.ts";
-import { librariesIn, type Library } from "./libraries/library.ts";
+import { librariesIn, type Found } from "./libraries/library.ts";
 import { libraryOperation } from "./libraries/operations.ts";
 import { MEDIATORS } from "./mediators/index.ts";
 import { readSequence } from "./mediators/sequences.ts";
@@ -78,15 +78,17 @@ function needsOf(reading: Reading): Needs {
 async function prepareFiles(
   source: BundleSource,
   paths: readonly string[],
-  libraries: readonly Library[],
+  found: Found,
   modules: Modules,
   ctx: PrepareContext,
   watcher: NamingWatcher,
 ): Promise<PreparedPart> {
+  // The zip of a connector that is Java in WSO2 holds nothing that would run.
+  const libraries = found.libraries.filter(({ name }) => !isJavaConnector(name, [...MEDIATORS.keys()]));
   const files = paths.map((path) => parseXml(source.text(path), source.display(path)));
   const roots = [...files, ...libraries.flatMap(({ localEntries }) => localEntries)];
   const reading = new Reading(ctx, modules, READERS);
-  for (const problem of archiveProblems(source)) ctx.report(problem);
+  for (const problem of [...archiveProblems(source), ...found.warnings]) ctx.report(problem);
   const routes = readDefinitions(roots, registryItems(source), libraries, reading);
   if (reading.usesNaming && !ctx.checking) watcher.follow(ctx.bundle.id, reading.naming);
   directory.declare(ctx.bundle.id, reading);
@@ -121,17 +123,17 @@ function modulesOf(source: BundleSource, paths: readonly string[]): string[] {
 export async function synapsePart(source: BundleSource, watcher: NamingWatcher): Promise<Part | undefined> {
   // What an archive keeps in its registry is known by its key alone.
   const kept = new Set(archivedItems(source).map(({ path }) => path));
-  const found = source.files.filter(
+  const written = source.files.filter(
     (path) => /\.xml$/i.test(path) && !kept.has(path) && isSynapseFile(source.text(path)),
   );
-  const withSynapse = found.length > 0 || isArchive(source);
-  const libraries = await librariesIn(source, withSynapse);
-  if (!withSynapse && libraries.length === 0) return undefined;
-  const ofLibraries = new Set(libraries.flatMap(({ paths }) => paths));
-  const paths = found.filter((path) => !ofLibraries.has(path));
+  const withSynapse = written.length > 0 || isArchive(source);
+  const found = await librariesIn(source, withSynapse);
+  if (!withSynapse && found.libraries.length === 0) return undefined;
+  const ofLibraries = new Set(found.libraries.flatMap(({ paths }) => paths));
+  const paths = written.filter((path) => !ofLibraries.has(path));
   const modules = modulesOf(source, paths);
   return {
     modules,
-    prepare: (ctx) => prepareFiles(source, paths, libraries, new Modules(modules, source, ctx), ctx, watcher),
+    prepare: (ctx) => prepareFiles(source, paths, found, new Modules(modules, source, ctx), ctx, watcher),
   };
 }

@@ -89,6 +89,7 @@ describe("Synapse libraries", () => {
       zipOf({
         "artifacts.xml": `<artifacts><artifact name="${name}" type="carbon/application"/></artifacts>`,
         "shop_1.0/artifact.xml": '<artifact name="shop" type="synapse/lib"><file>shop.zip</file></artifact>',
+        "db-connector-1.0.zip": "cut short",
         "shop_1.0/shop.zip": await greeting(name),
         "P_1.0/P.xml": definitions(
           '<import name="shop" package="com.acme" status="enabled"/>',
@@ -98,6 +99,7 @@ describe("Synapse libraries", () => {
     await synapse.box.deploy("Q_1.0.0.car", await archive("Q"));
     await synapse.box.deploy("P_1.0.0.car", await archive("P"));
     expect(await reply()).to.equal("P|Ann");
+    expect(synapse.box.logged().join("\n")).to.include("The connector is left out");
   });
 
   it("calls a template of a library in Apache's layout by its package", async () => {

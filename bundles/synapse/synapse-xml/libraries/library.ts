@@ -1,6 +1,6 @@
 // A Synapse library, which WSO2 calls a connector: a zip or a folder of templates, with descriptors that list them.
 import { posix } from "node:path";
-import { isProblem, type BundleSource, type Place } from "caravanserai";
+import { isProblem, Problem, type BundleSource, type Place } from "caravanserai";
 import { decodeDefinition, openZip, parseXml, type XmlElement, type ZipEntry } from "caravanserai/internal";
 import { invalid } from "../read/elements.ts";
 import { namesPutBy } from "./counterparts/name-table.ts";
@@ -117,18 +117,30 @@ async function librariesInZip(bytes: Buffer, file: string): Promise<Library[]> {
   }
 }
 
+export interface Found {
+  readonly libraries: readonly Library[];
+  /** Of zips inside the bundle that cannot be read. What uses such a library waits for it, and the rest runs. */
+  readonly warnings: readonly Problem[];
+}
+
 /** `withSynapse` says that the bundle has Synapse files. Without them, a zip inside it is just a resource. */
-export async function librariesIn(source: BundleSource, withSynapse: boolean): Promise<Library[]> {
-  if (!withSynapse && !source.lone) return [];
-  const libraries = source.lone ? [] : librariesAmong(source);
-  for (const path of source.files.filter((each) => /\.zip$/i.test(each))) {
+export async function librariesIn(source: BundleSource, withSynapse: boolean): Promise<Found> {
+  const libraries = source.lone || !withSynapse ? [] : librariesAmong(source);
+  const warnings: Problem[] = [];
+  const zips = withSynapse || source.lone ? source.files.filter((path) => /\.zip$/i.test(path)) : [];
+  for (const path of zips) {
     try {
       libraries.push(...(await librariesInZip(source.bytes(path), source.display(path))));
     } catch (error) {
-      const isOtherZip = isProblem(error) && error.code === "ARCHIVE_INVALID" && !PLACE_OF_LIBRARIES.test(path);
-      if (!isOtherZip) throw error;
+      if (!isProblem(error)) throw error;
+      if (error.code === "ARCHIVE_INVALID" && !PLACE_OF_LIBRARIES.test(path)) continue;
+      if (source.lone) throw error;
+      const { code, at, hint } = error;
+      warnings.push(
+        new Problem(code, { at, hint, severity: "warning", message: `${error.message} The connector is left out.` }),
+      );
     }
   }
   for (const library of libraries) for (const template of library.templates.values()) noteOwner(template, library);
-  return libraries;
+  return { libraries, warnings };
 }

@@ -24,12 +24,12 @@ const ALWAYS_ALLOWED = new Set(["name", "connectionType", "responseVariable", "o
 /** Each template becomes a route of the bundle, once. */
 export function libraryTemplate(library: Library, template: XmlElement, user: XmlElement, reading: Reading): Step {
   const name = `${library.name}.${attribute(template, "name")}`;
-  const uri = uriOf("library", `${reading.ctx.bundle.id}.${name}`);
+  const uri = uriOf("library", `${reading.ctx.bundle.name}.${name}`);
   const { at } = template;
   if (!reading.libraryRoutes.has(name)) {
     // It is entered before it is read, since a template may call itself.
     const steps: Step[] = [];
-    reading.libraryRoutes.set(name, { id: `${name}-${reading.ctx.bundle.id}`, at, from: [{ uri, at }], steps });
+    reading.libraryRoutes.set(name, { id: `${reading.ctx.bundle.name}-${name}`, at, from: [{ uri, at }], steps });
     takeSettingsFrom(reading.ctx.config, template);
     steps.push(...readTemplate(template, reading));
     reading.reportUnread(template);

@@ -13,6 +13,7 @@ const LEFT_OUT = new Map<string, readonly [severity: "error" | "warning", hint: 
     ["warning", "Write its classes in TypeScript, and register each as a service under its name."],
   ],
   ["lib/library/bundle", ["warning", "Java libraries are not loaded."]],
+  ["lib/connector/dependency", ["warning", "Java libraries are not loaded."]],
   ["datasource/datasource", ["warning", "Write its URL and login in etc/datasource-NAME.cfg."]],
   ["service/dataservice", ["error", "Write its queries as routes with sql:, or as an API with dblookup."]],
 ]);
