@@ -1,8 +1,10 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { expect } from "chai";
 import { makeCertificate } from "../support/certificates.ts";
-import { handlesFiles } from "../support/file-connector.ts";
-import { useSynapse } from "../support/synapse.ts";
+import { handlesFiles, parametersOf } from "../support/file-connector.ts";
+import { temporaryFolder, until } from "../support/index.ts";
+import { inSequence, proxy, textOf, useSynapse } from "../support/synapse.ts";
 import { startPyftpdlib, startVsftpd } from "./peers/ftp.ts";
 import { startOpenSsh } from "./peers/openssh.ts";
 
@@ -41,4 +43,35 @@ describe("WSO2's file connector on servers", () => {
       });
     });
   }
+
+  describe("between this machine and OpenSSH", () => {
+    let server;
+    before(async () => {
+      server = await startOpenSsh();
+    });
+    after(() => server.stop());
+    const remote = (path) => {
+      const query = server.login.replace("privateKeyFile", "transport.vfs.SFTPIdentities").replaceAll("&", "&amp;");
+      return `${server.url}${server.root}/${path}?${query}&amp;sftpPathFromRoot=true`;
+    };
+
+    it("moves a folder with the connector's version 3", async () => {
+      const folder = temporaryFolder({ "in/a.txt": "a", "in/day/b.txt": "b" });
+      const moving = { source: `${folder}/in`, destination: remote("moved"), includeParentDirectory: true };
+      await synapse.mediate(`<fileconnector.move>${parametersOf(moving)}</fileconnector.move><respond/>`);
+      expect((await synapse.send("<a/>")).text).to.equal("<success>true</success>");
+      expect([readdirSync(folder), readFileSync(join(server.root, "moved/in/day/b.txt"), "utf8")]).to.eql([[], "b"]);
+    });
+
+    it("moves a proxy's finished file there, as it came", async () => {
+      const folder = temporaryFolder({ "a.xml": "<n>1</n>" });
+      const parameters = { FileURI: `file://${folder}`, ActionAfterProcess: "MOVE", MoveAfterProcess: remote("done") };
+      const written = Object.entries(parameters).map(
+        ([name, value]) => `<parameter name="transport.vfs.${name}">${value}</parameter>`,
+      );
+      await synapse.deploy(proxy("Files", inSequence(textOf("//n")), "vfs", written.join("")));
+      await until(() => readdirSync(folder).length === 0);
+      expect(readFileSync(join(server.root, "done/a.xml"), "utf8")).to.equal("<n>1</n>");
+    });
+  });
 });

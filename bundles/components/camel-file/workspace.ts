@@ -1,7 +1,8 @@
 // An endpoint's folder for callers that do more than write one file, such as Synapse's file connector.
 import { dirname, join } from "node:path/posix";
+import { Problem } from "caravanserai";
 import { awaitClaim, type RunningSite } from "caravanserai/camel-core";
-import { KeyedMutex } from "caravanserai/internal";
+import { isInside, KeyedMutex } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { fileBody, keepStream, type LazyBody } from "caravanserai/values";
 import { flushAtCommit, flushWritten } from "./flushes.ts";
@@ -53,8 +54,16 @@ export class Workspace {
   async locate(name: string, folder = this.root): Promise<string> {
     const path = join(folder, name).replace(/(?<=.)\/$/, "");
     const isPlain = !/[\0\r\n]/.test(name) && !name.split(/[/\\]/).includes("..");
-    if (isPlain && (await staysInside(this.store, this.root, path))) return path;
-    throw leavesFolder(name, this.store.prefix + this.root);
+    if (!isPlain || !(await staysInside(this.store, this.root, path)))
+      throw leavesFolder(name, this.store.prefix + this.root);
+    if (!this.#isContainersOwn(path)) return path;
+    throw new Problem("FILE_NAME_REFUSED", { message: `${path} is among the container's own files.` });
+  }
+
+  /** A root that is the whole disk names no folder, so it gives no right to these. */
+  #isContainersOwn(path: string): boolean {
+    const { etc, deploy, data } = this.#place.site.home;
+    return this.store.prefix + this.root === "/" && [etc, deploy, data].some((folder) => isInside(folder, path));
   }
 
   async find(path: string): Promise<Found | undefined> {
@@ -68,7 +77,7 @@ export class Workspace {
     for (const { name, kind, info } of await this.store.list(folder)) {
       const path = join(folder, name);
       const isLink = kind === "link";
-      if (kind === "other" || UNFINISHED.test(name)) continue;
+      if (kind === "other" || UNFINISHED.test(name) || this.#isContainersOwn(path)) continue;
       if (isLink && !(await staysInside(this.store, this.root, path))) continue;
       const found = (!isLink && info) || (await this.store.stat(path));
       if (found && (found.isFile || !isLink)) children.push({ ...found, path });

@@ -156,6 +156,45 @@ describe("WSO2's file connector", () => {
     expect(await reply()).to.match(/^700104\|.*exists already/);
   });
 
+  const older = (name, parameters) => `<fileconnector.${name}>${parametersOf(parameters)}</fileconnector.${name}>`;
+
+  it("runs the operations of versions 2 and 3", async () => {
+    const file = `file://${folder}/in/a.txt`;
+    await mediate(
+      older("create", { filePath: file, inputContent: "{concat('one', //eol)}" }),
+      older("append", { destination: file, inputContent: "three" }),
+      older("append", { destination: file, inputContent: "two", position: 2 }),
+      older("archives", { source: `${folder}/in`, destination: `${folder}/a.zip` }),
+      older("unzip", { source: `${folder}/a.zip`, destination: `${folder}/out/deep` }),
+      older("copy", { source: `${folder}/out`, destination: `${folder}/flat` }),
+      older("move", { source: `${folder}/flat/a.txt`, destination: `${folder}/flat/b.txt` }),
+      older("delete", { source: `${folder}/out` }),
+      older("read", { source: `${folder}/flat`, filePattern: ".*txt", numberOfLinesToSkip: 1 }),
+      older("send", { address: `${folder}/rest.txt` }),
+      older("search", { source: folder, filePattern: "[br].*", recursiveSearch: true }),
+    );
+    const found = [`${folder}/flat/b.txt`, `${folder}/rest.txt`].map((path) => `<ns:file>${path}</ns:file>`).join("");
+    expect(await reply("<eol>\n</eol>")).to.equal(
+      `<ns:result xmlns:ns="http://org.wso2.esbconnectors.FileConnector">${found}</ns:result>`,
+    );
+    expect([read("rest.txt"), readdirSync(folder)]).to.eql([
+      "two\nthree",
+      [".keep", "a.zip", "flat", "in", "rest.txt"],
+    ]);
+  });
+
+  it("lets no computed address climb, change its host, or reach the container's own files", async () => {
+    await mediate(older("read", { source: "{${payload.address}}" }));
+    const readAt = (address) => reply(JSON.stringify({ address }));
+    expect(await readAt(`${outer}/secret.txt`)).to.equal("secret");
+    expect(await readAt(`${folder}/lacking`)).to.match(/^90001\|/);
+    const { host } = new URL(synapse.backEnd.url);
+    const misleading = `sftp://shop:secret@${host}/in/x@${host}/`;
+    for (const address of [`${folder}/%2e%2e/secret.txt`, misleading])
+      expect(await readAt(address)).to.contain('has ".." or "@"');
+    expect(await readAt(`${synapse.box.home}/etc/synapse.cfg`)).to.contain("the container's own files");
+  });
+
   it("refuses at deployment what it cannot do", async () => {
     const refusal = async (...parts) => (await rejection(synapse.mediate(...parts))).message;
     const reading = fileOperation("read", { path: "a" });

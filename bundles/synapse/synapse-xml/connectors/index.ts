@@ -3,6 +3,7 @@ import type { MediatorReader } from "../read/reading.ts";
 import { databaseConnector } from "./db/index.ts";
 import { emailConnector } from "./email/index.ts";
 import { fileConnector } from "./file/index.ts";
+import { olderFileConnector } from "./fileconnector/index.ts";
 import { httpConnector } from "./http.ts";
 import { publishMessages } from "./kafka.ts";
 import { utilityModule } from "./utility.ts";
@@ -11,6 +12,7 @@ export const BUILT_IN_OPERATIONS: Readonly<Record<string, MediatorReader>> = {
   ...databaseConnector,
   ...emailConnector,
   ...fileConnector,
+  ...olderFileConnector,
   ...httpConnector,
   ...utilityModule,
   "kafkaTransport.publishMessages": publishMessages,

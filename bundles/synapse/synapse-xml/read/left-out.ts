@@ -52,7 +52,7 @@ const TRANSPORTS = table([
 
 const CONNECTORS = table([
   ["http", 'Put <http.init> in a local entry, and name that in "configKey".'],
-  ["fileconnector", "Use the operations of the newer file connector, such as <file.read> and <file.write>."],
+  ["fileconnector", "Use the newer file connector, which has <file.splitFile>, <file.mergeFiles> and <file.read>."],
   ["kafkaTransport", 'Put <kafkaTransport.init> in a local entry, and name that in "configKey".'],
   ["amazons3 amazonsqs", "Send to a queue, and pass that on with a Camel route to aws2-s3: or aws2-sqs:."],
   ["CSV", "Read CSV in a Camel route, with csv or bindy."],

@@ -9,7 +9,7 @@ import { Parameters, withOptions, type UriOptions } from "./uris.ts";
 const ADDRESS = /^(?:vfs:)?(?:([a-z]\w+):(?:\/\/)?)?([^?]*)\??(.*)$/is;
 const SERVER = /^(?:([^:/]*)(?::(.*))?@)?([^/@]+)(\/[^@]*|)$/s;
 /** Ours, for what Commons VFS takes from the machine or does not check. */
-const PASSED_ON = ["knownHostsFile", "hostKeyFingerprint", "strictHostKeyChecking", "caFile"];
+export const PASSED_ON = ["knownHostsFile", "hostKeyFingerprint", "strictHostKeyChecking", "caFile"];
 
 export interface Location {
   /** The scheme, with the host if it has one. */
@@ -54,7 +54,8 @@ export function locationOf(written: string, element: XmlElement, reading: Readin
     implicit: parameters.get("vfs.implicit"),
     ...Object.fromEntries(PASSED_ON.map((name) => [name, parameters.get(name)])),
   };
-  const startsAtHome = setting("transport.vfs.SFTPUserDirIsRoot")?.toLowerCase() !== "false";
+  const startsAtTop = parameters.isSet("sftpPathFromRoot");
+  const startsAtHome = setting("transport.vfs.SFTPUserDirIsRoot")?.toLowerCase() !== "false" && !startsAtTop;
   return {
     server: `${scheme}://${host}/`,
     path: decodeEscapes(startsAtHome ? path!.slice(1) : path!),

@@ -22,7 +22,10 @@ const FILE_HEADERS = {
   LAST_MODIFIED: "CamelFileLastModified",
 };
 
-const FROM_FILE = new InternalProperty<true>("FromFile");
+const PLAIN_NAME = "${file:onlyname}";
+
+/** The message as the file has brought it. */
+const FROM_FILE = new InternalProperty<Exchange>("FromFile");
 
 export interface VfsSource {
   readonly from: FromDefinition;
@@ -61,6 +64,31 @@ export function vfsSender(address: string, element: XmlElement, reading: Reading
   return fileWriter(locationOf(address, element, reading), "response.xml", element, reading);
 }
 
+/** Its fields are Simple, which is filled for each file. */
+function movedName(parameters: Parameters): string {
+  const stamp = (kind: string, end: string): string => {
+    const pattern = parameters.get(`transport.vfs.${kind}TimestampFormat`);
+    return pattern === undefined ? "" : `\${date:now:${pattern}}${end}`;
+  };
+  return `${stamp("SubFolder", "/")}${stamp("Move", "")}${PLAIN_NAME}`;
+}
+
+/** A file cannot be moved to another server. So it is written there once its flow has succeeded, and then deleted. */
+function copyStep(target: Location, parameters: Parameters, element: XmlElement): Step {
+  const uri = folderUri(target, target.path, { fileName: movedName(parameters) });
+  return step(element, "move file", {
+    callsOut: true,
+    prepare: (site) => site.checkEndpoint(uri),
+    async create(site) {
+      const write = await site.producer(uri);
+      return (x) => {
+        const original = FROM_FILE.get(x);
+        return original && write(original);
+      };
+    },
+  });
+}
+
 /** The value of `move` or `moveFailed`, which is a path from the folder that is read. */
 function destination(
   stage: "Process" | "Failure",
@@ -81,13 +109,8 @@ function destination(
       "To copy a file elsewhere, send it to a vfs: address.",
     );
   const folder = posix.relative(posix.resolve("/", source.path), posix.resolve("/", target.path)) || ".";
-  const [subfolder, prefix] = ["SubFolder", "Move"].map((kind) =>
-    parameters.get(`transport.vfs.${kind}TimestampFormat`),
-  );
-  if (subfolder === undefined && prefix === undefined) return folder;
-  const stamp = (pattern: string | undefined, end: string): string =>
-    pattern === undefined ? "" : `\${date:now:${pattern}}${end}`;
-  return `${folder}/${stamp(subfolder, "/")}${stamp(prefix, "")}\${file:onlyname}`;
+  const name = movedName(parameters);
+  return name === PLAIN_NAME ? folder : `${folder}/${name}`;
 }
 
 function selection(parameters: Parameters, element: XmlElement): UriOptions {
@@ -112,6 +135,7 @@ function arrivalStep(element: XmlElement, server: string, parameters: Parameters
   const streams = parameters.isSet("transport.vfs.Streaming");
   return step(element, "file", (x) => {
     if (CALL.get(x) || !x.headers.has("CamelFileNameConsumed")) return;
+    FROM_FILE.set(x, x.copy());
     const facts = Object.entries(FILE_HEADERS).map(([name, own]) => [name, toText(x.headers.get(own))] as const);
     for (const [name, value] of facts) x.headers.set(name, value);
     x.headers.set(
@@ -121,7 +145,6 @@ function arrivalStep(element: XmlElement, server: string, parameters: Parameters
     if (contentType !== undefined) x.headers.set("Content-Type", contentType);
     x.body = withCharset(streams ? (x.body as Buffer) : x.bytes(), charsetOfType(contentType));
     if (wantsReply) x.pattern = "InOut";
-    FROM_FILE.set(x, true);
   });
 }
 
@@ -151,22 +174,26 @@ export function vfsSource(
   const action = parameters.get("transport.vfs.ActionAfterProcess")?.toUpperCase() ?? "DELETE";
   if (!["MOVE", "DELETE", "NONE"].includes(action))
     throw invalid(element, `transport.vfs.ActionAfterProcess must be MOVE, DELETE or NONE, not ${action}.`);
+  const moveTo = action === "MOVE" ? parameters.get("transport.vfs.MoveAfterProcess") : undefined;
+  const target = moveTo === undefined ? source : locationOf(moveTo, element, reading, parameters);
+  const copying = target.server === source.server ? undefined : copyStep(target, parameters, element);
   const uri = folderUri(source, source.path, {
     ...selection(parameters, element),
     fileName: isFile ? posix.basename(named.path) : undefined,
     initialDelay: 0,
     delay,
-    delete: action === "DELETE" || undefined,
+    delete: action === "DELETE" || copying !== undefined || undefined,
     noop: action === "NONE" || undefined,
-    move: destination("Process", source, parameters, element, reading),
+    move: copying ? undefined : destination("Process", source, parameters, element, reading),
     moveFailed: destination("Failure", source, parameters, element, reading),
   });
   reading.unusedParameters(element, Object.keys(named.parameters.rest));
   const replyUri = parameters.get("transport.vfs.ReplyFileURI");
   const replies = replyUri === undefined ? undefined : locationOf(replyUri, element, reading, parameters);
+  const replying = replies && replyStep(replies, parameters.get(REPLY_FILE_NAME) ?? "response.xml", element, reading);
   return {
     from: { uri, at: element.at },
     before: arrivalStep(element, source.server, parameters, replies !== undefined),
-    after: replies ? [replyStep(replies, parameters.get(REPLY_FILE_NAME) ?? "response.xml", element, reading)] : [],
+    after: [replying, copying].filter((each) => each !== undefined),
   };
 }

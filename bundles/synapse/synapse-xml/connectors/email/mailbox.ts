@@ -3,13 +3,13 @@ import { integer, serviceKey, text, type Options, type Values } from "caravanser
 import type { MailAccount, MailAccounts, MailFolder } from "caravanserai/camel-mail";
 import type { Exchange } from "caravanserai/routes";
 import { toBytes } from "caravanserai/values";
-import { axis2, InternalProperty, isSet, REWRITTEN } from "../../message/state.ts";
+import { InternalProperty, isSet } from "../../message/state.ts";
 import { invalid } from "../../read/elements.ts";
 import { optionalFlag, optionalText } from "../../read/values.ts";
 import type { Operation, Result, Use } from "../connector.ts";
 import type { Given } from "../parameters.ts";
 import { perConnection } from "../per-connection.ts";
-import { jsonResult, setXmlResult } from "../results.ts";
+import { jsonResult, setContent, setXmlResult } from "../results.ts";
 import { namesOf, typed } from "../typed.ts";
 import { accountOf, uriOf } from "./connection.ts";
 import { listAsJson, listAsXml, readMail, typeOf, type Mail } from "./mails.ts";
@@ -183,10 +183,7 @@ const getEmailAttachment = mailboxOperation(
     if (given.responseVariable !== undefined && !isSet(given.overwriteBody))
       return { ...jsonResult({ base64Encoded: toBytes(attachment.body).toString("base64") }), attributes };
     for (const [name, value] of Object.entries(attributes)) x.properties.set(name, value);
-    x.body = attachment.body;
-    x.headers.set("Content-Type", attachment.contentType);
-    for (const name of ["NO_ENTITY_BODY", "messageType", "ContentType"]) axis2.set(x, name, undefined);
-    REWRITTEN.set(x, true);
+    setContent(x, attachment.body, attachment.contentType!);
     return { attributes };
   },
 );

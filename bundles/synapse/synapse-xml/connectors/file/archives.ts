@@ -6,6 +6,7 @@ import { choice, flag, integer } from "caravanserai";
 import type { Found, Workspace } from "caravanserai/camel-file";
 import { unpack, withArchive, zipped } from "caravanserai/camel-zipfile";
 import type { ZipArchive } from "caravanserai/internal";
+import type { Exchange } from "caravanserai/routes";
 import { keepStream } from "caravanserai/values";
 import { requiredText } from "../../read/values.ts";
 import { failure, fileOperation } from "./operation.ts";
@@ -24,6 +25,11 @@ import {
 const MOST_UNPACKED = 1024 ** 3;
 const REPLACING = { fileExist: "Override" } as const;
 
+export interface Place {
+  readonly files: Workspace;
+  readonly path: string;
+}
+
 export async function* bytesOf(files: Workspace, sources: readonly Found[]): AsyncIterable<Buffer> {
   for (const source of sources) yield* chunksOf(await files.content(source));
 }
@@ -41,6 +47,37 @@ async function* gunzipped(files: Workspace, file: Found): AsyncIterable<Buffer> 
     if (size > MOST_UNPACKED) throw new Error(`${file.path} expands to more than ${MOST_UNPACKED} bytes.`);
     yield chunk;
   }
+}
+
+/** The entries are named from `top` down. */
+export function packed(x: Exchange, files: Workspace, top: Found, chosen: readonly Found[]): Promise<unknown> {
+  const entries = chosen.map((file) => ({
+    name: relative(top.path, file.path) || basename(file.path),
+    content: () => Readable.from(bytesOf(files, [file]), { objectMode: false }),
+  }));
+  return keepStream(zipped(entries), x);
+}
+
+/** A bad name or a damaged entry is found before any file is written. */
+export function unpackInto(
+  x: Exchange,
+  from: Workspace,
+  archive: Found,
+  { files, path: folder }: Place,
+): Promise<void> {
+  return inArchive(from, archive, async ({ entries }) => {
+    const paths: string[] = [];
+    for (const { name } of entries) paths.push(await files.locate(name, folder));
+    const contents = await unpack(entries, x);
+    await files.makeFolder(folder);
+    for (const [index, path] of paths.entries())
+      await (entries[index]!.isFolder ? files.makeFolder(path) : files.write(path, contents[index], REPLACING));
+  });
+}
+
+export async function namesIn(files: Workspace, archive: Found): Promise<string[]> {
+  const entries = await inArchive(files, archive, (opened) => Promise.resolve(opened.entries));
+  return entries.filter(({ isFolder }) => !isFolder).map(({ name }) => name);
 }
 
 export const compress = fileOperation({
@@ -63,12 +100,9 @@ export const compress = fileOperation({
     const wanted = filterOf(values, undefined);
     const all = source.isFile ? [await requireSettled(call, source)] : await everythingIn(files, source.path, depth);
     const chosen = all.filter((entry) => entry.isFile && entry.path !== target && (wanted?.(entry) ?? true));
-    const entries = (source.isFile ? all : await settled(call, chosen)).map((file) => ({
-      name: relative(source.path, file.path) || basename(file.path),
-      content: () => Readable.from(bytesOf(files, [file]), { objectMode: false }),
-    }));
-    await files.write(target, await keepStream(zipped(entries), x), REPLACING);
-    return call.done({ NumberOfFilesAdded: entries.length });
+    const ready = source.isFile ? all : await settled(call, chosen);
+    await files.write(target, await packed(x, files, source, ready), REPLACING);
+    return call.done({ NumberOfFilesAdded: ready.length });
   },
 });
 
@@ -89,15 +123,7 @@ export const unzip = fileOperation({
       await files.write(path, await keepStream(gunzipped(files, source), x), REPLACING);
       return call.done();
     }
-    await inArchive(files, source, async ({ entries }) => {
-      // A bad name or a damaged entry is found before any file is written.
-      const paths: string[] = [];
-      for (const { name } of entries) paths.push(await files.locate(name, folder));
-      const contents = await unpack(entries, x);
-      await files.makeFolder(folder);
-      for (const [index, path] of paths.entries())
-        await (entries[index]!.isFolder ? files.makeFolder(path) : files.write(path, contents[index], REPLACING));
-    });
+    await unpackInto(x, files, source, { files, path: folder });
     return call.done();
   },
 });
@@ -107,7 +133,6 @@ export const exploreZipFile = fileOperation({
   options: { zipFilePath: requiredText("The zip file."), ...SIZE_CHECK },
   async run(call) {
     const file = await requireSettled(call, await existing(call.files, call.values.zipFilePath, "file"));
-    const entries = await inArchive(call.files, file, (archive) => Promise.resolve(archive.entries));
-    return call.done({ zipFileContent: entries.filter(({ isFolder }) => !isFolder).map(({ name }) => name) });
+    return call.done({ zipFileContent: await namesIn(call.files, file) });
   },
 });

@@ -1,5 +1,6 @@
 // What the operations of WSO2's file connector share: the folder, retries, results and error codes.
 import { integer, isProblem, type Options, type Values } from "caravanserai";
+import type { PreparingSite, Processor } from "caravanserai/camel-core";
 import type { FolderWork, Workspace } from "caravanserai/camel-file";
 import { flowClock, isOutage, isPermanent, messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
@@ -71,6 +72,19 @@ async function withRetries(x: Exchange, given: Given, work: () => unknown): Prom
   }
 }
 
+/** For a connection whose kind only a message will tell. */
+export async function checkAnyFolder(site: PreparingSite): Promise<void> {
+  for (const any of ["file:/", "ftp://any/", "ftps://any/", "sftp://any@any/?password=any"])
+    await site.checkEndpoint(any);
+}
+
+/** Runs the work in the folder of a file, FTP or SFTP endpoint. */
+export async function workIn(endpoint: Processor, x: Exchange, work: FolderWork): Promise<void> {
+  const carrier = x.copy();
+  carrier.properties.set("CamelFolderWork", work);
+  await endpoint(carrier);
+}
+
 function checkCommon({ parameters, init }: Use): void {
   if (/true/i.test(parameters.literal("enableLock") ?? "") && /cluster/i.test(init?.literal("fileLockScheme") ?? "")) {
     const hint = "Set fileLockScheme to Local, and let one container of the cluster use the file.";
@@ -102,12 +116,7 @@ export function fileOperation<const O extends Options>({ name, options, check, r
       checkCommon(use);
       check?.(use);
       return {
-        async prepare(site) {
-          if (uri !== undefined) return site.checkEndpoint(uri);
-          // Which of them the connection is, only a message will tell.
-          for (const any of ["file:/", "ftp://any/", "ftps://any/", "sftp://any@any/?password=any"])
-            await site.checkEndpoint(any);
-        },
+        prepare: (site) => (uri === undefined ? checkAnyFolder(site) : site.checkEndpoint(uri)),
         create(site) {
           const producerFor = perConnection(uriOf, (address) => site.producer(address));
           return async (x, given, connection) => {
@@ -116,11 +125,9 @@ export function fileOperation<const O extends Options>({ name, options, check, r
             const work: FolderWork = async (files) => {
               result = await run({ x, files, values: valuesFor(given), given, done });
             };
-            const carrier = x.copy();
-            carrier.properties.set("CamelFolderWork", work);
             try {
               const enterFolder = await producerFor(connection);
-              await withRetries(x, given, () => enterFolder(carrier));
+              await withRetries(x, given, () => workIn(enterFolder, x, work));
               return result;
             } catch (error) {
               throw reportFailure(x, given, error);

@@ -9,8 +9,8 @@ import { dateFormatter, decodeStream, type LazyBody } from "caravanserai/values"
 import type { XmlNode } from "caravanserai/xml";
 import { formatOf, formatOfType, parseEnvelope, textOf } from "../../message/envelope.ts";
 import { Fragment } from "../../message/fragment.ts";
-import { axis2, REWRITTEN } from "../../message/state.ts";
 import { optionalFlag, optionalText, requiredText } from "../../read/values.ts";
+import { setContent } from "../results.ts";
 import { failure, fileOperation, RETRIES, type Call } from "./operation.ts";
 import { RESULT_PLACE, resultPropertyOf } from "./results.ts";
 import {
@@ -53,6 +53,13 @@ const OPTIONS = {
 
 type Reading = Call<typeof OPTIONS>;
 
+/** Counted from 1. */
+interface Lines {
+  readonly first: number;
+  readonly last: number;
+  readonly charset: string | undefined;
+}
+
 const formatterOf = memoize((pattern) => dateFormatter(pattern));
 
 export function chunksOf(content: Buffer | LazyBody): AsyncIterable<Buffer> | Iterable<Buffer> {
@@ -87,7 +94,7 @@ function attributesOf({ files, values }: Reading, file: Found, named: Found): Re
   };
 }
 
-function rangeOf({ readMode, startLineNum, endLineNum, lineNum }: Values<typeof OPTIONS>): [number, number] {
+function linesWanted({ readMode, startLineNum, endLineNum, lineNum, encoding }: Values<typeof OPTIONS>): Lines {
   const ranges: Record<string, [number, number]> = {
     "Starting From Line": [startLineNum, Infinity],
     "Up To Line": [1, endLineNum],
@@ -97,14 +104,17 @@ function rangeOf({ readMode, startLineNum, endLineNum, lineNum }: Values<typeof 
   const [first, last] = ranges[readMode]!;
   if (first < 1 || last < first)
     throw failure("INVALID_CONFIGURATION", `The mode "${readMode}" needs its lines' numbers, counted from 1.`);
-  return [first, last];
+  return { first, last, charset: encoding };
 }
 
-async function linesOf(content: Buffer | LazyBody, { values }: Reading, name: string): Promise<string> {
-  const [first, last] = rangeOf(values);
+export async function linesOf(
+  content: Buffer | LazyBody,
+  { first, last, charset }: Lines,
+  name: string,
+): Promise<string> {
   let line = 1;
   let kept = "";
-  for await (const text of decodeStream(chunksOf(content), values.encoding, name)) {
+  for await (const text of decodeStream(chunksOf(content), charset, name)) {
     for (const piece of text.split(/(?<=\n)/)) {
       if (line >= first && line <= last) kept += piece;
       if (piece.endsWith("\n")) line++;
@@ -121,10 +131,8 @@ async function readInto(message: Exchange, call: Reading, file: Found): Promise<
   const isWhole = values.readMode === "Complete File";
   const type = values.contentType ?? contentTypeOf(file) ?? (isWhole ? "application/octet-stream" : "text/plain");
   const statesCharset = isWhole && values.encoding !== undefined && formatOfType(type) !== "binary";
-  message.body = isWhole ? content : await linesOf(content, call, file.path);
-  message.headers.set("Content-Type", statesCharset ? `${type.split(";")[0]}; charset=${values.encoding}` : type);
-  for (const name of ["NO_ENTITY_BODY", "messageType", "ContentType"]) axis2.set(message, name, undefined);
-  REWRITTEN.set(message, true);
+  const body = isWhole ? content : await linesOf(content, linesWanted(values), file.path);
+  setContent(message, body, statesCharset ? `${type.split(";")[0]}; charset=${values.encoding}` : type);
 }
 
 /** As in WSO2, text and bytes come inside their `<text>` or `<binary>` element. */

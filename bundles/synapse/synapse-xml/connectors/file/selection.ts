@@ -51,20 +51,22 @@ function fromAnt(patterns: string): string {
   return each.map((pattern) => pattern.replaceAll(/./g, (mark) => WILDCARDS[mark] ?? escapeRegExp(mark))).join("|");
 }
 
+export function nameFilter(pattern = "(?s).*"): Filter {
+  const whole = javaRegExp(pattern, { whole: true });
+  return ({ path }) => whole.test(basename(path));
+}
+
 /** Undefined if all files are meant. As in WSO2, the filters take the place of the pattern. */
 export function filterOf(values: Values<typeof FILTERS>, pattern: string | undefined): Filter | undefined {
   const { fileFilterType, includeFiles, excludeFiles, maxFileAge } = values;
-  const usesFilters = (includeFiles ?? excludeFiles ?? maxFileAge) !== undefined;
-  if (!usesFilters && pattern === undefined) return undefined;
-  const compile = (written: string | undefined): RegExp | undefined => {
-    if (written === undefined) return undefined;
-    return javaRegExp(usesFilters && fileFilterType === "ant" ? fromAnt(written) : written, { whole: true });
-  };
-  const included = compile(usesFilters ? includeFiles : pattern);
+  if ((includeFiles ?? excludeFiles ?? maxFileAge) === undefined)
+    return pattern === undefined ? undefined : nameFilter(pattern);
+  const compile = (written: string | undefined): Filter | undefined =>
+    written === undefined ? undefined : nameFilter(fileFilterType === "ant" ? fromAnt(written) : written);
+  const included = compile(includeFiles);
   const excluded = compile(excludeFiles);
   const oldest = maxFileAge ? clock.now() - maxFileAge : -Infinity;
-  return ({ path, modified }) =>
-    (included?.test(basename(path)) ?? true) && !excluded?.test(basename(path)) && modified >= oldest;
+  return (file) => (included?.(file) ?? true) && !excluded?.(file) && file.modified >= oldest;
 }
 
 export async function existing(files: Workspace, name: string, kind?: "file" | "folder"): Promise<Found> {
