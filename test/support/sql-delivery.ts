@@ -137,6 +137,21 @@ export function losesNothing(current, family) {
       expect(await ids()).to.deep.equal([1, 3, 5]);
     });
 
+    it("has a NamedParameterJdbcTemplate take its values from an object", async () => {
+      const beans = `<bean id="jdbc" class="org.springframework.jdbc.core.namedparam.NamedParameterJdbcTemplate"><argument ref="db"/></bean>
+        <bean id="jobs" class="Jobs"><property name="jdbc" ref="jdbc"/></bean>`;
+      await box.deploy("named", {
+        "package.json": '{ "name": "named" }',
+        "Jobs.ts": `export class Jobs { jdbc; async add() {
+          await this.jdbc.batchUpdate("insert into job (id) values (:id)", [{ id: 1 }, { id: 2 }, { id: 3 }]);
+          return this.jdbc.update("delete from job where id in (:ids) and ':x' = ':x'", { ids: [1, 3] }); } }`,
+        "routes.xml": context(route("direct:in", '<bean ref="jobs" method="add"/>'), beans),
+      });
+      expect((await box.request("direct:in", { body: "" })).body).to.equal(2);
+      await box.undeploy("named");
+      expect(await ids()).to.deep.equal([2]);
+    });
+
     describe("exactly once", () => {
       let round = 0;
       // Another test leaves one without a primary key.

@@ -1,6 +1,7 @@
 import { Problem } from "caravanserai";
 import { component, type Component, type Endpoint, type RunningSite, type Site } from "caravanserai/camel-core";
-import { consumeFolder, pollFolder, scanSchedule } from "./consumer.ts";
+import { scheduleOf } from "caravanserai/camel-timer";
+import { consumeFolder, pollFolder } from "./consumer.ts";
 import { Inbox } from "./inbox.ts";
 import { isTemplate } from "./names.ts";
 import type { FileOptions, fileOptions } from "./options.ts";
@@ -83,10 +84,10 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
       if (role === "produce") return planWriting(optionsOf(endpoint), endpoint.written, site);
       await planReading(optionsOf(endpoint), endpoint.written, site);
       warnOfOverruledEnding(optionsOf(endpoint), site);
-      return scanSchedule(optionsOf(endpoint), endpoint.written);
+      return scheduleOf(optionsOf(endpoint), endpoint.written);
     },
     async consume(endpoint, inlet) {
-      const schedule = await scanSchedule(optionsOf(endpoint), endpoint.written);
+      const schedule = await scheduleOf(optionsOf(endpoint), endpoint.written);
       return consumeFolder(await openInbox(endpoint, inlet, "consume"), schedule, inlet);
     },
     poll: async (endpoint, site) => pollFolder(await openInbox(endpoint, site, "poll")),

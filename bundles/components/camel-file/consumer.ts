@@ -1,19 +1,16 @@
 import {
   pollingSource,
-  pollSchedule,
   type Consumer,
   type Inlet,
   type Poller,
   type Round as Poll,
   type Schedule,
 } from "caravanserai/camel-core";
-import { cronSchedule } from "caravanserai/camel-timer";
 import { outcomeOf } from "caravanserai/delivery";
 import { clock } from "caravanserai/internal";
 import type { Inbox, Round } from "./inbox.ts";
 import { Lookahead } from "./lookahead.ts";
 import type { FoundFile } from "./names.ts";
-import type { FileOptions } from "./options.ts";
 
 /** How much longer than the check interval a scan waits for files that are still changing. */
 const GRACE_MS = 20;
@@ -24,16 +21,6 @@ const GRACE_MS = 20;
 const LONG_LIST = 100;
 const REST_FOR_EACH_SCAN = 10;
 const LARGEST_AHEAD = 256 * 1024;
-
-export async function scanSchedule(options: FileOptions, written: ReadonlySet<string>): Promise<Schedule> {
-  if (options["scheduler.cron"] !== undefined)
-    return cronSchedule(
-      options["scheduler.cron"],
-      options["scheduler.timeZone"],
-      options.scheduler === "spring" ? "spring" : "quartz",
-    );
-  return pollSchedule(options, written);
-}
 
 /** False if the signal ended the wait. */
 function waited(ms: number, signal: AbortSignal): Promise<boolean> {

@@ -1,5 +1,6 @@
 import type { BundleContext } from "caravanserai";
-import { registerComponent } from "caravanserai/camel-core";
+import { LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
+import { antFilter } from "./ant-filter.ts";
 import { registerCommands } from "./commands.ts";
 import { folderComponent } from "./component.ts";
 import { localFolder } from "./local.ts";
@@ -35,6 +36,7 @@ export function start(ctx: BundleContext): void {
     open: ({ path }, site) => localFolder(site.home, path),
   });
   registerComponent(ctx.services, file);
+  registerNamed(ctx.services, LibraryClass, antFilter);
   registerParkedFiles(ctx);
   registerCommands(ctx.services);
 }

@@ -1,5 +1,6 @@
 import { choice, duration, flag, integer, list, size, text, type Values } from "caravanserai";
-import { POLL_OPTIONS, RETRY_OPTIONS } from "caravanserai/camel-core";
+import { RETRY_OPTIONS } from "caravanserai/camel-core";
+import { SCHEDULER_OPTIONS } from "caravanserai/camel-timer";
 import { unmappableOption } from "caravanserai/charsets";
 
 const LOCKS = [
@@ -27,13 +28,7 @@ const both = {
 };
 
 const scanning = {
-  ...POLL_OPTIONS,
-  scheduler: choice(["none", "quartz", "quartz2", "spring"], {
-    default: "none",
-    doc: "Whose rules `scheduler.cron` follows: Quartz's by default, in which Sunday is 1, or Spring's, in which Monday is.",
-  }),
-  "scheduler.cron": text({ doc: "Scans on this cron schedule instead of `delay`." }),
-  "scheduler.timeZone": text({ doc: "The zone of `scheduler.cron`." }),
+  ...SCHEDULER_OPTIONS,
   startingDirectoryMustExist: flag({
     aliases: ["directoryMustExist"],
     doc: "A missing folder is an outage, and is not made.",

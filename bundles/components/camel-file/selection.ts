@@ -31,7 +31,7 @@ function wholeName(option: string, pattern: string | undefined): RegExp | undefi
   }
 }
 
-async function globs(
+export async function globs(
   patterns: readonly string[],
   caseSensitive: boolean,
 ): Promise<((name: string) => boolean) | undefined> {

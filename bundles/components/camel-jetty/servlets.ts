@@ -42,10 +42,13 @@ function nameOf({ properties }: DeclaredBean): string {
 
 /** The path that the bundle registers Camel's or CXF's servlet at, with no slash at its end. */
 export function servletPath(site: Site, kind: keyof typeof SERVLETS, name?: string): string | undefined {
-  const registered = [...new Set(site.surroundings.beans.values())]
-    .filter(isDeclaredBean)
-    .filter((bean) => REGISTRATIONS.includes(bean.className) && servletOf(bean) === SERVLETS[kind]);
-  const bean = registered.find((candidate) => nameOf(candidate) === (name ?? "CamelServlet")) ?? registered[0];
+  const declared = [...new Set(site.surroundings.beans.values())].filter(isDeclaredBean);
+  const component = declared.find(({ className }) => className.endsWith(".servlet.ServletComponent"));
+  const wanted = name ?? component?.properties.servletName ?? "CamelServlet";
+  const registered = declared.filter(
+    (bean) => REGISTRATIONS.includes(bean.className) && servletOf(bean) === SERVLETS[kind],
+  );
+  const bean = registered.find((candidate) => nameOf(candidate) === wanted) ?? registered[0];
   if (!bean) return undefined;
   const { alias, urlMappings } = bean.properties;
   const mappings = [alias ?? urlMappings ?? bean.arguments.slice(1)].flat(2).flatMap((text) => String(text).split(","));

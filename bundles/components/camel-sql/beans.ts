@@ -1,19 +1,27 @@
 // Well-known classes of Spring, Camel and the pools.
 import { Problem, type BundleContext } from "caravanserai";
 import { currentExchange, type LibraryBean, type LibraryClass } from "caravanserai/camel-core";
-import { fromJava, type DataSource, type DataSources, type Queryable, type Result } from "caravanserai/jdbc";
+import {
+  fromJava,
+  withoutQuoted,
+  type DataSource,
+  type DataSources,
+  type Queryable,
+  type Result,
+} from "caravanserai/jdbc";
 import { DatabaseKeys } from "./repository.ts";
 import { selectOne } from "./results.ts";
 import { asDataSource, beanSources } from "./sources.ts";
+import type { Bound } from "./statement.ts";
 import { databaseFor } from "./transactions.ts";
 
 function settingsOf(
   { id, at, className, properties, arguments: given }: LibraryBean,
   ctx: BundleContext,
 ): [string, string][] {
-  const positional = given.length === 4 ? ["driverClassName", "url", "user", "password"] : ["url", "user", "password"];
+  const order = given.length === 4 ? ["driverClassName", "url", "user", "password"] : ["url", "user", "password"];
   const fromArguments = given.flatMap((value, index): [string, unknown][] =>
-    typeof value === "object" ? Object.entries(value ?? {}) : [[positional[index]!, value]],
+    typeof value === "object" ? Object.entries(value ?? {}) : [[order[index]!, value]],
   );
   const { written, ignored } = fromJava({ ...Object.fromEntries(fromArguments), ...properties }, className);
   const message = `In the bean ${id}, these have no effect: ${ignored.join(", ")}.`;
@@ -26,23 +34,50 @@ function sourceIn({ id, properties, arguments: given }: LibraryBean): DataSource
   return asDataSource(properties.dataSource ?? dataSource ?? given[0], `The dataSource of the bean ${id}`);
 }
 
+function positional(sql: string, values: unknown[]): Bound {
+  return [sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values];
+}
+
+/** Each `:name` takes its value from one object or map. A list gives a parameter for each item. */
+function named(sql: string, [given = {}]: unknown[]): Bound {
+  const values = new Map<unknown, unknown>(given instanceof Map ? given : Object.entries(given as object));
+  const parameters: unknown[] = [];
+  let statement = "";
+  let end = 0;
+  for (const { 0: written, 1: name, index } of withoutQuoted(sql).matchAll(/(?<!:):([A-Za-z_]\w*)/g)) {
+    if (!values.has(name)) throw new Error(`No value is given for the SQL parameter "${name}".`);
+    const items = [values.get(name)].flat();
+    statement += sql.slice(end, index) + items.map(() => "?").join(", ");
+    parameters.push(...items);
+    end = index + written.length;
+  }
+  return [statement + sql.slice(end), parameters];
+}
+
 /**
  * The commonest of Spring's methods. Each returns a promise, and joins the transaction of the exchange that calls it.
  */
-function jdbcTemplate(bean: LibraryBean, ctx: BundleContext): object {
+function jdbcTemplate(bean: LibraryBean, ctx: BundleContext, bind = positional): object {
   const dataSource = sourceIn(bean);
   const exchange = currentExchange.follow(ctx.scope);
   const database = (): Queryable => {
     const x = exchange();
     return x ? databaseFor(x, dataSource) : dataSource;
   };
-  const run = (sql: string, values: unknown[]): Promise<Result> =>
-    database().query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
+  const run = (sql: string, values: unknown[]): Promise<Result> => database().query(...bind(sql, values));
   return {
     dataSource,
     execute: (sql: string) => run(sql, []).then(() => undefined),
     update: async (sql: string, ...values: unknown[]) => (await run(sql, values)).count,
-    batchUpdate: async (sql: string, rows: unknown[][]) => (await database().batch(sql, rows)).count,
+    batchUpdate: async (sql: string, rows: unknown[]) => {
+      const bound = rows.map((row) => bind(sql, [row]));
+      return (
+        await database().batch(
+          bound[0]?.[0] ?? sql,
+          bound.map(([, values]) => values),
+        )
+      ).count;
+    },
     queryForList: async (sql: string, ...values: unknown[]) => (await run(sql, values)).rows,
     queryForObject: async (sql: string, ...values: unknown[]) => selectOne(await run(sql, values)),
   };
@@ -105,7 +140,12 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
     {
       names: ["org.springframework.jdbc.core.JdbcTemplate"],
       summary: "Statements for a bean: execute, update, queryForList and so on.",
-      create: jdbcTemplate,
+      create: (bean, ctx) => jdbcTemplate(bean, ctx),
+    },
+    {
+      names: ["org.springframework.jdbc.core.namedparam.NamedParameterJdbcTemplate"],
+      summary: "The same, with each :name taken from an object.",
+      create: (bean, ctx) => jdbcTemplate(bean, ctx, named),
     },
     {
       names: ["org.apache.camel.processor.idempotent.jdbc.JdbcMessageIdRepository"],

@@ -54,7 +54,7 @@ const TOP_LEVEL = [
   ...CONTAINERS,
 ];
 const OUR_NAMESPACES = new RegExp(
-  "^$|^https?://(camel\\.apache\\.org/schema/(spring|blueprint|xml-io)$|activemq\\.apache\\.org/camel/schema/spring|www\\.osgi\\.org/xmlns/blueprint" +
+  "^$|^https?://(camel\\.apache\\.org/schema/(spring|blueprint|osgi|xml-io)$|activemq\\.apache\\.org/camel/schema/spring|www\\.osgi\\.org/xmlns/blueprint" +
     "|aries\\.apache\\.org/blueprint/xmlns/blueprint-(cm|ext)|www\\.springframework\\.org/schema/(beans|context|util|osgi|jee)|www\\.eclipse\\.org/gemini/blueprint)",
 );
 const ACTIVEMQ = "http://activemq.apache.org/schema/core";
@@ -114,6 +114,11 @@ export function readDefinitions(
 
   const flatten = (node: Node, parent: Node, origin: Resource, syntax: Syntax): Definition[] => {
     if (node.namespace === ACTIVEMQ && ACTIVEMQ_CLASSES.has(node.name)) return [{ node: activeMqBean(node), origin }];
+    const jndiName = lookedUpName(node);
+    if (jndiName !== undefined) {
+      const attributes = { id: node.attributes.id ?? "", "jndi-name": jndiName };
+      return [{ node: { ...node, name: "jndi-lookup", attributes, children: [] }, origin }];
+    }
     if (isCxfElement(node)) return cxfDefinitions(node, report).map((made) => ({ node: made, origin }));
     if (isSpringSecurityElement(node)) return [{ node, origin }];
     const encrypting = jasyptBean(node, report);
@@ -140,6 +145,13 @@ function withDefaults(bean: Node, parent: Node): Node {
       ...bean.attributes,
     },
   };
+}
+
+/** The name in a `JndiObjectFactoryBean` that has nothing else, and so is a `jndi-lookup` written out. */
+function lookedUpName({ attributes, children: [property, other] }: Node): string | undefined {
+  if (attributes.class !== "org.springframework.jndi.JndiObjectFactoryBean" || other) return undefined;
+  if (property?.attributes.name !== "jndiName") return undefined;
+  return property.attributes.value ?? property.children[0]?.text.trim();
 }
 
 /** ActiveMQ's own short form of a bean, whose attributes are its properties. */

@@ -132,7 +132,7 @@ export const CAMEL_BEANS: readonly string[] = [
   "keyStoreParameters",
 ];
 
-const NO_SCANNING = "nothing is found by annotations, so declare each bean";
+export const NO_SCANNING = "nothing is found by annotations, so declare each bean";
 
 /** Elements that are accepted with a warning, and why they do nothing. */
 export const WITHOUT_EFFECT: ReadonlyMap<string, string> = new Map([

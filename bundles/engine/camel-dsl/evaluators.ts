@@ -14,13 +14,25 @@ function serviceAddress(name: string): string | undefined {
   return host === undefined || port === undefined ? undefined : `${host}:${port}`;
 }
 
-/** `env:NAME`, `service:NAME` and the like, with a default after a further colon. Config maps and secrets are not read. */
+const FUNCTION = String.raw`(?:env|sys|service(?:\.host|\.port)?)`;
+const CALL = new RegExp(String.raw`^(${FUNCTION}(?:\+${FUNCTION})*):([^:]*)(?::([^]*))?$`);
+
+function applyFunction(kind: string, name: string, lookup: Parameters<Evaluator>[1]): string | undefined {
+  if (kind === "env" || kind === "sys") return lookup(`${kind}:${name}`);
+  if (kind === "service") return serviceAddress(name);
+  return serviceVariable(name, kind === "service.host" ? "HOST" : "PORT");
+}
+
+/**
+ * `env:NAME`, `service:NAME` and the like, with a default after a further colon. In `env+service:NAME`, each function
+ * takes the result of the one before. Config maps and secrets are not read.
+ */
 const fabric8: Evaluator = (content, lookup) => {
-  const [, kind, name = "", fallback] = /^(env|sys|service(?:\.host|\.port)?):([^:]*)(?::([^]*))?$/.exec(content) ?? [];
-  if (kind === undefined) return lookup(content);
-  if (kind === "env" || kind === "sys") return lookup(`${kind}:${name}`) ?? fallback;
-  if (kind === "service") return serviceAddress(name) ?? fallback;
-  return serviceVariable(name, kind === "service.host" ? "HOST" : "PORT") ?? fallback;
+  const [, chain, name, fallback] = CALL.exec(content) ?? [];
+  if (chain === undefined) return lookup(content);
+  let value = name;
+  for (const kind of chain.split("+")) value = value === undefined ? undefined : applyFunction(kind, value, lookup);
+  return value ?? fallback;
 };
 
 /** Names and quoted texts, joined by `+`. Any other expression has no value, and so is reported. */
@@ -32,4 +44,5 @@ const jexl: Evaluator = (content, lookup) => {
   return isSum || values.includes(undefined) ? undefined : values.join("");
 };
 
-export const EVALUATORS: ReadonlyMap<string, Evaluator> = new Map(Object.entries({ fabric8, jexl }));
+// "camel" is the name that fabric8's evaluator had at first.
+export const EVALUATORS: ReadonlyMap<string, Evaluator> = new Map(Object.entries({ fabric8, camel: fabric8, jexl }));

@@ -126,7 +126,7 @@ export class PropertySources {
     allowChildren(node, ["default-properties", "prop", "location", "propertiesLocation"], this.#report);
     const evaluator = EVALUATORS.get(attributes.evaluator ?? "");
     if (attributes.evaluator !== undefined && !evaluator)
-      this.#report(unsupported(at, `The evaluator "${attributes.evaluator}"`, "There are fabric8 and jexl."));
+      this.#report(unsupported(at, `The evaluator "${attributes.evaluator}"`, "There are fabric8, camel and jexl."));
     this.properties.addDelimiters(attributes["placeholder-prefix"], attributes["placeholder-suffix"], evaluator);
     this.#readStyle((name) => attributes[name], at);
     const inline = [

@@ -120,6 +120,8 @@ async function compileStep(outer: CompilerSite, step: Step, kind: StepKind | und
 
 export async function compileSteps(site: CompilerSite, steps: readonly Step[]): Promise<StepNode[]> {
   const nodes: StepNode[] = [];
+  // A bean that the parent's expression lacks is the parent's failure, and not that of the first step inside it.
+  await site.build.guard(site.at, () => undefined);
   for (const [index, step] of steps.entries()) {
     site.frame.visited.add(step);
     if (isSetTo(step, "disabled", true)) continue;

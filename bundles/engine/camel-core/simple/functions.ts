@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { Unmet } from "caravanserai";
 import { didYouMean, messageOf } from "caravanserai/internal";
-import { exchangeConstant } from "../exchange-constants.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
 import { converterFor, isNothing, typesOf, javaError } from "caravanserai/values";
 import { CALLS, toJson } from "./calls.ts";
 import { compileConditional } from "./conditions.ts";
+import { typeConstant } from "./constants.ts";
 import { dateFunction, fileFunction } from "./file-and-date.ts";
 import { compileArgument, exchangeView, navigate } from "./navigation.ts";
 import { invalid, MARKS, splitArguments, unquote, type Nested, type Read, type SimpleHost } from "./syntax.ts";
@@ -34,15 +34,6 @@ const SYSTEM_PROPERTIES: Readonly<Record<string, string | undefined>> = {
   "path.separator": ":",
   "user.home": process.env.HOME,
   "user.name": process.env.USER,
-};
-
-const JAVA_CONSTANTS: Readonly<Record<string, unknown>> = {
-  "Boolean.TRUE": true,
-  "Boolean.FALSE": false,
-  "Integer.MIN_VALUE": -(2 ** 31),
-  "Integer.MAX_VALUE": 2 ** 31 - 1,
-  "Long.MIN_VALUE": -(2n ** 63n),
-  "Long.MAX_VALUE": 2n ** 63n - 1n,
 };
 
 const WORDS = new Map<string, Read>(
@@ -182,19 +173,7 @@ const RULES: readonly Rule[] = [
     ([negated, key], nested, host) =>
       nested.derive(key!, (name) => (host.property(name) === undefined) === (negated === "!")),
   ],
-  [
-    /^type:(?:org\.apache\.camel\.)?Exchange\.([A-Z_]+)$/,
-    ([constant]) => {
-      const name = exchangeConstant(`Exchange.${constant}`, true);
-      return () => name;
-    },
-  ],
-  [
-    /^type:java\.lang\.(Boolean\.(?:TRUE|FALSE)|(?:Integer|Long)\.M(?:IN|AX)_VALUE)$/,
-    ([name]) =>
-      () =>
-        JAVA_CONSTANTS[name!],
-  ],
+  [/^type:([\w.$]+)\.(\w+)$/, typeConstant],
   [/^ref:(.+)$/, ([name], _nested, host) => host.laterBean(name!)],
   [/^bean:([^]+)$/, beanCall],
   [/^originalBody$/, originalBody],

@@ -1,5 +1,6 @@
 import { CamelAdmin, builtInClass, javaError, simpleName, type LibraryBean } from "caravanserai/camel-core";
-import type { Binding } from "./model.ts";
+import { NO_SCANNING } from "../elements.ts";
+import type { BeanDefinition, Binding } from "./model.ts";
 
 type Create = Extract<Binding, { kind: "library" }>["create"];
 
@@ -57,33 +58,66 @@ const CLASSES = new Map<string, Create>(
     "java.util.concurrent.ConcurrentHashMap": asTable,
     "java.util.concurrent.Executors": (bean) =>
       first(bean) === undefined ? {} : { poolSize: first(bean), maxPoolSize: first(bean) },
+    "org.springframework.beans.factory.config.ListFactoryBean": ({ properties }) => properties.sourceList,
+    "org.springframework.beans.factory.config.MapFactoryBean": ({ properties }) => properties.sourceMap,
     "org.apache.camel.ProducerTemplate": producerTemplate,
     "org.apache.camel.spring.remoting.CamelProxyFactoryBean": endpointProxy,
     "org.apache.camel.spring.spi.SpringTransactionPolicy": settings,
   } satisfies Record<string, Create>),
 );
 
+const RESTLET_COMPONENT = "org.apache.camel.component.restlet.RestletComponent";
+
 /** The settings of a component's bean that mean nothing here, by its class. */
 const TUNING = new Map([
   [
-    "org.apache.camel.component.restlet.RestletComponent",
+    RESTLET_COMPONENT,
     `controllerDaemon controllerSleepTimeMs inboundBufferSize outboundBufferSize lowThreads minThreads maxThreads maxQueued
     threadMaxIdleTimeMs maxConnectionsPerHost maxTotalConnections reuseAddress synchronous`.split(/\s+/),
   ],
 ]);
 export const NMR_COMPONENT = "org.apache.servicemix.camel.nmr.ServiceMixComponent";
-const METRICS_POLICY = /^org\.apache\.camel\.component\.(metrics|micrometer)\.routepolicy\.\w+RoutePolicy(Factory)?$/;
+const SERVLET_COMPONENT = "org.apache.camel.component.servlet.ServletComponent";
+
+/** The classes whose beans do nothing here, and why. */
+const WITHOUT_EFFECT: readonly (readonly [RegExp, string])[] = [
+  [
+    /^org\.apache\.camel\.component\.(metrics|micrometer)\.routepolicy\.\w+RoutePolicy(Factory)?$/,
+    "every route is counted and timed, for /metrics",
+  ],
+  [/^org\.apache\.camel\.impl\.(engine\.)?DefaultShutdownStrategy$/, "a stop waits for drainTimeout of etc/serai.cfg"],
+  [/^org\.apache\.camel\.impl\.(engine\.)?DefaultStreamCachingStrategy$/, "a body can always be read again"],
+  [
+    /^org\.apache\.camel\.processor\.interceptor\.DefaultTraceFormatter$/,
+    "camel:trace shows each step in a form of its own",
+  ],
+  [/^org\.springframework\.[\w.]+\.(Autowired|Common|Required)AnnotationBeanPostProcessor$/, NO_SCANNING],
+  [/^org\.springframework\.jmx\./, "there is no JMX"],
+  [
+    /^org\.restlet\.Component$/,
+    "restlet:/PATH is served on the port of etc/http.cfg, without the prefix that web.xml gives it",
+  ],
+];
 
 export function onlyTunes(className: string, property: string): boolean {
   return TUNING.get(className)?.includes(property) ?? false;
+}
+
+/** Whether the bean has settings that only a class of its own could follow. */
+export function isConfigured({ className = "", properties, arguments: given }: BeanDefinition): boolean {
+  // The servlet's name is read where the endpoint's path is worked out.
+  const isRead = (name: string): boolean => className === SERVLET_COMPONENT && name === "servletName";
+  const hasSettings = [...properties.keys()].some((name) => !onlyTunes(className, name) && !isRead(name));
+  // Restlet's one argument is its server, which is always this container.
+  return hasSettings || (given.length > 0 && className !== RESTLET_COMPONENT);
 }
 
 /** The classes of Java and Camel that need no other bundle. */
 export function libraryBinding(className: string, configured: boolean): Binding | undefined {
   // Its one setting is the router, which is always this container.
   if (className === NMR_COMPONENT) return { kind: "library", scheme: "nmr", create: () => ({}) };
-  if (METRICS_POLICY.test(className))
-    return { kind: "library", withoutEffect: "every route is counted and timed, for /metrics", create: settings };
+  const withoutEffect = WITHOUT_EFFECT.find(([pattern]) => pattern.test(className))?.[1];
+  if (withoutEffect) return { kind: "library", withoutEffect, create: settings };
   if (!/^(javax?|jakarta|org\.(apache\.camel|springframework|xml))\./.test(className)) return undefined;
   const builtIn = builtInClass(className);
   if (builtIn) return { kind: "library", create: ({ properties }, ctx) => builtIn(properties, ctx) };

@@ -27,6 +27,7 @@ const FORMAT_CLASSES = new Map([
   ["SoapDataFormat", "soap"],
   ["Base64DataFormat", "base64"],
   ["ZipFileDataFormat", "zipFile"],
+  ["HL7DataFormat", "hl7"],
   ["PGPDataFormat", "pgp"],
   ["FlatpackDataFormat", "flatpack"],
   ["GzipDataFormat", "gzip"],

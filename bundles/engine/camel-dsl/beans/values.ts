@@ -54,6 +54,7 @@ const BEAN_ATTRIBUTES = [
   "factoryMethod",
   "factoryBean",
 ];
+const SPRING_LITERAL = /#\{\s*'([^']*)'\s*\}/g;
 
 export interface ValueSources {
   readonly properties: Properties;
@@ -173,11 +174,11 @@ export class ValueReader {
   text(written: string, at: Place, type?: string): Value {
     const reference = /^#\{\s*@?([A-Za-z_]\w*)\s*\}$/.exec(written)?.[1];
     if (reference !== undefined) return { kind: "ref", id: reference, at };
-    // Of Spring's expression language, only the look-ups that stand for a placeholder.
+    // Of Spring's expression language, only quoted texts, and the look-ups that stand for a placeholder.
     const plain = written.replaceAll(/#\{\s*(\w+)\[\s*'([^']+)'\s*\]\s*\}/g, (_whole, table: string, key: string) => {
       return `\${${table === "systemEnvironment" ? "env:" : ""}${key}}`;
     });
-    if (/(^|[^:])#\{.*\}/.test(plain))
+    if (/(^|[^:])#\{.*\}/.test(plain.replaceAll(SPRING_LITERAL, "")))
       this.#report(
         unsupported(
           at,
@@ -185,7 +186,9 @@ export class ValueReader {
           "Use a ${placeholder}, or compute the value in the bean.",
         ),
       );
-    return { kind: "text", text: this.#sources.properties.expand(plain, at, this.#report), type, at };
+    // After the placeholders, since #{'$'}{name} is how one is kept from being filled.
+    const text = this.#sources.properties.expand(plain, at, this.#report).replaceAll(SPRING_LITERAL, "$1");
+    return { kind: "text", text, type, at };
   }
 
   #reference(id: string, at: Place): Value {

@@ -10,7 +10,7 @@ import {
 import { didYouMean, escapeFilter } from "caravanserai/internal";
 import { LibraryClass, simpleName } from "caravanserai/camel-core";
 import { invalid, noEffect, type Report } from "../node.ts";
-import { libraryBinding, NMR_COMPONENT, onlyTunes } from "./library.ts";
+import { isConfigured, libraryBinding, NMR_COMPONENT, onlyTunes } from "./library.ts";
 import { checkMembers } from "./members.ts";
 import { declarationsOf, walk, type BeanDefinition, type BeanFile, type Binding, type Value } from "./model.ts";
 import type { Modules } from "./modules.ts";
@@ -150,8 +150,7 @@ export class Wiring {
           "Write its endpoints as nmr:NAME.",
         );
       const tuning = [...bean.properties.keys()].filter((name) => onlyTunes(bean.className!, name));
-      const isConfigured = bean.properties.size - tuning.length + bean.arguments.length > 0;
-      const binding = await this.bind(bean.className, bean.at, isConfigured);
+      const binding = await this.bind(bean.className, bean.at, isConfigured(bean));
       if (binding.kind === "library")
         for (const name of tuning) this.#report(noEffect(bean.at, `"${name}"`, "it tunes Java's threads and buffers"));
       if (binding.kind === "library" && binding.withoutEffect)

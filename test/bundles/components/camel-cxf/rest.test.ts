@@ -232,6 +232,21 @@ describe("cxfrs:", () => {
     expect(await Promise.all(replies)).to.eql(["200 a", "200 b", "200 c"]);
   });
 
+  it("takes the servlet that the component's bean names, and Restlet's beans", async () => {
+    const registration = (name) =>
+      `<bean class="org.springframework.boot.web.servlet.ServletRegistrationBean"><property name="name" value="${name}"/><property name="urlMappings" value="/${name}/*"/>
+        <property name="servlet"><bean class="org.apache.camel.component.servlet.CamelHttpTransportServlet"/></property></bean>`;
+    await deploy(
+      `${registration("first")}${registration("second")}
+      <bean id="servlet" class="org.apache.camel.component.servlet.ServletComponent"><property name="servletName" value="second"/></bean>
+      <bean id="server" class="org.restlet.Component"/>
+      <bean id="restlet" class="org.apache.camel.component.restlet.RestletComponent"><argument ref="server"/></bean>`,
+      routeXml("servlet:a", bodyXml("a")) + routeXml("restlet:/b", bodyXml("b")),
+    );
+    const replies = ["/second/a", "/b"].map((path) => outcome(call(origin + path)));
+    expect(await Promise.all(replies)).to.eql(["200 a", "200 b"]);
+  });
+
   it("is installed by each class that it stands in for", async () => {
     await deploy(server());
     const offered = box.container.services

@@ -19,6 +19,17 @@ describe("timers and streams", () => {
     expect(flows.bodies("few")).to.deep.equal(["few 1", "few 2", "few 3"]);
   });
 
+  it("fires a scheduler after its delays, or by its cron expression", async () => {
+    const name = "<setBody><simple>${exchangeProperty.CamelTimerName}</simple></setBody>";
+    await flows.deploy(
+      route("scheduler://twice?initialDelay=0&delay=1&repeatCount=2", name + to("mock:twice")),
+      route("scheduler://tab?scheduler=spring&scheduler.cron=*+*+*+*+*+*", to("mock:tab")),
+    );
+    await flows.received("tab", 1);
+    await flows.received("twice", 2);
+    expect(flows.bodies("twice")).to.deep.equal(["twice", "twice"]);
+  });
+
   it("fires quartz and cron routes, and refuses a bad schedule at deploy", async () => {
     await flows.deploy(
       route("quartz2://jobs/nightly?cron=0/1+*+*+*+*+?", to("mock:quartz")),

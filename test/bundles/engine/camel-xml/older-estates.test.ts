@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { expect } from "chai";
 import { escapeXml, route, routesXml, to, useFlows } from "../../../support/flows.ts";
 import { freePort, rejection, until } from "../../../support/index.ts";
+import { serai } from "../../../support/serai.ts";
 import { blueprint, context } from "./files.ts";
 
 const spring = (beans, inContext) =>
@@ -29,7 +30,7 @@ describe("older estates", () => {
         <default-properties><property name="town" value="Ulm"/></default-properties></property-placeholder>
       <bean id="text" class="java.lang.String"><argument value="${value}"/></bean>
       <camelContext xmlns="http://camel.apache.org/schema/blueprint">${route("direct:in", setBody("simple", "${ref:text}"))}</camelContext></blueprint>`;
-    const variables = { ORDER_DESK_SERVICE_HOST: "desk", ORDER_DESK_SERVICE_PORT: "81" };
+    const variables = { ORDER_DESK_SERVICE_HOST: "desk", ORDER_DESK_SERVICE_PORT: "81", DESK_NAME: "order-desk" };
     before(() => Object.assign(process.env, variables));
     after(() => Object.keys(variables).forEach((name) => delete process.env[name]));
 
@@ -42,6 +43,8 @@ describe("older estates", () => {
         ),
       );
       expect(await ask()).to.equal("desk:81 81 home Ulm");
+      await flows.box.deploy("e.xml", blueprint("camel", "$[env+service:DESK_NAME] $[env+service:ABSENT:none]"));
+      expect(await ask()).to.equal("desk:81 none");
       await flows.box.deploy("e.xml", blueprint("jexl", "$[town + ': ' + town]"));
       expect(await ask()).to.equal("Ulm: Ulm");
     });
@@ -55,6 +58,62 @@ describe("older estates", () => {
         expect((await rejection(flows.box.deploy("e.xml", blueprint(evaluator, value)))).code).to.equal(code);
       });
     }
+  });
+
+  it("reads a context in Camel's OSGi namespace, quoted Spring expressions, and a list's factory", async () => {
+    const list = `<bean id="list" class="org.springframework.beans.factory.config.ListFactoryBean">
+      <property name="sourceList"><list><value>#{'$'}{host}</value></list></property></bean>
+      <bean id="stop" class="org.apache.camel.impl.DefaultShutdownStrategy"><property name="timeout" value="10"/></bean>`;
+    const file = spring(list, route("direct:in", setBody("simple", "${ref:list}")))
+      .replace("<camelContext", '<osgi:camelContext xmlns:osgi="http://camel.apache.org/schema/osgi"')
+      .replace("</camelContext", "</osgi:camelContext");
+    await flows.box.deploy("osgi.xml", file);
+    expect(await ask()).to.deep.equal(["${host}"]);
+  });
+
+  it("has the constants of libraries and of the bundle's own classes", async () => {
+    const constants = [
+      "javax.ws.rs.core.MediaType.APPLICATION_JSON",
+      "org.apache.camel.component.http4.HttpMethods.PUT",
+      "shop.Limits.MOST",
+      "shop.Colour.RED",
+    ];
+    await flows.box.deploy("constants", {
+      "package.json": '{ "name": "constants" }',
+      "Limits.ts": "export class Limits { static MOST = 7; }",
+      "Colour.ts": 'export enum Colour { RED = "red" }',
+      "routes.xml": spring(
+        "",
+        route("direct:in", setBody("simple", constants.map((name) => `\${type:${name}}`).join(" "))),
+      ),
+    });
+    expect(await ask()).to.equal("application/json PUT 7 red");
+    const unknown = route("direct:other", setBody("simple", "${type:java.lang.Math.TAU}"));
+    expect((await rejection(flows.deploy(unknown))).code).to.equal("EXPRESSION_INVALID");
+  });
+
+  it("blames a bean that a condition lacks, and not the step after it", async () => {
+    const choice = '<choice><when><simple>${bean:absent?method=isOpen}</simple><log message="a"/></when></choice>';
+    flows.write({ "lacking.xml": routesXml(route("direct:in", choice)) });
+    const { stdout } = await serai(["check", "--json", flows.path("lacking.xml")]);
+    expect(JSON.parse(stdout)[0].problems.map(({ code }) => code)).to.deep.equal(["REFERENCE_MISSING"]);
+  });
+
+  it("takes the files that an Ant filter's bean names", async () => {
+    const filter = `<bean id="only" class="org.apache.camel.component.file.AntPathMatcherGenericFileFilter">
+      <property name="includes" value="**/*.hl7"/><property name="excludes" value="old/**"/></bean>`;
+    flows.write({ "ant/a.txt": "a", "ant/old/b.hl7": "b", "ant/z/c.hl7": "c" });
+    const source = "file:ant?recursive=true&initialDelay=0&readLock=none&sortBy=file:name&filter=#only";
+    await flows.box.deploy("ant.xml", spring(filter, route(source, `<convertBodyTo type="String"/>${to("mock:ant")}`)));
+    await flows.received("ant", 1);
+    expect(flows.bodies("ant")).to.deep.equal(["c"]);
+  });
+
+  it("finds a service by a JndiObjectFactoryBean", async () => {
+    const beans = `<bean id="word" class="java.lang.String"><constructor-arg value="tea"/></bean>
+      <bean id="found" class="org.springframework.jndi.JndiObjectFactoryBean"><property name="jndiName" value="java:comp/env/word"/></bean>`;
+    await flows.box.deploy("jndi.xml", spring(beans, route("direct:in", setBody("simple", "${ref:found}"))));
+    expect(await ask()).to.equal("tea");
   });
 
   it("reads Simple's old form, and leaves a file's name alone", async () => {
