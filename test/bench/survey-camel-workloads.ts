@@ -139,6 +139,7 @@ const ADAPTATIONS = {
   "unmarshal xstream": () => null,
   "marshal base64": () => ({ library: "Commons Codec" }),
   "unmarshal base64": () => ({ library: "Commons Codec" }),
+  "marshal crypto": () => ({ library: "javax.crypto" }),
   "marshal gzip": () => ({ library: "java.util.zip", verify: [unmarshal("gzipDeflater")] }),
   "unmarshal gzip": () => ({ library: "java.util.zip" }),
   "unmarshal zlib": () => ({ library: "java.util.zip" }),

@@ -1,4 +1,5 @@
 // The languages, data formats and validators.
+import { createCipheriv, createHmac } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { deflateSync, gunzipSync, gzipSync, inflateSync } from "node:zlib";
@@ -10,7 +11,7 @@ import { parse as parseLossless } from "lossless-json";
 import Papa from "papaparse";
 import { SaxesParser } from "saxes";
 import { temporaryFolder } from "../support/index.ts";
-import { escaped, HEADERS, JSON_ORDER, order, ORDER, ROWS, sink, TEXT, XML_ORDER } from "./survey-inputs.ts";
+import { escaped, HEADERS, JSON_ORDER, KEY, order, ORDER, ROWS, sink, TEXT, XML_ORDER } from "./survey-inputs.ts";
 
 const giving = (compute) => (x) => {
   x.body = compute(x.body, x);
@@ -251,6 +252,10 @@ export const content = () => [
     "Buffer",
     (text) => Buffer.from(text, "base64"),
   ),
+  marshal("crypto", BYTES, "crypto", { algorithm: "AES/CBC/PKCS5Padding", key: "survey.Key", initVector: "survey.Key" }, "node:crypto", (bytes) => {
+    const cipher = createCipheriv("aes-128-cbc", KEY, KEY);
+    return Buffer.concat([cipher.update(bytes), cipher.update(createHmac("sha1", KEY).update(bytes).digest()), cipher.final()]);
+  }),
   marshal("gzip", BYTES, "gzipDeflater", {}, "zlib", (bytes) => gzipSync(bytes)),
   unmarshal(
     "gzip",

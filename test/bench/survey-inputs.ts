@@ -68,3 +68,6 @@ export function arrivals(count) {
     wake = resolve;
   });
 }
+
+/** The key of the crypto format, and its vector. java/survey/ has the same. */
+export const KEY = Buffer.from("sixteen bytes...");

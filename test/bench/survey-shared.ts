@@ -1,6 +1,6 @@
 // The routes and the bean that the survey's workloads call.
 import { from } from "caravanserai/routes";
-import { sink } from "./survey-inputs.ts";
+import { KEY, sink } from "./survey-inputs.ts";
 
 /** Routes that are made here reach the container through a bundle that only exports them. */
 export function deployRoutes(box, name, routes, services = {}) {
@@ -22,6 +22,7 @@ export function deployShared(box, services = {}, arrive = sink) {
   ];
   return deployRoutes(box, "shared.ts", routes, {
     "survey.Words": { shout: (text) => text.toUpperCase() },
+    "survey.Key": KEY,
     ...services,
   });
 }

@@ -60,8 +60,11 @@ export class KeyStore {
   tlsIdentity(keyPassword: string | undefined): { cert: Buffer; key: Buffer } {
     const isIdentity = (entry: StoreEntry): boolean => entry.openKey !== undefined && entry.certificates.length > 0;
     const { alias, certificates } = this.#find(undefined, "private key", isIdentity);
-    const key = this.getKey(alias, keyPassword).export({ format: "pem", type: "pkcs8" });
-    return { cert: toPem(certificates), key: Buffer.from(key) };
+    const key = this.getKey(alias, keyPassword);
+    // Older keytools made these by default. The port would open, and every handshake fail.
+    if (key.asymmetricKeyType === "dsa")
+      throw new Error(`The key "${alias}" in ${this.#name} is DSA, which TLS has dropped; make one with keytool -keyalg RSA`);
+    return { cert: toPem(certificates), key: Buffer.from(key.export({ format: "pem", type: "pkcs8" })) };
   }
 
   /** Each entry's own certificate, as PEM. */

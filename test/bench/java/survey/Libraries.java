@@ -32,6 +32,18 @@ class Libraries {
   private static final XmlMapper XML = new XmlMapper();
   private static final Base64 MIME = new Base64(76);
 
+  private static byte[] encrypt(byte[] plain) throws Exception {
+    var key = new javax.crypto.spec.SecretKeySpec("sixteen bytes...".getBytes(), "AES");
+    var cipher = javax.crypto.Cipher.getInstance("AES/CBC/PKCS5Padding");
+    cipher.init(javax.crypto.Cipher.ENCRYPT_MODE, key, new javax.crypto.spec.IvParameterSpec(key.getEncoded()));
+    var mac = javax.crypto.Mac.getInstance("HmacSHA1");
+    mac.init(key);
+    byte[] sealed = new byte[cipher.getOutputSize(plain.length + mac.getMacLength())];
+    int written = cipher.update(plain, 0, plain.length, sealed);
+    cipher.doFinal(mac.doFinal(plain), 0, mac.getMacLength(), sealed, written);
+    return sealed;
+  }
+
   static Processor stepOf(CamelContext camel, String workload, String argument) throws Exception {
     return switch (workload) {
       case "circuitBreaker" -> breaker(camel);
@@ -44,6 +56,7 @@ class Libraries {
       case "unmarshal jacksonXml" -> step(String.class, xml -> XML.readValue(xml, List.class));
       case "marshal base64" -> step(byte[].class, MIME::encode);
       case "unmarshal base64" -> step(byte[].class, MIME::decode);
+      case "marshal crypto" -> step(byte[].class, Libraries::encrypt);
       case "marshal gzip" -> step(byte[].class, Libraries::gzip);
       case "unmarshal gzip" -> step(InputStream.class, packed -> readAll(new GZIPInputStream(packed)));
       case "unmarshal zlib" -> step(InputStream.class, packed -> readAll(new InflaterInputStream(packed)));
