@@ -252,10 +252,21 @@ export const content = () => [
     "Buffer",
     (text) => Buffer.from(text, "base64"),
   ),
-  marshal("crypto", BYTES, "crypto", { algorithm: "AES/CBC/PKCS5Padding", key: "survey.Key", initVector: "survey.Key" }, "node:crypto", (bytes) => {
-    const cipher = createCipheriv("aes-128-cbc", KEY, KEY);
-    return Buffer.concat([cipher.update(bytes), cipher.update(createHmac("sha1", KEY).update(bytes).digest()), cipher.final()]);
-  }),
+  marshal(
+    "crypto",
+    BYTES,
+    "crypto",
+    { algorithm: "AES/CBC/PKCS5Padding", key: "survey.Key", initVector: "survey.Key" },
+    "node:crypto",
+    (bytes) => {
+      const cipher = createCipheriv("aes-128-cbc", KEY, KEY);
+      return Buffer.concat([
+        cipher.update(bytes),
+        cipher.update(createHmac("sha1", KEY).update(bytes).digest()),
+        cipher.final(),
+      ]);
+    },
+  ),
   marshal("gzip", BYTES, "gzipDeflater", {}, "zlib", (bytes) => gzipSync(bytes)),
   unmarshal(
     "gzip",

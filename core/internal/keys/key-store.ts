@@ -63,7 +63,9 @@ export class KeyStore {
     const key = this.getKey(alias, keyPassword);
     // Older keytools made these by default. The port would open, and every handshake fail.
     if (key.asymmetricKeyType === "dsa")
-      throw new Error(`The key "${alias}" in ${this.#name} is DSA, which TLS has dropped; make one with keytool -keyalg RSA`);
+      throw new Error(
+        `The key "${alias}" in ${this.#name} is DSA, which TLS has dropped; make one with keytool -keyalg RSA`,
+      );
     return { cert: toPem(certificates), key: Buffer.from(key.export({ format: "pem", type: "pkcs8" })) };
   }
 
