@@ -3,11 +3,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { versionOrNothing } from "../../core/bundles/jar-manifest.ts";
 import { DEFINITION, IMPORTS_FILE, importsOf } from "../../core/bundles/java-archive.ts";
-import { escapeRegExp, withoutXmlComments } from "../../core/internal/index.ts";
+import { withoutXmlComments } from "../../core/internal/index.ts";
 import { carryDescriptor, isDescriptor, isPlatformConfig } from "./descriptors.ts";
 import { childText, descendantsOf, filesIn, readXml, SYNAPSE, type Estate } from "./estate.ts";
 import { outlineOfSource, packageOf } from "./java/source.ts";
 import { simpleNameOf } from "./java/outline.ts";
+import { fromSpringBoot, propertiesOfYaml } from "./spring-boot.ts";
 
 const NOT_SOURCE = /^(?:\..*|target|node_modules|archetype-resources)$/;
 const TESTS = /^(?:src\/(?:test|it)|tests?)$/;
@@ -73,17 +74,6 @@ function contentOf(module: Module, path: string): Buffer {
   return Buffer.from(bytes.toString("latin1").replaceAll(/\$\{[\w.-]+\}/g, filled), "latin1");
 }
 
-/** Spring Boot looks for `${mysql.host}` in the environment too, as MYSQL_HOST, and has a default follow a bare colon. */
-function fromSpringBoot(bytes: Buffer): Buffer {
-  const text = bytes.toString("latin1");
-  const rewritten = text.replaceAll(/\$\{([\w.-]+)(?::([^{}]*))?\}/g, (_whole, name: string, fallback?: string) => {
-    const isKey = new RegExp(String.raw`^\s*${escapeRegExp(name)}\s*[=:]`, "m").test(text);
-    const source = isKey ? name : `env:${name.toUpperCase().replaceAll(/\W/g, "_")}`;
-    return `\${${source}${fallback === undefined ? "" : `:-${fallback}`}}`;
-  });
-  return Buffer.from(rewritten, "latin1");
-}
-
 function learnClasses(estate: Estate, { folder, files }: Module): void {
   for (const path of files.filter((file) => /\.(?:java|scala|groovy|kt)$/.test(file) && !file.includes("-info."))) {
     const file = join(folder, path);
@@ -133,6 +123,25 @@ function resourcesOf(module: Module): Map<string, string> {
   return resources;
 }
 
+/** As in Spring Boot, application.properties stands over application.yml. */
+function carrySpringBoot(estate: Estate, module: Module, resources: ReadonlyMap<string, string>, cfg: string): void {
+  const remedy = `Put those that the routes use in etc/${cfg}.`;
+  const yamlFile = resources.get("application.yml") ?? resources.get("application.yaml");
+  const propertiesFile = resources.get("application.properties");
+  const parts: Buffer[] = [];
+  if (yamlFile !== undefined) {
+    const { lines, isWhole } = propertiesOfYaml(contentOf(module, yamlFile).toString());
+    parts.push(Buffer.from(lines));
+    if (!isWhole)
+      estate.note(yamlFile, `Its settings for a profile, and any that are malformed, are not read. ${remedy}`);
+  }
+  if (propertiesFile !== undefined) parts.push(contentOf(module, propertiesFile));
+  if (parts.length > 0) estate.configure(cfg, fromSpringBoot(Buffer.concat(parts)), (propertiesFile ?? yamlFile)!);
+  for (const [name, path] of resources)
+    if (/^application-.+\.\w+$/.test(name))
+      estate.note(path, `Spring Boot's settings for a profile are not read. ${remedy}`);
+}
+
 function carryCamel(estate: Estate, module: Module): void {
   const resources = resourcesOf(module);
   const texts = new Map(
@@ -149,15 +158,8 @@ function carryCamel(estate: Estate, module: Module): void {
   for (const [name, path] of resources) {
     const target = yamlRoutes.includes(name) && !name.startsWith("routes/") ? `routes/${name}` : name;
     if (name !== "package.json" && !isDescriptor(path)) estate.write(join(bundle, target), contentOf(module, path));
-    // Spring Boot reads it without being asked, as the container reads this one.
-    if (name === "application.properties")
-      estate.configure(`${basename(bundle)}.cfg`, fromSpringBoot(contentOf(module, path)), path);
-    if (/^application(?:-.+\.\w+|\.ya?ml)$/.test(name))
-      estate.note(
-        path,
-        `Spring Boot's settings are not read. Put those that the routes use in etc/${basename(bundle)}.cfg.`,
-      );
   }
+  carrySpringBoot(estate, module, resources, `${basename(bundle)}.cfg`);
   const imports = [...texts.values()].flatMap((text) =>
     [...text.matchAll(/<(?:\w+:)?import\s[^>]*?([^/":]+)"/g)].map(([, name]) => name),
   );

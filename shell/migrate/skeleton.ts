@@ -176,8 +176,11 @@ function exportOf(skeleton: Skeleton): string {
   const { className, outline } = skeleton;
   const name = simpleNameOf(className);
   if (isException(skeleton)) return `export class ${name} extends Error {}`;
-  if (isBuilder(skeleton))
-    return `// Write the routes of its configure() here: docs/typescript-routes.md.\nexport const routes = [from("direct:${className.replaceAll("$", ".")}").stop()];`;
+  if (isBuilder(skeleton)) {
+    const routes = `// Write the routes of its configure() here: docs/typescript-routes.md.\nexport const routes = [from("direct:${className.replaceAll("$", ".")}").stop()];`;
+    // Only the bean that a routeBuilder names is never made.
+    return skeleton.use.isBean && !skeleton.use.buildsRoutes ? `${routes}\n\n${classOf(skeleton)}` : routes;
+  }
   if (isTypeOnly(skeleton)) {
     const signatures = outline!.methods
       .filter(({ isStatic }) => !isStatic)

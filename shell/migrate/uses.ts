@@ -15,6 +15,8 @@ export interface Use {
   argumentCount: number;
   isException: boolean;
   buildsRoutes: boolean;
+  /** A `bean` element has it as its class. */
+  isBean: boolean;
 }
 
 /** The method that is called on a bean which an element or an attribute of this name refers to. */
@@ -71,7 +73,7 @@ export class Uses {
   add(className: string, at: Place): void {
     if (this.named.has(className)) return;
     const sets = { properties: new Set<string>(), methods: new Set<string>(), staticMethods: new Set<string>() };
-    const use: Use = { at, ...sets, argumentCount: 0, isException: false, buildsRoutes: false };
+    const use: Use = { at, ...sets, argumentCount: 0, isException: false, buildsRoutes: false, isBean: false };
     this.named.set(className, use);
     for (const element of this.#elements) {
       const { name, text } = element;
@@ -99,6 +101,7 @@ export class Uses {
     if (factory !== undefined) use.staticMethods.add(factory);
     else
       use.argumentCount = bean.children.filter(({ name }) => name === "argument" || name === "constructor-arg").length;
+    use.isBean ||= bean.name === "bean";
     const id = valueOf(bean, "id") ?? valueOf(bean, "name");
     if (id === undefined || bean.name !== "bean") return;
     const inUri = new RegExp(String.raw`bean:(?://)?${escapeRegExp(id)}(?:\?method=|\.)(\w+)`, "g");

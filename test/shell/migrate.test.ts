@@ -75,6 +75,29 @@ describe("serai migrate", () => {
     expect([body, box.bundle("orders").version]).to.deep.equal(["A 6 v1.2-SNAPSHOT", "1.2.0-SNAPSHOT"]);
   });
 
+  it("carries application.yml without its profiles, and writes a class for a route builder that is a bean", async () => {
+    const { read, report } = await migrate({
+      "pom.xml": pom("boot"),
+      "src/main/resources/application.yml":
+        "shop:\n  version: 1.10\n  hosts: [a, b]\n  folder: 'C:\\in'\n  url: ${shop.version}/${ZONE:eu}\n---\nspring.profiles: test\nshop.version: 2\n",
+      "src/main/resources/application.properties": "size=3\n",
+      "src/main/resources/camel-context.xml": `<beans xmlns="http://www.springframework.org/schema/beans"><bean id="more" class="com.acme.More"/>
+        <camelContext xmlns="http://camel.apache.org/schema/spring">${route("direct:a", '<log message="{{shop.url}} {{size}}"/>')}</camelContext></beans>`,
+      "src/main/java/com/acme/More.java": "package com.acme; public class More extends RouteBuilder {}",
+    });
+    expect(read("etc/boot.cfg").split("\n")).to.deep.equal([
+      "shop.version=1.10",
+      "shop.hosts[0]=a",
+      "shop.hosts[1]=b",
+      "shop.folder=C:\\\\in",
+      "shop.url=${shop.version}/${env:ZONE:-eu}",
+      "size=3",
+      "",
+    ]);
+    expect(read("deploy/boot/com/acme/More.ts")).to.contain("export const routes").and.contain("export class More");
+    expect(report).to.contain("0 errors").and.contain("settings for a profile");
+  });
+
   it("finds what Spring Boot would load, and reports the errors behind the skeletons", async () => {
     const { read, report } = await migrate({
       "pom.xml": pom("boot"),

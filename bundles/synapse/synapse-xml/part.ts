@@ -24,7 +24,7 @@ import { ownOperation } from "./mediators/template-calls.ts";
 import { archiveProblems, isArchive } from "./read/archive.ts";
 import { isJavaConnector } from "./read/left-out.ts";
 import { Reading, type Readers } from "./read/reading.ts";
-import { archivedItems, registryItems } from "./read/registry.ts";
+import { archivedItems, listedItems, registryItems } from "./read/registry.ts";
 
 const NAMESPACE = "http://ws.apache.org/ns/synapse";
 const TRANSPORT_HINT =
@@ -126,7 +126,7 @@ export async function synapsePart(source: BundleSource, watcher: NamingWatcher):
   const written = source.files.filter(
     (path) => /\.xml$/i.test(path) && !kept.has(path) && isSynapseFile(source.text(path)),
   );
-  const withSynapse = written.length > 0 || isArchive(source);
+  const withSynapse = written.length > 0 || isArchive(source) || listedItems(source).length > 0;
   const found = await librariesIn(source, withSynapse);
   if (!withSynapse && found.libraries.length === 0) return undefined;
   const ofLibraries = new Set(found.libraries.flatMap(({ paths }) => paths));

@@ -49,6 +49,15 @@ describe("WSO2's registry and archives", () => {
     expect(await reply()).to.equal("hello|noted|");
   });
 
+  it("takes a project that holds nothing but resources", async () => {
+    await synapse.box.deploy("resources", {
+      "artifact.xml": `<artifacts><artifact type="registry/resource"><item><file>word.xsl</file><path>/_system/config/sheets</path></item></artifact></artifacts>`,
+      "word.xsl": saying("apart"),
+    });
+    await synapse.mediate('<xslt key="conf:sheets/word.xsl"/><respond/>');
+    expect(await reply()).to.equal("<said>apart</said>");
+  });
+
   it("reads the home's registry, and refuses a sequence there that refers to itself", async () => {
     writeFiles(synapse.box.home, {
       "registry/governance/word.xsl": saying("home"),

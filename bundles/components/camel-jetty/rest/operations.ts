@@ -22,6 +22,8 @@ export interface Operation {
 
 /** Pools and buffers of the Java servers. */
 const TUNING = /thread|buffersize|^workerCount$/i;
+/** As in `?view={view}`. It only describes, since each query parameter becomes the header of its name. */
+const QUERY_TEMPLATE = /\?(?:([\w.-]+)=\{\1\}(?:&|$))+$/;
 
 function joinSegments(...paths: string[]): string {
   return `/${paths
@@ -58,7 +60,7 @@ export function operationOf(
     produces: values.produces,
   };
   const secure = scheme ? scheme === "https" : port === undefined && Boolean(defaults.certificate ?? defaults.keyStore);
-  const path = joinSegments(base, values.path);
+  const path = joinSegments(base, values.path.replace(QUERY_TEMPLATE, ""));
   const service = {
     secure,
     host,

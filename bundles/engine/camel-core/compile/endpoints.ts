@@ -44,6 +44,8 @@ export function dereference(site: CompilerSite, written: string): string {
   while (schemeOf(uri) === undefined || schemeOf(uri) === "ref") {
     const id = uri.replace(/^ref:(?:\/\/)?/, "");
     if (seen.has(id)) throw routeInvalid(`The endpoint "${id}" refers to itself.`);
+    // In Camel 2, a bean's bare name is an endpoint too.
+    if (!Object.hasOwn(endpoints, id) && id === uri && site.hasBean(id)) return `bean:${id}`;
     if (!Object.hasOwn(endpoints, id)) {
       const hint =
         didYouMean(id, Object.keys(endpoints)) ?? "An endpoint is written as scheme:name, or defined with <endpoint>.";

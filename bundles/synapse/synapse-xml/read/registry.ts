@@ -54,6 +54,11 @@ export function archivedItems(source: BundleSource): RegistryItem[] {
   return itemsListedBy(source, ARCHIVE_INDEX, "resources");
 }
 
+/** The items that a project's own lists name. */
+export function listedItems(source: BundleSource): RegistryItem[] {
+  return itemsListedBy(source, "artifact.xml", "");
+}
+
 function itemsListedBy(source: BundleSource, descriptor: string, below: string): RegistryItem[] {
   const lists = source.files.filter(
     (path) => posix.basename(path) === descriptor && source.text(path).includes("/_system/"),
@@ -75,10 +80,6 @@ function byFolder(path: string): RegistryItem[] {
 
 /** Each key once. A list wins over the folder that a file lies in. */
 export function registryItems(source: BundleSource): RegistryItem[] {
-  const all = [
-    ...source.files.flatMap(byFolder),
-    ...itemsListedBy(source, "artifact.xml", ""),
-    ...archivedItems(source),
-  ];
+  const all = [...source.files.flatMap(byFolder), ...listedItems(source), ...archivedItems(source)];
   return [...new Map(all.filter(({ key }) => isRegistryKey(key)).map((item) => [item.key, item])).values()];
 }

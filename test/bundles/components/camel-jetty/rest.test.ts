@@ -28,7 +28,7 @@ describe("the REST DSL", () => {
     await deploy(
       "",
       `<rest path="/orders" produces="text/csv">
-      <get uri="/{id}" id="one"><param name="view" type="query" defaultValue="short"/><to uri="direct:one"/></get>
+      <get uri="/{id}?view={view}" id="one"><param name="view" type="query" defaultValue="short"/><to uri="direct:one"/></get>
       <delete path="/{id}"><route>${bodyXml("gone")}</route></delete>
     </rest>`,
     );

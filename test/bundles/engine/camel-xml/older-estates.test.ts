@@ -92,6 +92,15 @@ describe("older estates", () => {
     expect((await rejection(flows.deploy(unknown))).code).to.equal("EXPRESSION_INVALID");
   });
 
+  it("sends to a bean by its bare name", async () => {
+    await flows.box.deploy("bare", {
+      "package.json": '{ "name": "bare" }',
+      "Stamp.ts": 'export class Stamp { process(x) { x.body = "stamped"; } }',
+      "routes.xml": spring('<bean id="stamp" class="Stamp"/>', route("direct:in", to("stamp"))),
+    });
+    expect(await ask("a")).to.equal("stamped");
+  });
+
   it("blames a bean that a condition lacks, and not the step after it", async () => {
     const choice = '<choice><when><simple>${bean:absent?method=isOpen}</simple><log message="a"/></when></choice>';
     flows.write({ "lacking.xml": routesXml(route("direct:in", choice)) });
