@@ -33,5 +33,6 @@ export function kindsOfFiles(source: BundleSource, root: XmlElement | undefined)
   const namespaces = source.files
     .filter((file) => /\.xml$/i.test(file))
     .flatMap((file) => [...source.bytes(file).toString("latin1", 0, XML_HEAD).matchAll(NAMESPACE)]);
-  return [...new Set([...folders, ...namespaces.map(([, uri]) => `folder-xmlns:${uri}`)])];
+  const extensions = source.files.map((file) => `folder-extension:${extname(file).toLowerCase()}`);
+  return [...new Set([...folders, ...extensions, ...namespaces.map(([, uri]) => `folder-xmlns:${uri}`)])];
 }

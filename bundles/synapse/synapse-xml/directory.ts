@@ -15,6 +15,7 @@ export type Kind =
   | "messageStore"
   | "proxy"
   | "api"
+  | "dataService"
   | "task"
   | "inboundEndpoint"
   | "messageProcessor";

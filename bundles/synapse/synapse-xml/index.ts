@@ -10,6 +10,7 @@ import { synapsePart } from "./part.ts";
 
 export { SynapseTransport, type SynapseListener } from "./flow/http-source.ts";
 export { Jndi, type JndiEntry } from "./jms/files.ts";
+export * from "./kit.ts";
 export { PAYLOAD_NAMESPACE } from "./message/envelope.ts";
 
 export function start(ctx: BundleContext): void {

@@ -9,6 +9,8 @@ import {
 import { didYouMean, parseXml, withoutXmlComments } from "caravanserai/internal";
 import { prepareContexts } from "caravanserai/camel-core";
 import { Modules, namedModules } from "caravanserai/camel-dsl";
+import { dataFilesIn, readDataFiles } from "./data/files.ts";
+import { offerDataSources } from "./data/sources.ts";
 import { readDefinitions } from "./definitions/index.ts";
 import { directory, needOf, remedyFor, type Reference } from "./directory.ts";
 import { readEndpoint } from "./endpoints/endpoint.ts";
@@ -89,6 +91,7 @@ async function prepareFiles(
   const roots = [...files, ...libraries.flatMap(({ localEntries }) => localEntries)];
   const reading = new Reading(ctx, modules, READERS);
   for (const problem of [...archiveProblems(source), ...found.warnings]) ctx.report(problem);
+  roots.push(...(await readDataFiles(source, reading)));
   const routes = readDefinitions(roots, registryItems(source), libraries, reading);
   if (reading.usesNaming && !ctx.checking) watcher.follow(ctx.bundle.id, reading.naming);
   directory.declare(ctx.bundle.id, reading);
@@ -99,6 +102,7 @@ async function prepareFiles(
     needs: { ...prepared.needs, ...needsOf(reading) },
     start(running, services) {
       directory.run(running, reading);
+      offerDataSources(running, reading.dataSources);
       return prepared.start(running, services);
     },
     outdated: () => reading.outdated,

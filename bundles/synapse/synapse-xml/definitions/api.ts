@@ -39,7 +39,7 @@ function decode(name: string, text: string): string {
 }
 
 /** Reads `/orders/{id}`, `/files/{+path}`, `/a/*`, `*.json`, `/find?q={term}` and `/find{?a,b}`. */
-function matcherOf(written: string): Resource["match"] {
+export function matcherOf(written: string): Resource["match"] {
   const [, path = "", query = "", optional = ""] = /^(.*?)(?:\?([^{].*?)|\{\?(.*)\})?$/s.exec(written)!;
   const names: string[] = [];
   const pattern = path
@@ -95,7 +95,7 @@ function checkBinding(element: XmlElement, listeners: readonly string[]): void {
     );
 }
 
-function rankOf(path: string): number {
+export function rankOf(path: string): number {
   if (path.includes("*")) return WILDCARD_RANK - path.length;
   if (path.includes("?")) return -1;
   return path.split("{").length - 1;

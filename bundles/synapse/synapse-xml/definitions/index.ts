@@ -4,6 +4,7 @@ import { Unmet } from "caravanserai";
 import { didYouMean, parseXml, type XmlElement } from "caravanserai/internal";
 import type { RouteDefinition, Step } from "caravanserai/routes";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
+import { DataServiceReader } from "../data/files.ts";
 import { duplicate, keyOf, uriOf, type Definition, type Kind } from "../directory.ts";
 import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
@@ -81,6 +82,8 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
       return [readProxy(element, reading)];
     case "api":
       return [readApi(element, reading, id)];
+    case "dataService":
+      return [reading.ctx.services.get(DataServiceReader)!.routeOf(element, reading)];
     case "task":
       return [readTask(element, reading, id)];
     case "inboundEndpoint":
@@ -156,12 +159,13 @@ function define(element: XmlElement, reading: Reading): void {
     reading.unusedParameters(element, Object.keys(others));
     return;
   }
-  if (!KINDS.includes(element.name))
+  const isDataService = element.name === "data" && /\.dbs$/i.test(element.at.file);
+  if (!isDataService && !KINDS.includes(element.name))
     throw unsupported(element, leftOut(element.name) ?? didYouMean(element.name, KINDS));
-  const kind = element.name as Kind;
+  const kind = isDataService ? "dataService" : (element.name as Kind);
   const nameAttribute = kind === "localEntry" ? "key" : "name";
   const written = attribute(element, nameAttribute);
-  if (!written) throw invalid(element, `<${kind}> needs "${nameAttribute}".`);
+  if (!written) throw invalid(element, `<${element.name}> needs "${nameAttribute}".`);
   const version = kind === "api" ? attribute(element, "version") : undefined;
   const definition = { kind, name: version ? `${written}-${version}` : written, at: element.at, element };
   const first = reading.defines.get(keyOf(kind, definition.name));

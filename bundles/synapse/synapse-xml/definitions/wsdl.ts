@@ -19,7 +19,7 @@ function relocate(node: XmlNode, address: string): void {
   for (const child of node.elements) relocate(child, address);
 }
 
-function publish({ request, response, path, rest }: HttpCall, wsdl: string | undefined): void {
+export function publish({ request, response, path, rest }: HttpCall, wsdl: string | undefined): void {
   if (wsdl === undefined) throw new HttpRefusal(404, "This proxy publishes no WSDL.");
   const document = parseDocument(wsdl);
   const host = request.headers.host ?? "localhost";

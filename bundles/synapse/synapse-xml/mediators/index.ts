@@ -1,4 +1,5 @@
 import { BUILT_IN_OPERATIONS } from "../connectors/index.ts";
+import { dataServiceCall } from "../data/call.ts";
 import { datamapper } from "../datamapper/mediator.ts";
 import { store } from "../definitions/stores.ts";
 import type { MediatorReader } from "../read/reading.ts";
@@ -44,6 +45,7 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     xslt,
     xquery,
     datamapper,
+    dataServiceCall,
     script,
     foreach,
     jsontransform,

@@ -4,7 +4,7 @@ import { Problem, type BundleSource } from "caravanserai";
 import { parseXml } from "caravanserai/internal";
 
 /** Synapse files are found by their content, and the others only describe. */
-const UNDERSTOOD = /^(?:synapse\/|registry\/resource$|carbon\/application$|config\/property$|api\/)/;
+const UNDERSTOOD = /^(?:synapse\/|registry\/resource$|carbon\/application$|config\/property$|api\/|service\/dataservice$|datasource\/datasource$)/;
 
 /** Those that only serve another artifact, which is refused where it needs them, are warned of. */
 const LEFT_OUT = new Map<string, readonly [severity: "error" | "warning", hint: string]>([
@@ -14,8 +14,6 @@ const LEFT_OUT = new Map<string, readonly [severity: "error" | "warning", hint: 
   ],
   ["lib/library/bundle", ["warning", "Java libraries are not loaded."]],
   ["lib/connector/dependency", ["warning", "Java libraries are not loaded."]],
-  ["datasource/datasource", ["warning", "Write its URL and login in etc/datasource-NAME.cfg."]],
-  ["service/dataservice", ["error", "Write its queries as routes with sql:, or as an API with dblookup."]],
 ]);
 
 export function isArchive(source: BundleSource): boolean {

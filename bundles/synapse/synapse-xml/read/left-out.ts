@@ -32,7 +32,6 @@ const ELEMENTS = table([
   ],
   ["dynamicLoadbalance serviceDynamicLoadbalance", "List the members in a <loadbalance>."],
   ["wsdl", "Write the port's location in an <address>."],
-  ["dataServiceCall", "Use <dblookup> or <dbreport>."],
 ]);
 
 const TRANSPORTS = table([

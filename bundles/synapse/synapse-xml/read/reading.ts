@@ -3,6 +3,7 @@ import { isProblem, Problem, type Need, type PrepareContext } from "caravanserai
 import { didYouMean, parseXml, type XmlElement } from "caravanserai/internal";
 import type { Modules } from "caravanserai/camel-dsl";
 import type { RouteDefinition, Step } from "caravanserai/routes";
+import type { DeployedDataSource } from "../data/sources.ts";
 import { directory, keyOf, type Definition, type Kind, type Reference } from "../directory.ts";
 import { Naming } from "../jms/naming.ts";
 import { withSecrets } from "../vault/lookups.ts";
@@ -50,6 +51,8 @@ export class Reading {
   readonly lateChecks: (() => Problem | undefined)[] = [];
   /** The templates of libraries that it uses, as `LIBRARY.TEMPLATE`. */
   readonly libraryRoutes = new Map<string, RouteDefinition>();
+  /** Those of the bundle's `<datasource>` files. */
+  readonly dataSources: DeployedDataSource[] = [];
   /** Where a `<registry>` keeps its resources. */
   registryRoot: string | undefined;
   readonly #readers: Readers;
