@@ -94,9 +94,13 @@ function newBundleFor(estate: Estate, module: Module): string {
 function isSynapse({ folder, files }: Module): boolean {
   const tells = (path: string): boolean => {
     const text = latin1(join(folder, path));
-    return text.includes(SYNAPSE) || (basename(path) === "artifact.xml" && text.includes("/_system/"));
+    return (
+      text.includes(SYNAPSE) ||
+      /^(?:<\?[^>]*>)?\s*<datasource>/.test(text) ||
+      (basename(path) === "artifact.xml" && text.includes("/_system/"))
+    );
   };
-  return files.some((path) => path.endsWith(".xml") && path !== "pom.xml" && tells(path));
+  return files.some((path) => path.endsWith(".dbs") || (path.endsWith(".xml") && path !== "pom.xml" && tells(path)));
 }
 
 /** Its layout stays, since the registry's keys follow from it. */

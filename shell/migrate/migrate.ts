@@ -35,7 +35,7 @@ async function carry(estate: Estate): Promise<string> {
 function writeBootFeatures(estate: Estate): void {
   const deploy = join(estate.home, "deploy");
   const isSynapse = (path: string): boolean =>
-    path.endsWith(".xml") && readFileSync(join(deploy, path)).includes(SYNAPSE);
+    path.endsWith(".dbs") || (path.endsWith(".xml") && readFileSync(join(deploy, path)).includes(SYNAPSE));
   const usual = readFileSync(join(product.root, "etc/features.cfg"), "utf8");
   const text = filesIn(deploy).some(isSynapse) ? usual.replace(/^featuresBoot.*/m, "$&, synapse") : usual;
   estate.configure("features.cfg", text, estate.source);

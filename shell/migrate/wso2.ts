@@ -10,10 +10,7 @@ const CONFIGURATIONS = [`${SERVER}/synapse-configs/default`, "repository/conf/sy
 const LONE_CONFIGURATION = "repository/conf/synapse.xml";
 const LIBRARIES = ["lib", "dropins", "repository/components/lib", "repository/components/dropins"];
 const SETTINGS = ["conf", "repository/conf"];
-const NOT_RUN = new Map([
-  ["dataservices", "Data services are not run. Write the queries as routes with sql:."],
-  ["axis2services", "Axis2's services are Java, and are not run."],
-]);
+const NOT_RUN = new Map([["axis2services", "Axis2's services are Java, and are not run."]]);
 const BY_HAND = new Map([
   [
     "deployment.toml",
@@ -65,6 +62,15 @@ function carrySettings(estate: Estate, folder: string): void {
   }
 }
 
+/** Axis2's settings go with it, so that a service which they secure is refused and does not run open. */
+function carryDataService(estate: Estate, path: string): void {
+  const settings = path.replace(/\.dbs$/, "_services.xml");
+  if (!existsSync(settings)) return estate.copy(path, estate.newBundle(basename(path), path));
+  const bundle = estate.newBundle(basename(path, ".dbs"), path);
+  for (const file of [path, settings]) estate.copy(file, join(bundle, basename(file)));
+  estate.describeBundle(bundle);
+}
+
 export async function carryWso2Home(estate: Estate): Promise<void> {
   const within = (...parts: string[]): string => join(estate.source, ...parts);
   const archives = new Archives(estate);
@@ -85,6 +91,7 @@ export async function carryWso2Home(estate: Estate): Promise<void> {
     const reason = NOT_RUN.get(name.split("/")[0]!);
     if (/^carbonapps\/[^/]+\.car$/.test(name)) await archives.carry(within(SERVER, name), { isDeployed: true });
     if (/^synapse-libs\/[^/]+\.zip$/i.test(name)) carryLibrary(estate, within(SERVER, name));
+    if (/^dataservices\/.*\.dbs$/.test(name)) carryDataService(estate, within(SERVER, name));
     if (reason !== undefined) estate.note(within(SERVER, name), reason);
   }
   for (const folder of SETTINGS) carrySettings(estate, within(folder));

@@ -198,7 +198,8 @@ describe("serai migrate", () => {
       [`${server}/synapse-libs/shop.zip`]: await zipOf({
         "connector.xml": '<connector><component name="shop" package="com.acme"/></connector>',
       }),
-      [`${server}/dataservices/stock.dbs`]: "<data/>",
+      [`${server}/dataservices/stock.dbs`]:
+        '<data name="Stock"><config><property name="carbon_datasource_name">shop</property></config></data>',
       "conf/deployment.toml":
         '[[external_vault]]\nname = "hashicorp" # required\naddress = "https://vault.example"\nrootToken = "$env{TOKEN}"\nengineVersion = 1\n[other]\nnamespace = "x"',
       "conf/datasources/master-datasources.xml": `<datasources><datasource><name>WSO2_CARBON_DB</name></datasource>
@@ -206,7 +207,7 @@ describe("serai migrate", () => {
         <username>shop</username></configuration></definition></datasource></datasources>`,
     });
     expect([list("deploy"), list("etc")]).to.deep.equal([
-      ["Orders", "shop.zip", "synapse-config"],
+      ["Orders", "shop.zip", "stock.dbs", "synapse-config"],
       ["datasource-shop.cfg", "features.cfg", "hashicorp-vault.cfg"],
     ]);
     expect(read("etc/hashicorp-vault.cfg")).to.equal(
@@ -217,7 +218,7 @@ describe("serai migrate", () => {
     expect(read("deploy/synapse-config/com/acme/Enrich.ts"))
       .to.contain("rate?:")
       .and.contain("mediate(x: Exchange): boolean");
-    expect(report).to.contain("1 class to write, 0 errors").and.contain("stock.dbs | Data services are not run");
+    expect(report).to.contain("1 class to write, 0 errors");
   });
 
   it("writes over nothing, and leaves nothing behind where it finds nothing", async () => {

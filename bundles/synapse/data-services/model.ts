@@ -113,6 +113,8 @@ export interface Query {
   readonly gives: "rows" | "keys" | "count";
   readonly keyColumns: string | undefined;
   readonly maxRows: number | undefined;
+  /** In seconds. */
+  readonly queryTimeout: number | undefined;
   readonly inputNamespace: string;
   readonly mapping: Mapping | undefined;
 }

@@ -11,6 +11,16 @@ export { actionOf, envelopeOf, formatOf, jsonOf, readingMessage, setBody } from 
 export { xmlToJson } from "./message/json-xml.ts";
 export { queryOf } from "./message/properties.ts";
 export { axis2, CALL } from "./message/state.ts";
-export { attribute, attributesOf, childrenOf, invalid, required, significantChildren, textIn, unsupported } from "./read/elements.ts";
+export {
+  attribute,
+  attributesOf,
+  childrenOf,
+  invalid,
+  required,
+  significantChildren,
+  textIn,
+  unsupported,
+} from "./read/elements.ts";
 export type { Reading } from "./read/reading.ts";
+export { filledIn } from "./read/settings.ts";
 export { optionalFlag, optionalText, requiredText, wholeMatch } from "./read/values.ts";

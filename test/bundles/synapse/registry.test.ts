@@ -111,10 +111,10 @@ describe("WSO2's registry and archives", () => {
   it("refuses an archive with an artifact that it cannot run", async () => {
     const archive = await carOf("Data", {
       Empty: ["synapse/sequence", { "a.xml": definitions() }],
-      Customers: ["service/dataservice", { "c.dbs": "<data/>" }],
+      Customers: ["bpel/workflow", { "c.bpel": "<process/>" }],
     });
     expect((await rejection(synapse.box.deploy("Data.car", archive))).message).to.contain(
-      "Customers, of type service/dataservice, is not deployed",
+      "Customers, of type bpel/workflow, is not deployed",
     );
   });
 });

@@ -40,7 +40,8 @@ function describe(error: unknown, x: Exchange): [code: string, message: string] 
 
 function faultOf(error: unknown, x: Exchange, service: Service, requestName: string): Fault {
   const [code, message] = describe(error, x);
-  const element = (name: string, ...content: (XmlNode | string)[]): XmlNode => XmlNode.element(name, NAMESPACE, ...content);
+  const element = (name: string, ...content: (XmlNode | string)[]): XmlNode =>
+    XmlNode.element(name, NAMESPACE, ...content);
   const detail = element(
     "DataServiceFault",
     element("current_request_name", requestName),
@@ -81,7 +82,7 @@ export async function answer(x: Exchange, service: Service, runner: Runner): Pro
     const text = await runner.run(x, input, (result) => result && textOf(result, form));
     if (text !== undefined) reply(x, 200, text, form);
   } catch (error) {
-    if (error instanceof HttpRefusal) return replyText(CALL.get(x)!.response, error.status, error.message, error.headers);
+    if (error instanceof HttpRefusal) return replyText(CALL.get(x)!.response, error.status, error.message);
     reply(x, isOutage(error) ? 503 : 500, faultText(faultOf(error, x, service, requestName), form), form);
     throw error;
   }

@@ -44,7 +44,7 @@ function merged(name: string, x: Exchange, body: Input, path: Fields, takesQuery
 }
 
 export function inputOf(x: Exchange, { requests, resources, takesBoxes }: Service): Input {
-  const { request, rest } = CALL.get(x)!;
+  const { request, response, rest } = CALL.get(x)!;
   const exists = (name: string): boolean => requests.has(name) || (takesBoxes && name === REQUEST_BOX);
   const inPath = rest.replaceAll(/^\/|\/$/g, "");
   if (isSoap(formatOf(x)) && request.method === "POST") {
@@ -64,7 +64,10 @@ export function inputOf(x: Exchange, { requests, resources, takesBoxes }: Servic
   // A link must not change data.
   if (operation && !operation.query.writes) allowed.add("GET");
   if (allowed.size === 0) throw new HttpRefusal(404, "Not Found");
-  if (!allowed.has(request.method!)) throw new HttpRefusal(405, "Method Not Allowed", { Allow: [...allowed].join(", ") });
+  if (!allowed.has(request.method!)) {
+    response.setHeader("Allow", [...allowed].join(", "));
+    throw new HttpRefusal(405, "Method Not Allowed");
+  }
   const body = bodyInput(x);
   return merged(inPath || body.name, x, body, [], operation !== undefined && operation.batchOf === undefined);
 }

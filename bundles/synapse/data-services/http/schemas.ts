@@ -35,7 +35,10 @@ export class Schemas {
   declare(element: Named, declaration: string): string {
     const reference = this.#referenceTo(element);
     const declared = this.#elements.get(element.namespace)!;
-    declared.set(element.name, (declared.get(element.name) ?? declaration) === declaration ? declaration : holding(ANY));
+    declared.set(
+      element.name,
+      (declared.get(element.name) ?? declaration) === declaration ? declaration : holding(ANY),
+    );
     return reference;
   }
 
@@ -64,7 +67,9 @@ export class Schemas {
 
   #attributes(content: readonly Content[]): string {
     const attributes = content.flatMap((each) => (each.kind === "attribute" ? [each] : []));
-    return attributes.map((each) => `<xs:attribute name="${each.name}" type="xs:${escapeAttribute(each.xsdType)}"/>`).join("");
+    return attributes
+      .map((each) => `<xs:attribute name="${each.name}" type="xs:${escapeAttribute(each.xsdType)}"/>`)
+      .join("");
   }
 
   #holding(content: readonly Content[], namespace: string): string {

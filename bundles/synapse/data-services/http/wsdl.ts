@@ -38,7 +38,9 @@ function operationsOf(service: Service, schemas: Schemas): Operation[] {
 }
 
 function message(name: string, element: string | undefined): string {
-  return element ? `<wsdl:message name="${name}"><wsdl:part name="parameters" element="${element}"/></wsdl:message>` : "";
+  return element
+    ? `<wsdl:message name="${name}"><wsdl:part name="parameters" element="${element}"/></wsdl:message>`
+    : "";
 }
 
 function abstractOperation({ name, output }: Operation): string {
@@ -67,7 +69,9 @@ export function wsdlOf(service: Service): string {
     `<wsdl:definitions ${PREFIXES}${schemas.prefixes} xmlns:tns="${namespace}" targetNamespace="${namespace}">`,
     `<wsdl:types>${schemas.toString()}</wsdl:types>`,
     message(FAULT, fault),
-    ...operations.map((each) => message(`${each.name}Request`, each.input) + message(`${each.name}Response`, each.output)),
+    ...operations.map(
+      (each) => message(`${each.name}Request`, each.input) + message(`${each.name}Response`, each.output),
+    ),
     `<wsdl:portType name="${name}PortType">${operations.map(abstractOperation).join("")}</wsdl:portType>`,
     ...BINDINGS.flatMap(({ prefix, name: version }) => [
       `<wsdl:binding name="${name}${version}Binding" type="tns:${name}PortType">`,

@@ -6,11 +6,13 @@ import {
   attributesOf,
   childrenOf,
   describedDataSource,
+  filledIn,
   invalid,
   namedDataSource,
   optionalFlag,
   optionalText,
   poolSettings,
+  textIn,
   unsupported,
   type Reading,
 } from "caravanserai/synapse-xml";
@@ -58,12 +60,16 @@ export function readConfig(element: XmlElement, reading: Reading): Config {
   for (const [name, property] of properties) {
     const kind = OTHER_SOURCES.exec(name)?.[1];
     if (kind !== undefined)
-      throw unsupported(property, "Only SQL databases are. Load the data into a table.", `A source of the kind ${kind}`);
+      throw unsupported(
+        property,
+        "Only SQL databases are. Load the data into a table.",
+        `A source of the kind ${kind}`,
+      );
     if (/^xaDatasource|^dataSource(?:ClassName|Props)$/.test(name))
       throw unsupported(property, 'Give "url", "username" and "password".', "An XA data source");
   }
   const named = [...properties].find(([name]) => NAMED.has(name))?.[1];
-  if (named) return { id, opener: namedDataSource(named, reading) };
+  if (named) return { id, opener: namedDataSource(filledIn(textIn(named), named), reading) };
   const settings = poolSettings(properties);
   const url = settings.find(([name]) => name === "url")?.[1];
   if (url === undefined) throw invalid(element, '<config> needs the property "url" or "carbon_datasource_name".');

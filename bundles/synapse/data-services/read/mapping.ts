@@ -17,7 +17,8 @@ import { isRow } from "caravanserai/values";
 import type { Argument, Call, Content, Field, Mapping, Origin } from "../model.ts";
 
 const XML_NAME = /^[\p{L}_][\p{L}\p{N}_.-]*$/u;
-const NO_ROLES = "Callers are not signed in here. Put an API with its own check in front, and serve each role its own query.";
+const NO_ROLES =
+  "Callers are not signed in here. Put an API with its own check in front, and serve each role its own query.";
 /** Texts, and the words that WSO2's reader also takes without quotes. */
 const JSON_WORD = /"(?:\\.|[^"\\])*"|'([^']*)'|([^\s{}[\],:"'][^{}[\],:"']*)|,(?=\s*[}\]])/g;
 
@@ -42,7 +43,11 @@ export function readCall(element: XmlElement): Call {
   });
   refuseRoles(requiredRoles, element);
   const given = childrenOf(element, "with-param")["with-param"].map((child): Argument => {
-    const { name, column, "query-param": parameter } = attributesOf(child, {
+    const {
+      name,
+      column,
+      "query-param": parameter,
+    } = attributesOf(child, {
       name: requiredText("The query's parameter."),
       column: optionalText,
       "query-param": optionalText,
@@ -86,7 +91,8 @@ function readContent(parent: XmlElement, inherited: string): Content[] {
       namespace,
       xsdType: written.xsdType?.split(":").at(-1) ?? "string",
       isOptional: written.optional === true,
-      exported: written.export === undefined ? undefined : { name: written.export, isList: written.exportType === "ARRAY" },
+      exported:
+        written.export === undefined ? undefined : { name: written.export, isList: written.exportType === "ARRAY" },
     };
   });
 }
@@ -109,7 +115,8 @@ function jsonField(name: string, text: string, namespace: string, element: XmlEl
   const { type = "string", optional, requiredRoles, ...others } = Object.fromEntries(pairs) as Record<string, string>;
   refuseRoles(requiredRoles, element);
   const [unknown] = Object.keys(others);
-  if (unknown !== undefined) throw invalid(element, `"${name}" has no option "${unknown}".`, "There are type and optional.");
+  if (unknown !== undefined)
+    throw invalid(element, `"${name}" has no option "${unknown}".`, "There are type and optional.");
   const isOptional = optional === "true";
   return { kind: "element", name, namespace, from: "column", key: column.toLowerCase(), xsdType: type, isOptional };
 }
@@ -166,7 +173,10 @@ export function readMapping(element: XmlElement, queryId: string, inherited: str
   if (written.xsltPath !== undefined)
     throw unsupported(element, "Call the service from a proxy with <dataServiceCall>, and add <xslt>.", '"xsltPath"');
   const namespace = written.defaultNamespace ?? inherited;
-  const common = { byNumber: written.useColumnNumbers === true, replacesControls: written.escapeNonPrintableChar === true };
+  const common = {
+    byNumber: written.useColumnNumbers === true,
+    replacesControls: written.escapeNonPrintableChar === true,
+  };
   if (written.outputType === "json") {
     const own = `${namespace.replace(/\/$/, "")}/${queryId}`;
     return { ...common, namespace: own, ...jsonMapping(element, own) };

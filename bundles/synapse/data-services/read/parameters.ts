@@ -69,7 +69,11 @@ const SQL_TYPES = new Map(
   ),
 );
 
-function range(element: XmlElement, subject: string, measure: (text: string) => number | bigint | undefined): Validator {
+function range(
+  element: XmlElement,
+  subject: string,
+  measure: (text: string) => number | bigint | undefined,
+): Validator {
   const { minimum, maximum } = attributesOf(element, { minimum: optionalText, maximum: optionalText });
   const [lowest, highest] = [minimum, maximum].map((bound) => {
     if (bound !== undefined && !DECIMAL.test(bound)) throw invalid(element, `"${bound}" is not a number.`);

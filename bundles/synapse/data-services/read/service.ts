@@ -27,16 +27,15 @@ const TUNING = new Set(["fetchDirection", "fetchSize", "forceStoredProc", "force
 const NO_EVENTS = "Call the service from a proxy with <dataServiceCall>, and send the event from there.";
 const COMMON = { returnRequestStatus: optionalFlag, disableStreaming: optionalFlag };
 
-function maxRowsOf(element: XmlElement | undefined): number | undefined {
-  let maxRows: number | undefined;
+/** In JDBC, 0 means no limit. */
+function limitsOf(element: XmlElement | undefined): Pick<Query, "maxRows" | "queryTimeout"> {
+  const limits = new Map<string, number | undefined>();
   for (const [name, property] of element ? propertiesOf(element) : []) {
     const value = textIn(property);
-    if (name === "maxRows" && /^\d+$/.test(value)) maxRows = Number(value) || undefined;
-    else if (name === "queryTimeout")
-      throw unsupported(property, "Use a named data source, and set its queryTimeout.", "A time limit for one query");
+    if (/^(?:maxRows|queryTimeout)$/.test(name) && /^\d+$/.test(value)) limits.set(name, Number(value) || undefined);
     else if (!TUNING.has(name)) throw unsupported(property, undefined, `The property ${name} = ${value}`);
   }
-  return maxRows;
+  return { maxRows: limits.get("maxRows"), queryTimeout: limits.get("queryTimeout") };
 }
 
 function readQuery(element: XmlElement, configs: readonly Config[], namespace: string): Query {
@@ -69,7 +68,7 @@ function readQuery(element: XmlElement, configs: readonly Config[], namespace: s
     writes: !isQuery(textIn(sql)),
     gives: written.returnGeneratedKeys ? "keys" : counts,
     keyColumns: written.keyColumns,
-    maxRows: maxRowsOf(children.properties[0]),
+    ...limitsOf(children.properties[0]),
     inputNamespace: written.inputNamespace ?? mapping?.namespace ?? namespace,
     mapping,
   };
@@ -107,7 +106,10 @@ function batchOf(request: Request, name = request.name + BATCH): Request[] {
 }
 
 function readOperation(element: XmlElement, queries: Service["queries"], takesBatches: boolean): Request[] {
-  const { name, returnRequestStatus } = attributesOf(element, { name: requiredText("What callers ask for."), ...COMMON });
+  const { name, returnRequestStatus } = attributesOf(element, {
+    name: requiredText("What callers ask for."),
+    ...COMMON,
+  });
   const request = requestOf(element, checkedName(name, element), returnRequestStatus === true, queries);
   return [request, ...(takesBatches ? batchOf(request) : [])];
 }
@@ -173,7 +175,12 @@ export function readService(element: XmlElement, reading: Reading): Service {
   reading.ignore(element, "publishSwagger", "only a WSDL is served");
   const takesBoxes = written.enableBoxcarring === true;
   if (takesBoxes && !written.disableLegacyBoxcarringMode)
-    reading.warn(element, "begin_boxcar, end_boxcar and abort_boxcar answer with a fault.", undefined, "Send a request_box.");
+    reading.warn(
+      element,
+      "begin_boxcar, end_boxcar and abort_boxcar answer with a fault.",
+      undefined,
+      "Send a request_box.",
+    );
   const children = childrenOf(element, "config", "query", "operation", "resource");
   const defaultNamespace = written.baseURI ?? written.serviceNamespace;
   const configs = children.config.map((child) => readConfig(child, reading));

@@ -31,7 +31,9 @@ function assignmentBounds(code: string): number[] {
   if (!/^\s*update\b/i.test(code)) return [];
   const bounds: number[] = [];
   let depth = 0;
-  for (const { 0: token, index } of code.matchAll(/[()[\],;]|(?<![:.])\b(?:set|where|from|returning|order|limit)\b/gi)) {
+  for (const { 0: token, index } of code.matchAll(
+    /[()[\],;]|(?<![:.])\b(?:set|where|from|returning|order|limit)\b/gi,
+  )) {
     if ("([".includes(token)) depth++;
     else if (")]".includes(token)) depth--;
     else if (depth > 0) continue;

@@ -1,7 +1,8 @@
 // Runs the queries of one request, and maps their rows.
+import { clock } from "caravanserai/internal";
 import { tracing } from "caravanserai/camel-core";
 import { generatedKeys, returningKeys } from "caravanserai/camel-sql";
-import type { DatabaseTransaction, DataSource, Queryable, Result } from "caravanserai/jdbc";
+import type { Abortable, DatabaseTransaction, DataSource, Queryable, Result } from "caravanserai/jdbc";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { fieldText, isRow } from "caravanserai/values";
@@ -36,7 +37,7 @@ function rowsOf({ gives, maxRows }: Query, result: Result): Result["rows"] {
   return gives === "keys" ? generatedKeys(result) : result.rows.slice(0, maxRows);
 }
 
-export class Execution {
+export class Execution implements Abortable {
   readonly #x: Exchange;
   readonly #service: Service;
   readonly #sources: ReadonlyMap<Config, DataSource>;
@@ -44,6 +45,7 @@ export class Execution {
   readonly #transactions: Map<DataSource, DatabaseTransaction> | undefined;
   /** What results have set for the later requests of a box. */
   #exported: Map<string, Scalar[]> | undefined;
+  #deadline = Infinity;
 
   constructor(x: Exchange, service: Service, sources: ReadonlyMap<Config, DataSource>, isTransactional: boolean) {
     this.#x = x;
@@ -68,12 +70,21 @@ export class Execution {
     await Promise.allSettled([...(this.#transactions?.values() ?? [])].map((transaction) => transaction.rollback()));
   }
 
-  #databaseOf({ config }: Query): Queryable {
+  /** The pool asks, and cancels the statement under way. */
+  get aborted(): boolean {
+    return this.#x.unit.aborted || clock.now() > this.#deadline;
+  }
+
+  async #send({ config, queryTimeout = Infinity }: Query, send: (database: Queryable) => Promise<Result>): Promise<Result> {
     const source = this.#sources.get(config)!;
-    const { unit } = this.#x;
-    if (this.#transactions?.has(source) === false) this.#transactions.set(source, source.begin(unit));
-    const database = this.#transactions?.get(source) ?? source.cancelledWith(unit);
-    return tracing.tracer?.database(this.#x, source.url, database) ?? database;
+    if (this.#transactions?.has(source) === false) this.#transactions.set(source, source.begin(this));
+    const database = this.#transactions?.get(source) ?? source.cancelledWith(this);
+    this.#deadline = clock.now() + queryTimeout * 1000;
+    try {
+      return await send(tracing.tracer?.database(this.#x, source.url, database) ?? database);
+    } finally {
+      this.#deadline = Infinity;
+    }
   }
 
   #argumentsOf(call: Call, query: Query, lookUp: Lookup): Map<string, Value> {
@@ -88,11 +99,10 @@ export class Execution {
   async runAll(call: Call, lookUps: readonly Lookup[]): Promise<void> {
     const query = this.#service.queries.get(call.queryId)!;
     const statements = lookUps.map((lookUp) => bind(query, this.#argumentsOf(call, query, lookUp)));
-    const database = this.#databaseOf(query);
     if (statements.length > 1 && statements.every(({ sql }) => sql === statements[0]!.sql)) {
       const rows = statements.map(({ values }) => values);
-      await database.batch(statements[0]!.sql, rows);
-    } else for (const { sql, values } of statements) await database.query(sql, values);
+      await this.#send(query, (database) => database.batch(statements[0]!.sql, rows));
+    } else for (const { sql, values } of statements) await this.#send(query, (database) => database.query(sql, values));
   }
 
   /** Adds the rows of a call to `into`, without their wrapper. */
@@ -103,7 +113,7 @@ export class Execution {
     const { sql, values } = bind(query, given);
     const dialect = query.gives === "keys" ? await this.#sources.get(query.config)!.ready() : undefined;
     const statement = dialect ? returningKeys(sql, dialect, query.keyColumns) : sql;
-    const result = await this.#databaseOf(query).query(statement, values);
+    const result = await this.#send(query, (database) => database.query(statement, values));
     const { mapping } = query;
     if (!mapping) return;
     const rows = rowsOf(query, result);
@@ -126,7 +136,13 @@ export class Execution {
     }
   }
 
-  async #addContent(into: Output[], content: readonly Content[], query: Query, lookUp: Lookup, depth: number): Promise<void> {
+  async #addContent(
+    into: Output[],
+    content: readonly Content[],
+    query: Query,
+    lookUp: Lookup,
+    depth: number,
+  ): Promise<void> {
     const inside = ({ name, namespace }: Named): Output[] => {
       const children: Output[] = [];
       into.push({ kind: "group", name, namespace, children });

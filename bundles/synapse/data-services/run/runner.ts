@@ -7,7 +7,13 @@ import { incompatible } from "./faults.ts";
 import { valuesOf, type Input } from "./input.ts";
 import type { Output } from "./output.ts";
 
-const SUCCESSFUL: Output = { kind: "element", name: STATUS, namespace: NAMESPACE, xsdType: "string", text: "SUCCESSFUL" };
+const SUCCESSFUL: Output = {
+  kind: "element",
+  name: STATUS,
+  namespace: NAMESPACE,
+  xsdType: "string",
+  text: "SUCCESSFUL",
+};
 
 function lookUpIn(input: Input): Lookup {
   const values = valuesOf(input);

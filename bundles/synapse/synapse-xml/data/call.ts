@@ -52,7 +52,10 @@ function readOperations(element: XmlElement, called: Map<string, XmlElement>): B
   const parts = significantChildren(element).map((child) => readOperations(child, called));
   if (type.startsWith("request")) return holding("request_box", parts);
   if (operation.length === 0 || (type === "single" && parts.length > 1))
-    throw invalid(element, `<operations type="${type}"> needs ${type === "single" ? "exactly" : "at least"} one <operation>.`);
+    throw invalid(
+      element,
+      `<operations type="${type}"> needs ${type === "single" ? "exactly" : "at least"} one <operation>.`,
+    );
   return type === "single" ? parts[0]! : holding(`${operation[0]!.attributes.get("name")!.value}_batch_req`, parts);
 }
 

@@ -59,9 +59,8 @@ function settingsIn(file: XmlElement): Settings {
   return settings;
 }
 
-/** The one that `element` names. A file in etc/ wins over a <datasource> file. */
-export function namedDataSource(element: XmlElement, reading: Reading): DataSourceOpener {
-  const name = filledIn(textIn(element), element);
+/** A file in etc/ wins over a <datasource> file. */
+export function namedDataSource(name: string, reading: Reading): DataSourceOpener {
   const bare = name.split("/").at(-1)!;
   const filter = `(|(name=${escapeFilter(name)})(name=${escapeFilter(bare)}))`;
   const own = reading.dataSources.find(({ names }) => names.includes(name) || names.includes(bare));

@@ -1,21 +1,18 @@
-import { serviceKey, text } from "caravanserai";
-import { escapeFilter, type XmlElement } from "caravanserai/internal";
-import { tracing, type RunningSite, type Site } from "caravanserai/camel-core";
-import type { DatabaseTransaction, DataSource, DataSources, Queryable, Result } from "caravanserai/jdbc";
+import { text } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
+import { tracing } from "caravanserai/camel-core";
+import type { DatabaseTransaction, Queryable, Result } from "caravanserai/jdbc";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { fieldText, isRow } from "caravanserai/values";
+import { DATA_SOURCE, describedDataSource, namedDataSource, type DataSourceOpener } from "../data/sources.ts";
 import { step } from "../flow/steps.ts";
 import { Fragment } from "../message/fragment.ts";
 import { attributesOf, childrenOf, invalid, required, settingsOf, textIn } from "../read/elements.ts";
-import type { MediatorReader } from "../read/reading.ts";
+import type { MediatorReader, Reading } from "../read/reading.ts";
 import { filledIn } from "../read/settings.ts";
 import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
 import { transactionOf } from "./transaction.ts";
-
-// By name, since the feature jdbc is installed only once a file needs it.
-const DATA_SOURCE = serviceKey<DataSource>("javax.sql.DataSource");
-const DATA_SOURCES = serviceKey<DataSources>("serai.DataSources");
 
 interface Statement {
   readonly sql: string;
@@ -23,27 +20,16 @@ interface Statement {
   readonly results: readonly { readonly name: string; readonly column: string }[];
 }
 
-/** Asks for what it needs, and gives what opens the data source once the bundle starts. */
-type Opener = (site: Site) => (running: RunningSite) => DataSource;
-
-function readPool(connection: XmlElement): Opener {
+function readPool(connection: XmlElement, reading: Reading): DataSourceOpener {
   const pool = required(connection, "pool", childrenOf(connection, "pool").pool);
   const described = { dsName: optionalText, url: optionalText, user: optionalText, password: optionalText };
   const { dsName, url, user, password } = settingsOf(pool, described);
-  if (dsName !== undefined) {
-    const bare = dsName.split("/").at(-1)!;
-    const filter = `(|(name=${escapeFilter(dsName)})(name=${escapeFilter(bare)}))`;
-    return (site) =>
-      site.need({ service: DATA_SOURCE, filter, hint: `Write etc/datasource-${bare}.cfg, or run jdbc:ds-create.` });
-  }
+  if (dsName !== undefined) return namedDataSource(dsName, reading);
   if (url === undefined) throw invalid(pool, "<pool> needs <dsName> or <url>.");
   const settings = Object.entries({ url, user, password }).flatMap(([name, value]): [string, string][] =>
     value === undefined ? [] : [[name, filledIn(value, pool)]],
   );
-  return (site) => {
-    const sources = site.need(DATA_SOURCES);
-    return (running) => sources().open(site.routeId, settings, running);
-  };
+  return describedDataSource(settings);
 }
 
 function readStatement(element: XmlElement): Statement {
@@ -85,11 +71,11 @@ function takeResults(x: Exchange, { results }: Statement, { rows: [row], columns
   }
 }
 
-function databaseMediator(element: XmlElement): Step {
+function databaseMediator(element: XmlElement, reading: Reading): Step {
   const writes = element.name === "dbreport";
   const { useTransaction } = attributesOf(element, { useTransaction: optionalFlag });
   const children = childrenOf(element, "connection", "statement");
-  const opener = readPool(required(element, "connection", children.connection));
+  const opener = readPool(required(element, "connection", children.connection), reading);
   const statements = children.statement.map(readStatement);
   if (statements.length === 0) throw invalid(element, `<${element.name}> needs a <statement>.`);
   const runAll = async (database: Queryable, x: Exchange): Promise<void> => {

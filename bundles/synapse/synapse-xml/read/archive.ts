@@ -4,7 +4,8 @@ import { Problem, type BundleSource } from "caravanserai";
 import { parseXml } from "caravanserai/internal";
 
 /** Synapse files are found by their content, and the others only describe. */
-const UNDERSTOOD = /^(?:synapse\/|registry\/resource$|carbon\/application$|config\/property$|api\/|service\/dataservice$|datasource\/datasource$)/;
+const UNDERSTOOD =
+  /^(?:synapse\/|registry\/resource$|carbon\/application$|config\/property$|api\/|service\/dataservice$|datasource\/datasource$)/;
 
 /** Those that only serve another artifact, which is refused where it needs them, are warned of. */
 const LEFT_OUT = new Map<string, readonly [severity: "error" | "warning", hint: string]>([
