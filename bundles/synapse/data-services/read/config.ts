@@ -25,6 +25,7 @@ const OLD_NAMES = new Map([
   ["user", "username"],
   ["maxpoolsize", "maxActive"],
   ["minpoolsize", "minIdle"],
+  ["autocommit", "autoCommit"],
 ]);
 const OTHER_SOURCES = /^(excel|csv|gspread|mongo|cassandra|rdf|sparql|web_harvest|custom|inmemory)/i;
 const NAMED = new Set(["carbon_datasource_name", "jndi_resource_name"]);

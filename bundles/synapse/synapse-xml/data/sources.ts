@@ -29,7 +29,7 @@ export function poolSettings(properties: Iterable<readonly [string, XmlElement]>
       throw unsupported(element, "Describe the data source in etc/datasource-NAME.cfg.", `The pool's setting ${name}`);
     const value = alias ? setting(alias.value, element) : filledIn(element.text, element);
     // Tomcat writes "no limit" as a negative number.
-    return /^max/.test(name) && Number(value) <= 0 ? [] : [[name, value] as const];
+    return name.startsWith("max") && Number(value) <= 0 ? [] : [[name, value] as const];
   });
 }
 
