@@ -58,8 +58,12 @@ export const dataSourceFile = (url) =>
 /** Deploys the service into `box`, whose data source must be there. */
 export async function openShop(box) {
   const database = box.container.services.get("javax.sql.DataSource");
-  await database.query("create table orders (id serial primary key, customer varchar(60), total numeric(20, 2), placed timestamp null)");
-  await database.query("create table order_lines (order_id int, sku varchar(20), amount int, primary key (order_id, sku))");
+  await database.query(
+    "create table orders (id serial primary key, customer varchar(60), total numeric(20, 2), placed timestamp null)",
+  );
+  await database.query(
+    "create table order_lines (order_id int, sku varchar(20), amount int, primary key (order_id, sku))",
+  );
   await box.deploy("Shop.dbs", SHOP);
 }
 
@@ -113,7 +117,9 @@ export function servesData(boxOf) {
 
   it("runs a request box in one transaction, and passes keys on", async () => {
     const box = (customer, ...amounts) => {
-      const lines = amounts.map((amount, at) => `<addNextLine><sku>${at}</sku><amount>${amount}</amount></addNextLine>`);
+      const lines = amounts.map(
+        (amount, at) => `<addNextLine><sku>${at}</sku><amount>${amount}</amount></addNextLine>`,
+      );
       const requests = `<addOrder><customer>${customer}</customer></addOrder>${lines.join("")}`;
       return post(url(".SOAP11Endpoint"), "text/xml", envelope(`<request_box>${requests}</request_box>`));
     };

@@ -130,7 +130,8 @@ export async function synapsePart(source: BundleSource, watcher: NamingWatcher):
   const written = source.files.filter(
     (path) => /\.xml$/i.test(path) && !kept.has(path) && isSynapseFile(source.text(path)),
   );
-  const withSynapse = written.length > 0 || isArchive(source) || listedItems(source).length > 0 || dataFilesIn(source).length > 0;
+  const withSynapse =
+    written.length > 0 || isArchive(source) || listedItems(source).length > 0 || dataFilesIn(source).length > 0;
   const found = await librariesIn(source, withSynapse);
   if (!withSynapse && found.libraries.length === 0) return undefined;
   const ofLibraries = new Set(found.libraries.flatMap(({ paths }) => paths));

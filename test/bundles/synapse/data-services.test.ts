@@ -22,12 +22,18 @@ describe("WSO2's data services", function () {
   it("runs in one bundle with its data source and its caller, and off HTTP if it says so", async () => {
     const call = '<dataServiceCall serviceName="Inner"/><respond/>';
     await box.deploy("project", {
-      "a/b/c/d/e/Inner.dbs": dataService(ONE, 'transports="local"').replace("Shop", "Inner").replace("jdbc/shop", "own"),
+      "a/b/c/d/e/Inner.dbs": dataService(ONE, 'transports="local"')
+        .replace("Shop", "Inner")
+        .replace("jdbc/shop", "own"),
       "a/source.xml": dataSourceFile("pglite:data/shop").replace("jdbc/shop", "own"),
       "a/proxy.xml": definitions(proxy("Outer", inSequence(call))),
     });
     const ask = (path) =>
-      fetch(`${box.base}/services/${path}`, { method: "POST", body: "<one/>", headers: { "Content-Type": "application/xml" } });
+      fetch(`${box.base}/services/${path}`, {
+        method: "POST",
+        body: "<one/>",
+        headers: { "Content-Type": "application/xml" },
+      });
     expect(await (await ask("Outer")).text()).to.equal('<One xmlns="urn:shop"><n>1</n></One>');
     expect((await ask("Inner")).status).to.equal(404);
   });
@@ -41,11 +47,15 @@ describe("WSO2's data services", function () {
     const query = (inside) => dataService(`<query id="q"><sql>select ?</sql>${inside}</query>`);
     const refused = {
       "<enableSec> is not supported": dataService("<enableSec/>"),
-      '"requiredRoles" is not supported': query('<result outputType="json">{"a":{"b":"$b(requiredRoles:admin)"}}</result>'),
+      '"requiredRoles" is not supported': query(
+        '<result outputType="json">{"a":{"b":"$b(requiredRoles:admin)"}}</result>',
+      ),
       "It would let a caller write SQL": query('<param name="filter" sqlType="QUERY_STRING"/>'),
       "No <param> has the ordinal 1": query(""),
       "OData is not supported": dataService('<config id="b" enableOData="true"/>'),
-      "A source of the kind excel": dataService('<config id="b"><property name="excel_datasource">a.xls</property></config>'),
+      "A source of the kind excel": dataService(
+        '<config id="b"><property name="excel_datasource">a.xls</property></config>',
+      ),
       'kind of database "h2"': dataService('<config id="b"><property name="url">jdbc:h2:mem:a</property></config>'),
       'There is no <query id="none">': dataService('<operation name="o"><call-query href="none"/></operation>'),
     };

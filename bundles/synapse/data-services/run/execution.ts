@@ -75,7 +75,10 @@ export class Execution implements Abortable {
     return this.#x.unit.aborted || clock.now() > this.#deadline;
   }
 
-  async #send({ config, queryTimeout = Infinity }: Query, send: (database: Queryable) => Promise<Result>): Promise<Result> {
+  async #send(
+    { config, queryTimeout = Infinity }: Query,
+    send: (database: Queryable) => Promise<Result>,
+  ): Promise<Result> {
     const source = this.#sources.get(config)!;
     if (this.#transactions?.has(source) === false) this.#transactions.set(source, source.begin(this));
     const database = this.#transactions?.get(source) ?? source.cancelledWith(this);
