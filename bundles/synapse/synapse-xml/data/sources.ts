@@ -4,7 +4,7 @@ import { escapeFilter, type XmlElement } from "caravanserai/internal";
 import type { RunningSite, Site } from "caravanserai/camel-core";
 import type { DataSource, DataSources } from "caravanserai/jdbc";
 import { invalid, takeWhole, textIn, unsupported } from "../read/elements.ts";
-import type { Reading } from "../read/reading.ts";
+import type { DeployedDataSource, Reading } from "../read/reading.ts";
 import { filledIn, setting } from "../read/settings.ts";
 
 // By name, since the feature jdbc is installed only once a file needs it.
@@ -72,11 +72,6 @@ export function namedDataSource(name: string, reading: Reading): DataSourceOpene
     const open = describedDataSource(own.settings)(site);
     return (running) => configured() ?? open(running);
   };
-}
-
-export interface DeployedDataSource {
-  readonly names: readonly string[];
-  readonly settings: Settings;
 }
 
 /** One that cannot be used only warns, since etc/ may have it. What needs it waits for that. */

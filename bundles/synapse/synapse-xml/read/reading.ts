@@ -3,7 +3,6 @@ import { isProblem, Problem, type Need, type PrepareContext } from "caravanserai
 import { didYouMean, parseXml, type XmlElement } from "caravanserai/internal";
 import type { Modules } from "caravanserai/camel-dsl";
 import type { RouteDefinition, Step } from "caravanserai/routes";
-import type { DeployedDataSource } from "../data/sources.ts";
 import { directory, keyOf, type Definition, type Kind, type Reference } from "../directory.ts";
 import { Naming } from "../jms/naming.ts";
 import { withSecrets } from "../vault/lookups.ts";
@@ -13,6 +12,11 @@ import { connectorHint, leftOut } from "./left-out.ts";
 import { noMeaning } from "./no-meaning.ts";
 import { isRegistryKey } from "./registry.ts";
 import { takeSettingsFrom } from "./settings.ts";
+
+export interface DeployedDataSource {
+  readonly names: readonly string[];
+  readonly settings: readonly (readonly [name: string, value: string])[];
+}
 
 export interface Resource {
   readonly text: string;
