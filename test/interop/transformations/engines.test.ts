@@ -1,20 +1,15 @@
 // Templates, XSLT 3.0, XQuery and XPath 3.1, judged by the Java engines that Camel's components call. npm fetches the drivers.
-import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { promisify } from "node:util";
 import { expect } from "chai";
 import { escapeXml, to, useFlows } from "../../support/flows.ts";
-import { rejection, temporaryFolder } from "../../support/index.ts";
+import { rejection } from "../../support/index.ts";
 import { AS_TEXT, atRoot, ORDER, stylesheet, value } from "../../support/stylesheets.ts";
-import { classPathOf, QUICK_START } from "../peers/maven.ts";
+import { judge } from "./judge.ts";
 import { FILES, MESSAGE, MUSTACHE, VELOCITY } from "./template-cases.ts";
 
 const ENGINES = [
   "org.apache.velocity:velocity-engine-core:2.4.1",
   "com.github.spullara.mustache.java:compiler:0.9.14",
   "net.sf.saxon:Saxon-HE:12.10",
-  "com.fasterxml.jackson.core:jackson-databind:2.22.4",
 ];
 const XML = { body: ORDER, headers: { who: "Ada" } };
 const later = (content) => stylesheet(content, 'xmlns:f="urn:f" exclude-result-prefixes="#all"', "3.0");
@@ -58,14 +53,6 @@ const CASES = [
   ...casesOf("xpath", XPATH_3, XML),
 ];
 
-async function askEngines() {
-  const folder = temporaryFolder({ ...SHARED, "cases.json": JSON.stringify(CASES) });
-  const program = join(import.meta.dirname, "java", "Engines.java");
-  const words = [...QUICK_START, "-cp", await classPathOf(ENGINES), program, "cases.json", "results.json"];
-  await promisify(execFile)("java", words, { cwd: folder });
-  return JSON.parse(readFileSync(join(folder, "results.json"), "utf8"));
-}
-
 describe("transformations, with Java's engines as judges", function () {
   this.timeout(180_000);
   const flows = useFlows();
@@ -73,7 +60,7 @@ describe("transformations, with Java's engines as judges", function () {
 
   before(async () => {
     flows.write(SHARED);
-    [judged] = await Promise.all([askEngines(), flows.box.exec("features:install saxon-js-driver")]);
+    [judged] = await Promise.all([judge("Engines.java", ENGINES, CASES, SHARED), flows.box.exec("features:install saxon-js-driver")]);
   });
 
   async function runHere({ engine, template, body, headers }) {

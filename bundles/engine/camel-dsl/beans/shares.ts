@@ -21,6 +21,7 @@ const FORMAT_CLASSES = new Map([
   ["GsonDataFormat", "json"],
   ["JsonDataFormat", "json"],
   ["XStreamDataFormat", "xstream"],
+  ["XmlJsonDataFormat", "xmljson"],
   ["JacksonXMLDataFormat", "jacksonxml"],
   ["JaxbDataFormat", "jaxb"],
   ["SoapJaxbDataFormat", "soap"],
