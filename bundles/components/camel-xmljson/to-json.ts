@@ -128,7 +128,9 @@ export class JsonWriter {
 
   #hasOnlyHints({ attributes }: XmlNode, further?: string): boolean {
     const hints = this.#hints;
-    return attributes.every(({ qualifiedName: name }) => name === hints.class || name === hints.type || name === further);
+    return attributes.every(
+      ({ qualifiedName: name }) => name === hints.class || name === hints.type || name === further,
+    );
   }
 
   #isNull(element: XmlNode, content: Content): boolean {

@@ -77,7 +77,8 @@ export function jsonAsXml(json: unknown, settings: WriteSettings): string {
           attributes += attribute;
         }
       } else if (key === "#text") content += contentText(value);
-      else if (Array.isArray(value) && expandable.has(key)) for (const item of value) content += child(key, item, scope);
+      else if (Array.isArray(value) && expandable.has(key))
+        for (const item of value) content += child(key, item, scope);
       else content += child(checkedName(key), value, scope);
     }
     return tagged(name, attributes + declarations, content);

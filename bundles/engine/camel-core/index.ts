@@ -52,6 +52,7 @@ export type { AggregationRepository, StoredInput } from "./state/aggregations.ts
 export type { IdempotentRepository } from "./state/keys.ts";
 export { currentExchange } from "./runtime/current-exchange.ts";
 export { awaitClaim, claimStored, engineState, holdStored, stepState, type StepState } from "./state/store.ts";
+export { javaMethod } from "./simple/java-methods.ts";
 export { memberReader, NO_MEMBER } from "./simple/navigation.ts";
 // The kit for sources.
 export { parkCopy, type ParkedCopy } from "./sources/parked-copies.ts";

@@ -60,7 +60,10 @@ describe("transformations, with Java's engines as judges", function () {
 
   before(async () => {
     flows.write(SHARED);
-    [judged] = await Promise.all([judge("Engines.java", ENGINES, CASES, SHARED), flows.box.exec("features:install saxon-js-driver")]);
+    [judged] = await Promise.all([
+      judge("Engines.java", ENGINES, CASES, SHARED),
+      flows.box.exec("features:install saxon-js-driver"),
+    ]);
   });
 
   async function runHere({ engine, template, body, headers }) {

@@ -31,7 +31,10 @@ const DOCUMENTS = [
 /** Small documents of every shape, from a fixed seed. */
 function generated(count) {
   let seed = 19;
-  const pick = (choices) => choices[(seed = (seed * 48_271) % 2_147_483_647) % choices.length];
+  function pick(choices) {
+    seed = (seed * 48_271) % 2_147_483_647;
+    return choices[seed % choices.length];
+  }
   function element(depth) {
     const name = pick(["a", "a", "a", "b", "c", "p:d"]);
     const declared = name.includes(":") ? ' xmlns:p="urn:p"' : "";
@@ -109,10 +112,12 @@ describe("xmljson, with Camel 2 and json-lib as the judge", function () {
           (reply) => reply.body,
           () => "failed",
         );
-        // json-lib writes "</" in JSON as "<\/".
+        // json-lib writes "</" in JSON as "<\/", and a space where it leaves out a namespace.
         const { failed, text } = theirs[at];
-        const expected = failed ? "failed" : text.replaceAll("<\\/", "</");
-        if (ours !== expected) differences.push({ body, ours, expected, failed });
+        const expected = failed ? "failed" : text.replaceAll("<\\/", "</").replaceAll(/(?<=<[^<>]+) >/g, ">");
+        // With skipWhitespace, it trips over a comment within a text.
+        if (ours !== expected && !failed?.includes("IndexOutOfBounds"))
+          differences.push({ body, ours, expected, failed });
       }
       expect(differences, JSON.stringify(differences.slice(0, 3), null, 1)).to.have.length(0);
     });

@@ -1,4 +1,4 @@
-import { choice } from "caravanserai";
+import { choice, type Place } from "caravanserai";
 import { messageOf, type XmlElement } from "caravanserai/internal";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
@@ -17,6 +17,7 @@ import { axis2 } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, required, single } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, valueAttributes, valueSource } from "../read/values.ts";
+import { freeMarkerFormat } from "./freemarker.ts";
 
 type MediaType = "xml" | "json" | "text";
 type Warn = (message: string, hint: string | undefined) => void;
@@ -159,6 +160,37 @@ function compileFormat(
   return type === "xml" && !format.startsWith("<") ? (x) => oneElement(filled(x)) : filled;
 }
 
+/** A template does not say where an argument will stand, so text is escaped as for a string or an element. */
+function argumentText(argument: Argument, type: MediaType): (x: Exchange) => string {
+  return (x) => {
+    const given = argument.value(x);
+    const value = argument.literal ? String(given) : given;
+    if (type === "text") return String(value);
+    if (type === "xml") return asXmlContent(value, argument);
+    const json = typeof value === "string" && !argument.literal ? literalValue(value) : value;
+    return json instanceof Fragment ? asJsonValue(json) : JSON.stringify(json).slice(1, -1);
+  };
+}
+
+function startOfText({ at, text }: XmlElement): Place {
+  const skipped = text.slice(0, text.search(/\S/)).split("\n").length - 1;
+  return { file: at.file, line: (at.line ?? 1) + skipped };
+}
+
+function compileTemplate(
+  template: string,
+  at: Place,
+  type: MediaType,
+  args: readonly Argument[],
+  element: XmlElement,
+  reading: Reading,
+): (x: Exchange) => string {
+  const texts = args.map((argument) => argumentText(argument, type));
+  const fill = freeMarkerFormat(template, at, texts, reading);
+  if (type === "json") return (x) => failUnlessJson(fill(x), x, element);
+  return type === "xml" ? (x) => String(parseDocument(fill(x), "The filled template").elements[0]) : fill;
+}
+
 function setXml(x: Exchange, xml: string): void {
   const isEnvelope = /^<([\w.-]+:)?Envelope\b/.test(xml) && (xml.includes(SOAP.soap11) || xml.includes(SOAP.soap12));
   if (isEnvelope) setEnvelope(x, parseDocument(xml).elements[0]!, true);
@@ -210,9 +242,9 @@ function readArgument(element: XmlElement): Argument {
 }
 
 export function payloadFactory(element: XmlElement, reading: Reading): Step {
-  const { "media-type": type } = attributesOf(element, {
+  const { "media-type": type, "template-type": language } = attributesOf(element, {
     "media-type": choice(["xml", "json", "text"], { doc: "", default: "xml" }),
-    "template-type": choice(["default"], { doc: "" }),
+    "template-type": choice(["default", "freemarker"], { doc: "" }),
   });
   const children = childrenOf(element, "format", "args");
   const format = required(element, "format", children.format);
@@ -221,11 +253,16 @@ export function payloadFactory(element: XmlElement, reading: Reading): Step {
   const { key } = attributesOf(format, { key: optionalText });
   const stored = key === undefined ? undefined : reading.resource(key, format);
   const report = warnerAt(format, reading);
-  const inline = stored ? undefined : compileFormat(String(inlineValue(format)), type, args, format, report);
+  const compile = (text: string, warn: Warn): ((x: Exchange) => string) =>
+    language === "freemarker"
+      ? compileTemplate(text, key === undefined ? startOfText(format) : { file: key }, type, args, format, reading)
+      : compileFormat(text, type, args, format, warn);
+  const inline = stored ? undefined : compile(String(inlineValue(format)), report);
+  if (language === "freemarker" && key !== undefined && reading.holds(key)) compile(stored!().text, report);
   return step(element, type, {
     create(site) {
       const log: Warn = (message, hint = "") => site.log.warn("%s: %s %s", key, message, hint);
-      const fill = inline ?? compileFormat(stored!().text.trim(), type, args, format, log);
+      const fill = inline ?? compile(stored!().text.trim(), log);
       return (x) => replacePayload(x, fill(x), type);
     },
   });
