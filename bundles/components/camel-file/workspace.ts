@@ -1,4 +1,5 @@
 // An endpoint's folder for callers that do more than write one file, such as Synapse's file connector.
+import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path/posix";
 import { Problem } from "caravanserai";
 import { awaitClaim, type RunningSite } from "caravanserai/camel-core";
@@ -34,6 +35,8 @@ interface Place {
 }
 
 const UNFINISHED = /^\.[\da-f-]{36}\.tmp$/;
+/** Up to this size a stream would cost more than the reading. */
+const SMALL = 1024 * 1024;
 const users = new KeyedMutex();
 
 /** Paths are absolute, and come from `locate` or `children`. */
@@ -92,6 +95,7 @@ export class Workspace {
 
   /** The file's content, which stays for the message even if the file is then moved or changed. */
   async snapshot(file: Found): Promise<Buffer | LazyBody> {
+    if (!this.store.download && file.size <= SMALL) return readFile(file.path);
     if (!this.store.download) return keepStream(fileBody(file.path).stream(), this.#x);
     let content: Buffer | LazyBody | undefined;
     await this.store.download(file.path, file, async (chunks) => {

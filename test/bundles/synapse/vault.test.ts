@@ -69,6 +69,17 @@ describe("HashiCorp's vault in Synapse", () => {
     expect(vault.reads).to.eql(["eu /v1/secret/data/lacking", "eu /v1/secret/data/bank"]);
   });
 
+  it("follows an edit of its settings, and a restart of the bundle", async () => {
+    await synapse.mediate(`${textOf("hashicorp:vault-lookup('secret/shop', 'password')")}<respond/>`);
+    expect((await synapse.send("{}")).text).to.equal("Tr0ub4dor&3!");
+    const { config } = synapse.box.container;
+    await config.set("hashicorp-vault", { namespace: "us", cacheableDuration: "0" });
+    expect((await synapse.send("{}")).text).to.equal("elsewhere!");
+    await synapse.box.exec("bundle:restart synapse.xml");
+    expect((await synapse.send("{}")).text).to.equal("elsewhere!");
+    await config.set("hashicorp-vault", { namespace: "eu" });
+  });
+
   it("fails while the vault is sealed, and recovers", async () => {
     await synapse.mediate(`${textOf("hashicorp:vault-lookup('secret/bank', 'pin')")}<respond/>`);
     vault.sealed = true;

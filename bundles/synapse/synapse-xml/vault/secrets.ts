@@ -19,17 +19,21 @@ export class Secrets {
   readonly #settings: VaultSettings;
   readonly #outcomes = new LRUCache<string, Outcome>({ max: MOST_SECRETS });
   readonly #underWay = new Map<string, Promise<void>>();
-  #opened: Promise<VaultClient> | undefined;
+  /** A bundle that is started again has a new context, and its old connections are closed. */
+  readonly #clients = new WeakMap<BundleContext, Promise<VaultClient>>();
 
   constructor(settings: VaultSettings) {
     this.#settings = settings;
   }
 
   open(ctx: BundleContext): Promise<VaultClient> {
-    this.#opened ??= loadTls(this.#settings, ctx.home.base, { file: `etc/${vaultConfig.pid}.cfg` }).then(
-      (tls) => new VaultClient(this.#settings, clientFor(ctx, { ...LIMITS, tls })),
-    );
-    return this.#opened;
+    const client =
+      this.#clients.get(ctx) ??
+      loadTls(this.#settings, ctx.home.base, { file: `etc/${vaultConfig.pid}.cfg` }).then(
+        (tls) => new VaultClient(this.#settings, clientFor(ctx, { ...LIMITS, tls })),
+      );
+    this.#clients.set(ctx, client);
+    return client;
   }
 
   isFresh(name: SecretName): boolean {
