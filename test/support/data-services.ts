@@ -136,6 +136,8 @@ export function servesData(boxOf) {
     expect(codeOf(await json("POST", "/orders", { customer: "x" }))).to.equal("500 VALIDATION_ERROR");
     expect((await json("POST", "/orders", { total: 1 })).text).to.contain("The parameter customer is missing");
     expect((await json("GET", "/addOrder?customer=Link")).status).to.equal(405);
+    expect((await post(url("/orders"), "application/json", "{")).text).to.contain("not well-formed");
+    expect((await post(url(), "text/xml", envelope("<none/>"))).text).to.contain("has no operation none");
     expect((await json("GET", "/nothing")).status).to.equal(404);
   });
 

@@ -1,5 +1,5 @@
 // A result, and its two forms.
-import { numberAsWritten, orderedObject, stringifyJson } from "caravanserai/json";
+import { numberAsWritten, stringifyJson } from "caravanserai/json";
 import { escapeAttribute, escapeText } from "caravanserai/xml";
 import { XSI, type Named, type Scalar } from "../model.ts";
 
@@ -41,17 +41,18 @@ function scalarOf({ text, xsdType }: Leaf): unknown {
   return NUMERIC.test(xsdType) && JSON_NUMBER.test(text) ? numberAsWritten(text) : text;
 }
 
+/** The names are XML's, so none is a number that would lose its place. */
 function objectOf(children: readonly Output[]): unknown {
-  const members = new Map<string, unknown>();
+  const members: Record<string, unknown> = {};
   for (const child of children) {
     const key = child.kind === "attribute" ? `@${child.name}` : child.name;
     const value = "children" in child ? objectOf(child.children) : scalarOf(child);
-    const earlier = members.get(key);
+    const earlier = Object.hasOwn(members, key) ? members[key] : undefined;
     if (Array.isArray(earlier)) earlier.push(value);
-    else if (earlier !== undefined) members.set(key, [earlier, value]);
-    else members.set(key, child.kind === "row" ? [value] : value);
+    else if (earlier !== undefined) members[key] = [earlier, value];
+    else members[key] = child.kind === "row" ? [value] : value;
   }
-  return orderedObject([...members]);
+  return members;
 }
 
 export function toJson(output: Output): string {

@@ -34,7 +34,9 @@ import { vfsSender } from "../transports/vfs.ts";
 import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
 import { HEALTH_ELEMENTS, httpTimeoutOf, readHealthRules, withSuspension, type HealthRules } from "./health.ts";
 import { httpSender, type HttpEndpoint } from "./http.ts";
+import { localSender } from "./local.ts";
 import { compileUriTemplate } from "./uri-template.ts";
+import { wsdlPort } from "./wsdl-port.ts";
 
 const OLD_ADDRESSING = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
 const FIXED_HOST = /^[^{]*\/\/[^/{]*([/?]|\{\?|$)/;
@@ -218,6 +220,12 @@ export function addressStep(
       ),
     );
   }
+  if (scheme === "local") {
+    if (manner.authorization || (manner.rules.timeout ?? manner.rules.computedTimeout) !== undefined)
+      reading.warn(element, "<authentication> and <timeout> have no effect on a local: address.");
+    const shape = shaperOf(manner, () => uri);
+    return suspendable(element, labelOf(uri), manner, localSender(uri, shape, element, reading));
+  }
   if (scheme !== undefined && scheme !== "http" && scheme !== "https") {
     throw new Problem("COMPONENT_UNKNOWN", {
       at: element.at,
@@ -261,6 +269,19 @@ export function connectionStep(
 export function readAddress(element: XmlElement, reading: Reading): Step {
   const written = attributesOf(element, { uri: requiredText("The address."), ...common });
   return addressStep(element, written.uri, reading, readManner(element, written, reading));
+}
+
+export function readWsdlEndpoint(element: XmlElement, reading: Reading): Step {
+  const written = attributesOf(element, {
+    uri: optionalText,
+    service: requiredText("The name of the WSDL's service."),
+    port: requiredText("The name of its port."),
+    ...common,
+  });
+  reading.ignore(element, "format", "the port says which it takes");
+  const { address, format } = wsdlPort(element, written, reading);
+  const settings = { ...element, children: significantChildren(element).filter(({ name }) => name !== "definitions") };
+  return addressStep(element, address, reading, readManner(settings, { ...written, format }, reading));
 }
 
 /** A server of a cluster, which gets the request at the path and over the protocol that the caller has used. */

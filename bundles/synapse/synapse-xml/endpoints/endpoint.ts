@@ -7,7 +7,7 @@ import { copyHeaders } from "../message/copying.ts";
 import { attribute, attributesOf, childrenOf, invalid, single } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
-import { readAddress, readDefault, readHttp } from "./address.ts";
+import { readAddress, readDefault, readHttp, readWsdlEndpoint } from "./address.ts";
 import { DELIVERY } from "./delivery.ts";
 import { readFailover, readLoadBalance, WEIGHT } from "./groups.ts";
 import { readRecipientList } from "./recipients.ts";
@@ -66,6 +66,7 @@ export function readEndpoint(element: XmlElement, reading: Reading): Step {
     element,
     "address",
     "http",
+    "wsdl",
     "default",
     "failover",
     "loadbalance",
@@ -77,7 +78,7 @@ export function readEndpoint(element: XmlElement, reading: Reading): Step {
   if (!only || second)
     throw invalid(
       second ?? element,
-      "<endpoint> needs a key, or one of address, http, default, failover, loadbalance and recipientlist.",
+      "<endpoint> needs a key, or one of address, http, wsdl, default, failover, loadbalance and recipientlist.",
     );
   const settings = reading.mediators(property.filter((child) => attribute(child, "name") !== WEIGHT));
   const sender = readKind(only, single(session), reading);
@@ -107,5 +108,6 @@ function readKind(only: XmlElement, session: XmlElement | undefined, reading: Re
   if (only.name === "failover") return readFailover(only, readMember);
   if (only.name === "loadbalance") return readLoadBalance(only, readMember);
   if (only.name === "address") return readAddress(only, reading);
+  if (only.name === "wsdl") return readWsdlEndpoint(only, reading);
   return only.name === "http" ? readHttp(only, reading) : readDefault(only, reading);
 }

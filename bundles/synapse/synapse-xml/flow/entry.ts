@@ -6,10 +6,10 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { isRow } from "caravanserai/values";
 import { directory } from "../directory.ts";
 import { setBody } from "../message/envelope.ts";
-import { CALL } from "../message/state.ts";
+import { CALL, REPLY_STATUS } from "../message/state.ts";
 import { callerOf } from "./calls.ts";
 import { FLOW, flowOf, HANDLERS, runBranch, type FaultHandler, type Flow } from "./flow.ts";
-import { replyOverHttp } from "./http-reply.ts";
+import { replyOverHttp, statusOf } from "./http-reply.ts";
 import { compile, compileOptional, step } from "./steps.ts";
 
 export interface FlowSteps {
@@ -80,6 +80,7 @@ async function runForSender(x: Exchange, entry: Entry, work: Processor): Promise
   await runFlow(request, newFlow(request, entry, waits ? keepReply : undefined), entry.handler, work);
   if (!waits) return;
   x.body = reply?.body ?? null;
+  if (reply && REPLY_STATUS.get(x) !== undefined) REPLY_STATUS.set(x, statusOf(reply, x.body !== null));
   x.headers.delete("Content-Type");
   for (const [name, value] of reply?.headers ?? []) {
     const source = reply!.headers.sourceOf(name);

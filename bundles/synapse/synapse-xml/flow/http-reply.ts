@@ -18,7 +18,7 @@ function leaves(x: Exchange, source: string | undefined, name: string): boolean 
   return name !== "SOAPAction" && (source === undefined ? claimHeader(x, name, undefined) : source === Source.backEnd);
 }
 
-function statusOf(x: Exchange, hasBody: boolean): number {
+export function statusOf(x: Exchange, hasBody: boolean): number {
   const written = axis2.get(x, "HTTP_SC");
   if (written === undefined) {
     const status = FAULT.get(x) ? 500 : (BACK_END_STATUS.get(x) ?? 200);

@@ -17,6 +17,7 @@ import { payloadFactory } from "./payload-factory.ts";
 import { propertyMediators } from "./properties.ts";
 import { rewrite } from "./rewrite.ts";
 import { scatterGather } from "./scatter-gather.ts";
+import { conditionalRouter } from "./router.ts";
 import { script } from "./script.ts";
 import { sendingMediators } from "./sending.ts";
 import { sequenceMediators } from "./sequences.ts";
@@ -54,6 +55,7 @@ export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
     throttle,
     transaction,
     rewrite,
+    conditionalRouter,
     class: classMediator,
     "call-template": callTemplate,
   }),

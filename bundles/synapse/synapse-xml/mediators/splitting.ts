@@ -33,7 +33,7 @@ const SPLITTING = new InternalProperty<Splitting>("Splitting");
 
 const splitAttributes = { id: optionalText, continueParent: optionalFlag, sequential: optionalFlag };
 
-function readTarget(element: XmlElement, reading: Reading): Step {
+export function readTarget(element: XmlElement, reading: Reading): Step {
   const written = attributesOf(element, {
     sequence: optionalText,
     endpoint: optionalText,

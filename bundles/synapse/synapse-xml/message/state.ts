@@ -32,6 +32,8 @@ export const REWRITTEN = new InternalProperty<true>("Rewritten");
 export const TO = new InternalProperty<string>("To");
 export const ACTION = new InternalProperty<string>("Action");
 export const BACK_END_STATUS = new InternalProperty<number>("Status");
+/** A sender that sets it is told the status that the proxy would have answered with over HTTP. */
+export const REPLY_STATUS = new InternalProperty<number>("ReplyStatus");
 export const TEMPLATE_ARGUMENTS = new InternalProperty<ReadonlyMap<string, (x: Exchange) => unknown>>("Arguments");
 
 /** The newest first. Copies of an exchange share the older ones. */

@@ -21,7 +21,7 @@ const ELEMENTS = table([
   ["smooks", "Read CSV or fixed width in a Camel route, with csv or bindy, and transform XML with <xslt>."],
   ["bean ejb spring pojoCommand command rule", `It calls Java. ${AS_A_CLASS}`],
   ["builder", "A body is read by its content type when a mediator first looks into it, so this can be removed."],
-  ["conditionalRouter router", "Use <switch> or <filter>."],
+  ["router", "Use <switch> or <filter>."],
   [
     "enqueue priorityExecutor",
     "Nothing waits for a thread. To put some messages first, give them a queue and a proxy of their own.",
@@ -31,7 +31,6 @@ const ELEMENTS = table([
     "Publish and subscribe at /services/EventBrokerService, or send to a jms:/ topic.",
   ],
   ["dynamicLoadbalance serviceDynamicLoadbalance", "List the members in a <loadbalance>."],
-  ["wsdl", "Write the port's location in an <address>."],
 ]);
 
 const TRANSPORTS = table([
@@ -46,7 +45,6 @@ const TRANSPORTS = table([
     "mqtt",
     'Subscribe with an <inboundEndpoint protocol="mqtt">. To publish, send to a jms:/ topic of the embedded broker.',
   ],
-  ["local", "Call the other proxy over http, or share its mediators as a named sequence."],
 ]);
 
 const CONNECTORS = table([
