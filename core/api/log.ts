@@ -55,8 +55,6 @@ export interface LogAdmin {
   mask(text: string): string;
   /** Like `mask`, but these names stay whole even if one equals a secret. */
   maskKeeping(text: string, names: ReadonlySet<string>): string;
-  /** Masks this secret from now on, as if configuration had delivered it. */
-  hide(secret: string): void;
   /** A stack trace with TypeScript lines. */
   stackOf(error: unknown): string;
 }

@@ -33,7 +33,6 @@ export function logAdmin(logs: Log, config: ConfigAdmin, store: ConfigStore): Lo
     levelOf: (logger) => logs.levelOf(logger),
     mask: (text) => logs.masker.mask(text),
     maskKeeping: (text, names) => logs.masker.mask(text, names),
-    hide: (secret) => logs.masker.remember(secret),
     async setLevel(logger, level) {
       const isRoot = logger.toUpperCase() === "ROOT";
       if (isRoot && level === "DEFAULT")

@@ -1,9 +1,11 @@
 // WSO2's settings for HashiCorp's vault.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { basename, resolve } from "node:path";
 import { descendantsOf, readXml, type Estate } from "./estate.ts";
 
 const CARRIED =
-  /^(?:address|rootToken|roleId|secretId|ldap(?:Username|Password)|engineVersion|namespace|cacheableDuration)$/;
+  /^(?:address|rootToken|roleId|secretId|ldap(?:Username|Password)|engineVersion|namespace|cacheableDuration|keyStorePassword)$/;
+const STORES = { trustStoreFile: "trust", keyStoreFile: "keyStore" };
 const TABLE = /^\s*\[\[external_vault\]\]([^]*?)(?=^\s*\[|(?![^]))/gm;
 const PAIR = /^\s*(\w+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(\d+))/gm;
 
@@ -38,10 +40,13 @@ export function carryVault(estate: Estate, path: string): void {
   const lines = [...settings]
     .filter(([key, value]) => CARRIED.test(key) && value !== "")
     .map(([key, value]) => `${key} = ${value.replaceAll("\\", "\\\\").replaceAll(/\$(env|secret)\{/g, "$${$1:")}\n`);
+  for (const [key, own] of Object.entries(STORES)) {
+    const written = settings.get(key);
+    if (!written) continue;
+    const store = resolve(estate.source, written.replace("${carbon.home}", "."));
+    if (existsSync(store)) estate.configure(basename(store), readFileSync(store), store);
+    else estate.note(path, `The vault's ${key} was not found. Copy it to etc/${basename(store)}.`);
+    lines.push(`${own} = etc/${basename(store)}\n`);
+  }
   estate.configure("hashicorp-vault.cfg", lines.join(""), path);
-  if (settings.has("trustStoreFile") || settings.has("keyStoreFile"))
-    estate.note(
-      path,
-      "The vault's Java key stores are not carried over. Set trust and keyStore in etc/hashicorp-vault.cfg.",
-    );
 }

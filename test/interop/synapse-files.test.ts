@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -11,6 +12,11 @@ import { startOpenSsh } from "./peers/openssh.ts";
 describe("WSO2's file connector on servers", () => {
   const synapse = useSynapse();
   const certificate = makeCertificate();
+  const trustStorePath = join(temporaryFolder({}), "trust.jks");
+  before(() => {
+    const store = ["-keystore", trustStorePath, "-storetype", "JKS", "-storepass", "changeit"];
+    execFileSync("keytool", ["-importcert", "-noprompt", "-file", certificate.certFile, ...store], { stdio: "ignore" });
+  });
   const kinds = {
     OpenSSH: { start: startOpenSsh, connectionType: "SFTP" },
     pyftpdlib: { start: startPyftpdlib, connectionType: "FTP", userDirIsRoot: true },
@@ -18,7 +24,7 @@ describe("WSO2's file connector on servers", () => {
       start: () => startVsftpd({ certificate }),
       connectionType: "FTPS",
       userDirIsRoot: true,
-      trustStorePath: certificate.certFile,
+      trustStorePath,
     },
   };
   for (const [kind, { start, ...settings }] of Object.entries(kinds)) {

@@ -200,18 +200,19 @@ describe("serai migrate", () => {
       }),
       [`${server}/dataservices/stock.dbs`]:
         '<data name="Stock"><config><property name="carbon_datasource_name">shop</property></config></data>',
+      "conf/trust.jks": "store",
       "conf/deployment.toml":
-        '[[external_vault]]\nname = "hashicorp" # required\naddress = "https://vault.example"\nrootToken = "$env{TOKEN}"\nengineVersion = 1\n[other]\nnamespace = "x"',
+        '[[external_vault]]\nname = "hashicorp" # required\naddress = "https://vault.example"\nrootToken = "$env{TOKEN}"\nengineVersion = 1\ntrustStoreFile = "${carbon.home}/conf/trust.jks"\n[other]\nnamespace = "x"',
       "conf/datasources/master-datasources.xml": `<datasources><datasource><name>WSO2_CARBON_DB</name></datasource>
         <datasource><name>shop</name><definition><configuration><url>jdbc:postgresql://db.example/shop</url>
         <username>shop</username></configuration></definition></datasource></datasources>`,
     });
     expect([list("deploy"), list("etc")]).to.deep.equal([
       ["Orders", "shop.zip", "stock.dbs", "synapse-config"],
-      ["datasource-shop.cfg", "features.cfg", "hashicorp-vault.cfg"],
+      ["datasource-shop.cfg", "features.cfg", "hashicorp-vault.cfg", "trust.jks"],
     ]);
     expect(read("etc/hashicorp-vault.cfg")).to.equal(
-      "address = https://vault.example\nrootToken = ${env:TOKEN}\nengineVersion = 1\n",
+      "address = https://vault.example\nrootToken = ${env:TOKEN}\nengineVersion = 1\ntrust = etc/trust.jks\n",
     );
     expect(read("etc/datasource-shop.cfg")).to.equal("url = jdbc:postgresql://db.example/shop\nuser = shop\n");
     expect(read("etc/features.cfg")).to.match(/^featuresBoot.*, synapse$/m);

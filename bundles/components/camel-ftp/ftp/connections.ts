@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { Client } from "basic-ftp";
 import { Problem } from "caravanserai";
 import { SessionPool } from "caravanserai/delivery";
-import { clock, messageOf, Outage, permanent } from "caravanserai/internal";
+import { clock, messageOf, Outage, permanent, trustedCertificates } from "caravanserai/internal";
 import type { FtpServer } from "./options.ts";
 
 const NOT_LOGGED_IN = 530;
@@ -83,7 +83,8 @@ export class FtpConnections {
   async #open(signal: AbortSignal): Promise<Session> {
     const { host, port, user, password, secure, caFile, connectTimeout, timeout } = this.#server;
     const { Client } = await import("basic-ftp");
-    const secureOptions = caFile === undefined ? {} : { ca: await readFile(caFile) };
+    const secureOptions =
+      caFile === undefined ? {} : { ca: trustedCertificates(await readFile(caFile), caFile, undefined) };
     signal.throwIfAborted();
     const client = new Client(timeout);
     const tooSlow = new Error(`it did not answer within ${connectTimeout} ms`);

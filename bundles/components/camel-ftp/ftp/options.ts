@@ -8,7 +8,7 @@ export const ftpOptions = {
     aliases: ["isImplicit"],
     doc: "With `ftps:`, starts with TLS, by default on port 990, instead of asking for it with `AUTH TLS`.",
   }),
-  caFile: text({ doc: "With `ftps:`, the certificates to trust, in PEM, in place of the system's." }),
+  caFile: text({ doc: "With `ftps:`, the certificates to trust, in PEM or JKS, in place of the system's." }),
   maxConnections: integer({ default: 2, min: 1, doc: "The most connections of this account to the server." }),
 };
 

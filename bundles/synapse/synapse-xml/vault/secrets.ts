@@ -72,7 +72,7 @@ export class Secrets {
       return { value: "", freshUntil: 0 };
     }
     const value = typeof found === "string" ? found : stringifyJson(found);
-    ctx.container.log.hide(value);
+    ctx.config.hide(value);
     return { value, freshUntil: clock.monotonic() + this.#settings.cacheableDuration };
   }
 }

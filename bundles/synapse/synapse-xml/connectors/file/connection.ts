@@ -87,8 +87,12 @@ function check(init: Parameters, reading: Reading): void {
   const type = init.literal("connectionType") ?? "";
   if (/^smb/i.test(type))
     throw unsupported(init.at("connectionType"), "Mount the share as a folder, and use LOCAL.", "SMB");
-  if (/^ftps$/i.test(type) && /\.(?:jks|p12|pfx)$/i.test(init.literal("trustStorePath") ?? ""))
-    throw unsupported(init.at("trustStorePath"), "Name a file with the certificates in PEM.", "A Java trust store");
+  if (/^ftps$/i.test(type) && /\.(?:p12|pfx)$/i.test(init.literal("trustStorePath") ?? ""))
+    throw unsupported(
+      init.at("trustStorePath"),
+      "Name a file with the certificates in PEM or JKS.",
+      "A trust store in PKCS #12",
+    );
   typed(OPTIONS, init);
   for (const [name, [pattern, reason]] of Object.entries(OVERRULED))
     if (/^ftp/i.test(type) && pattern.test(init.literal(name) ?? ""))
