@@ -1,5 +1,5 @@
 // Well-known classes of Spring, Camel and the pools.
-import { Problem, type BundleContext } from "caravanserai";
+import { Problem, type BundleContext, type Place } from "caravanserai";
 import { currentExchange, type LibraryBean, type LibraryClass } from "caravanserai/camel-core";
 import {
   fromJava,
@@ -27,6 +27,18 @@ function settingsOf(
   const message = `In the bean ${id}, these have no effect: ${ignored.join(", ")}.`;
   if (ignored.length > 0) ctx.log.warn(new Problem("NO_EFFECT", { at, message, severity: "warning" }));
   return written;
+}
+
+/** A bundle may bring a dialect for a server, which a check cannot see. A database that runs inside Java can have none. */
+function unknownKind(url: string, at: Place): Problem | undefined {
+  const kind = /^jdbc:(\w+):/i.exec(url.trim())?.[1]?.toLowerCase();
+  if (kind === undefined || /^(postgres(ql)?|mysql|mariadb|oracle|pglite)$/.test(kind)) return undefined;
+  return new Problem("DIALECT_MISSING", {
+    at,
+    severity: /^(derby|h2|hsqldb)$/.test(kind) ? "error" : "warning",
+    message: `No shipped bundle knows the kind of database "${kind}".`,
+    hint: "Use PostgreSQL, MySQL, MariaDB or Oracle, or pglite:FOLDER for an embedded database.",
+  });
 }
 
 function sourceIn({ id, properties, arguments: given }: LibraryBean): DataSource {
@@ -103,6 +115,7 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
         "oracle.jdbc.pool.OracleDataSource",
       ],
       summary: "A pooled data source, with the keys of etc/datasource-NAME.cfg as its properties.",
+      check: ({ url, jdbcUrl }, at) => unknownKind(url ?? jdbcUrl ?? "", at),
       async create(bean, ctx) {
         const source = sources.open(bean.id, settingsOf(bean, ctx), { ctx, scope: ctx.scope });
         await source.ready();

@@ -4,7 +4,8 @@ import { pipelineOf, withoutFraming, type Handler } from "./codec.ts";
 import { delimited, LINE_ENDS, lengthFramed, lengthPrepended, lineEnded, textIn } from "./handlers.ts";
 import { JAVA_STRINGS } from "./java-strings.ts";
 import { SHARED_OMITTED } from "./netty.ts";
-import { commonOptions, handlersNamed, type Dialect } from "./settings.ts";
+import { commonOptions, handlersNamed, isUdp, type Dialect } from "./settings.ts";
+import { WHOLE_DATAGRAM, withinDatagram } from "./udp/datagrams.ts";
 
 const DELIMITERS = { DEFAULT: "\n", AUTO: "\n", UNIX: "\n", WINDOWS: "\r\n", MAC: "\r" };
 const OBJECT_LENGTH = { size: 4, adjustment: 0 };
@@ -37,7 +38,13 @@ export const MINA_OMITTED_HEADERS: readonly Omitted[] = [
 
 type MinaEndpoint = Endpoint<typeof minaOptions>;
 
-function ownHandlers({ options }: MinaEndpoint): [Handler[], Handler[]] {
+function ownHandlers(endpoint: MinaEndpoint): [Handler[], Handler[]] {
+  const { options } = endpoint;
+  // MINA adds no delimiter to a datagram, and looks for none.
+  if (isUdp(endpoint)) {
+    const inText = textIn(options.encoding);
+    return [options.textline ? [WHOLE_DATAGRAM, inText] : [WHOLE_DATAGRAM], [inText]];
+  }
   if (!options.textline) {
     const frames = lengthFramed(OBJECT_LENGTH, options.maxFrameLength, 0, OBJECT_LENGTH.size);
     return [
@@ -61,6 +68,7 @@ export function minaDialect(endpoint: MinaEndpoint): Dialect {
   const { options, label } = endpoint;
   return {
     isSecure: Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore ?? options.trust),
+    broadcast: false,
     replyTimeout: options.timeout,
     endsLines: options.textline && options.codec === undefined,
     headers: {
@@ -72,10 +80,11 @@ export function minaDialect(endpoint: MinaEndpoint): Dialect {
       const unframed = (): ReturnType<typeof withoutFraming> => withoutFraming(label);
       const own = ownHandlers(endpoint);
       if (options.codec === undefined) return () => pipelineOf(...own, unframed);
-      const named = await handlersNamed(site, [options.codec], [reads ? "cut" : "encode"]);
+      const needs: (keyof Handler)[] = isUdp(endpoint) ? ["cut", "decode", "encode"] : [reads ? "cut" : "encode"];
+      const named = await handlersNamed(site, [options.codec], needs);
       return () =>
         pipelineOf(
-          named(),
+          isUdp(endpoint) ? withinDatagram(named()) : named(),
           named().filter((handler) => handler.encode),
           unframed,
         );

@@ -2,7 +2,8 @@ import { choice, duration, flag, integer, list, text } from "caravanserai";
 import { JAVA_CLASSES, NO_THREADS, noEffect, refused, type Endpoint, type Omitted } from "caravanserai/camel-core";
 import { codecInvalid, pipelineOf, withoutFraming, type Handler } from "./codec.ts";
 import { delimited, LINE_ENDS, lengthFramed, lengthPrepended, lineEnded, NUL, textIn } from "./handlers.ts";
-import { commonOptions, handlersNamed, type Dialect } from "./settings.ts";
+import { commonOptions, handlersNamed, isUdp, type Dialect } from "./settings.ts";
+import { WHOLE_DATAGRAM, withinDatagram } from "./udp/datagrams.ts";
 
 export const nettyOptions = {
   ...commonOptions,
@@ -13,6 +14,7 @@ export const nettyOptions = {
   decoders: list({ doc: "Beans that cut and decode what is received, in this order.", aliases: ["decoder"] }),
   encoders: list({ doc: "Beans that encode what is sent, from the last to the first.", aliases: ["encoder"] }),
   requestTimeout: duration({ doc: "How long a to waits for its reply; 0 for ever.", default: "60s" }),
+  broadcast: flag({ doc: "Over UDP, lets a to with sync=false send to a broadcast address." }),
   ssl: flag({ doc: "Speaks TLS." }),
 };
 
@@ -47,10 +49,9 @@ export const NETTY_OMITTED: readonly Omitted[] = [
     "serverExceptionCaughtLogLevel serverClosedChannelExceptionCaughtLogLevel",
   ),
   noEffect("TLS is 1.2 or 1.3, with Node's ciphers.", "enabledProtocols securityProvider"),
-  refused(
-    "Only TCP is spoken.",
-    "broadcast networkInterface udpByteArrayCodec udpConnectionlessSending unixDomainSocketPath",
-  ),
+  noEffect("A datagram is bytes, unless textline or encoding makes it text.", "udpByteArrayCodec"),
+  noEffect("Without sync, a datagram is sent whether or not anything listens.", "udpConnectionlessSending"),
+  refused("There is no multicast, and there are no Unix sockets.", "networkInterface unixDomainSocketPath"),
   refused("Set producerPoolMaxTotal=1, so that all messages take one connection.", "reuseChannel"),
   refused(
     "Use certificate and privateKey, or keyStore and keyPassword. A server with trust demands a client's certificate.",
@@ -74,7 +75,8 @@ export const NETTY_OMITTED_HEADERS: readonly Omitted[] = [
 type NettyEndpoint = Endpoint<typeof nettyOptions>;
 
 /** The decoders and encoders that the options stand for. */
-function ownHandlers({ options }: NettyEndpoint): [Handler[], Handler[]] {
+function ownHandlers(endpoint: NettyEndpoint): [Handler[], Handler[]] {
+  const { options } = endpoint;
   const { textline, lengthField, delimiter, encoding } = options;
   const asText = textIn(encoding);
   if (textline) {
@@ -85,6 +87,8 @@ function ownHandlers({ options }: NettyEndpoint): [Handler[], Handler[]] {
       [asText, ended],
     ];
   }
+  if (lengthField === undefined && isUdp(endpoint))
+    return [encoding === undefined ? [WHOLE_DATAGRAM] : [WHOLE_DATAGRAM, asText], [asText]];
   if (lengthField === undefined) return [[], [asText]];
   const field = { size: lengthField, adjustment: 0 };
   const frames = lengthFramed(field, options.maxFrameLength + lengthField, 0, lengthField);
@@ -98,6 +102,7 @@ export function nettyDialect(endpoint: NettyEndpoint): Dialect {
     throw codecInvalid("lengthField is a codec by itself, so it goes with neither textline, decoders nor encoders.");
   return {
     isSecure: options.ssl,
+    broadcast: options.broadcast,
     replyTimeout: options.requestTimeout,
     endsLines: options.textline && options.autoAppendDelimiter && !hasBeans,
     headers: {
@@ -109,15 +114,16 @@ export function nettyDialect(endpoint: NettyEndpoint): Dialect {
     async codec(site, reads) {
       const unframed = (): ReturnType<typeof withoutFraming> => withoutFraming(label);
       const own = ownHandlers(endpoint);
-      if (reads && (hasBeans ? options.decoders : own[0]).length === 0) throw unframed();
+      if (reads && !isUdp(endpoint) && (hasBeans ? options.decoders : own[0]).length === 0) throw unframed();
       if (!hasBeans) return () => pipelineOf(...own, unframed);
       const decoders = await handlersNamed(site, options.decoders, ["cut", "decode"]);
       const encoders = await handlersNamed(site, options.encoders, ["encode"]);
       // Beside beans, textline still ends what is sent.
       const ending = options.textline ? own[1].slice(-1) : [];
       return () => {
-        if (reads && !decoders()[0]?.cut) throw unframed();
-        return pipelineOf(decoders(), [...encoders(), ...ending], unframed);
+        const framed = isUdp(endpoint) ? withinDatagram(decoders()) : decoders();
+        if (reads && !framed[0]?.cut) throw unframed();
+        return pipelineOf(framed, [...encoders(), ...ending], unframed);
       };
     },
   };

@@ -121,7 +121,7 @@ export class Ports {
   }
 }
 
-function inUse({ name }: Settings, { routeId, ctx }: Inlet): Problem {
+export function inUse({ name }: Settings, { routeId, ctx }: Inlet): Problem {
   const message = `${name} is already served by route ${routeId} of bundle ${ctx.bundle.name}.`;
   return new Problem("TCP_LISTEN", { message, hint: "Give one of them another port." });
 }

@@ -42,6 +42,7 @@ export interface Address {
 /** How one of the two components words things. */
 export interface Dialect {
   readonly isSecure: boolean;
+  readonly broadcast: boolean;
   readonly replyTimeout: number;
   /** The endpoint puts the delimiter behind each body, so a body is meant as one line. */
   readonly endsLines: boolean;
@@ -61,14 +62,19 @@ export interface Settings extends Address, Omit<Dialect, "codec" | "isSecure"> {
   readonly tls: TlsMaterial | undefined;
 }
 
+export function isUdp({ path }: { readonly path: string }): boolean {
+  return /^udp:/i.test(path);
+}
+
 export function addressOf({ path, label, scheme }: CommonEndpoint): Address {
   const [, protocol, host, port] = ADDRESS.exec(path) ?? [];
   const hint = `Write it as ${scheme}:tcp://host:port.`;
   if (!host || Number(port) > 65_535)
     throw new Problem("OPTION_INVALID", { message: `${label} has no address.`, hint });
-  if (protocol!.toLowerCase() !== "tcp")
-    throw new Problem("OPTION_UNSUPPORTED", { message: `${scheme}: speaks only tcp, not ${protocol}.`, hint });
-  return { host: host.replaceAll(/^\[|\]$/g, ""), port: Number(port), name: `tcp://${host}:${port}` };
+  const spoken = protocol!.toLowerCase();
+  if (spoken !== "tcp" && spoken !== "udp")
+    throw new Problem("OPTION_UNSUPPORTED", { message: `${scheme}: speaks only tcp and udp, not ${protocol}.`, hint });
+  return { host: host.replaceAll(/^\[|\]$/g, ""), port: Number(port), name: `${spoken}://${host}:${port}` };
 }
 
 /** The beans that an option names. One may be a list of handlers. Each must have one of the methods that it `needs`. */

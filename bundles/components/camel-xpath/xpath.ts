@@ -32,6 +32,7 @@ const CAMEL_PREFIXES = {
   function: `${CAMEL}function/`,
   env: `${CAMEL}variables/environment-variables`,
 };
+const FUNCTIONS = "http://www.w3.org/2005/xpath-functions";
 const JAVA_TYPES = { NODESET: undefined, NODE: "Node", STRING: "String", NUMBER: "Double", BOOLEAN: "Boolean" };
 const NO_DOCUMENT = new XmlNode("document");
 
@@ -154,7 +155,11 @@ function inLaterVersion(source: LanguageSource<typeof options>, site: Site): Exp
   } catch (error) {
     if (!isProblem(error) || error.code !== "XPATH_INVALID") throw error;
     const hint = error.hint ?? 'If it is XPath 2.0 or later, set saxon="true".';
-    if (!given.saxon) throw new Problem(error.code, { at: error.at, message: error.message, hint });
+    // Camel uses Saxon wherever it is installed, and only then has this namespace any use.
+    const namesLater = Object.entries(namespaces ?? {}).some(
+      ([prefix, uri]) => uri === FUNCTIONS && text.includes(`${prefix}:`),
+    );
+    if (!given.saxon && !namesLater) throw new Problem(error.code, { at: error.at, message: error.message, hint });
   }
   const resultType = source.resultType ?? JAVA_TYPES[given.resultQName ?? "NODESET"];
   return { language: "xpath3", text, namespaces, at: site.at, options: { source: given.source, resultType } };

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { call, post, startBackEnd } from "../../support/http.ts";
-import { until } from "../../support/index.ts";
+import { rejection, until } from "../../support/index.ts";
 import { address, definitions, envelope, proxy, startSynapse, textOf } from "../../support/synapse.ts";
 
 const SHOW_CODE = `<faultSequence>${textOf("$ctx:ERROR_CODE")}<respond/></faultSequence>`;
@@ -37,6 +37,25 @@ describe("Synapse endpoints", () => {
     expect([await ask(2), b.requests[0].text]).to.eql(["b b", "order"]);
     a = await named("a", a.port);
     await until(async () => (await ask()) === "a");
+  });
+
+  it("takes the address and the form of a WSDL's port, and fetches a remote WSDL until it has it", async () => {
+    const wsdl = `<definitions xmlns="http://schemas.xmlsoap.org/wsdl/"><service name="S">
+      <port name="Old"><address xmlns="http://schemas.xmlsoap.org/wsdl/soap/" location="${a.url}"/></port>
+      <port name="New"><address xmlns="http://schemas.xmlsoap.org/wsdl/soap12/" location="${a.url}"/></port></service></definitions>`;
+    const endpoint = (attributes, inside = "") =>
+      `<endpoint><wsdl service="S" ${attributes}>${inside}${suspension(1)}</wsdl></endpoint>`;
+    await deploy(endpoint('port="Old"', wsdl));
+    expect([await ask(), a.requests[0].headers["content-type"]]).to.eql(["a", "text/xml; charset=UTF-8"]);
+    expect((await rejection(deploy(endpoint('port="Other"', wsdl)))).message).to.contain('no port "Other"');
+    b.answer = () => ({ status: 404 });
+    await deploy(endpoint(`port="New" uri="${b.url}?wsdl"`));
+    expect(await ask()).to.equal("101503");
+    b.answer = () => ({ body: wsdl });
+    await until(async () => (await ask()) === "a");
+    await b.stop();
+    expect(await ask()).to.equal("a");
+    expect(a.requests.at(-1).headers["content-type"]).to.contain("application/soap+xml");
   });
 
   it("gives 303000 when no member is ready, and tries them again as soon as there is no other", async () => {

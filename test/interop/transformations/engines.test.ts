@@ -99,6 +99,13 @@ describe("transformations, with Java's engines as judges", function () {
     expect(flows.bodies("lines")).to.eql(["apple!", "pear!"]);
   });
 
+  it("takes a function in the namespace of XPath's later versions without being told", async () => {
+    const send = await flows.through(
+      `<setBody><xpath xmlns:fn="http://www.w3.org/2005/xpath-functions" resultType="String">fn:replace(/a, '^0+', '')</xpath></setBody>`,
+    );
+    expect((await send("<a>007</a>")).body).to.equal("7");
+  });
+
   it("runs jq with Camel's functions, in Simple too, and keeps long numbers", async () => {
     const send = await flows.through(`<split><jq>.lines</jq><filter><jq>.n > 1</jq>
       <setHeader name="id"><simple>\${jq(.id)}</simple></setHeader>

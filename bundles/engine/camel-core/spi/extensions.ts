@@ -2,6 +2,8 @@ import {
   serviceKey,
   type BundleContext,
   type Options,
+  type Place,
+  type Problem,
   type ServiceKey,
   type Services,
   type Values,
@@ -83,6 +85,8 @@ export interface LibraryClass {
   readonly scheme?: string;
   /** Why its beans do nothing here. Each gets a warning. */
   readonly withoutEffect?: string;
+  /** Under `serai check`, what is wrong with the properties that a bean has as text. */
+  check?(texts: Readonly<Record<string, string>>, at: Place): Problem | undefined;
   /** Called when the bundle that defines the bean starts. */
   create(bean: LibraryBean, ctx: BundleContext): unknown;
 }

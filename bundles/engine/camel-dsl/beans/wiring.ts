@@ -30,6 +30,7 @@ export class Wiring {
   readonly needs: Record<string, Need> = {};
   readonly bindings = new Map<string, Binding>();
   readonly #awaited: { readonly service: string; readonly problem: Problem }[] = [];
+  readonly #contributions = new Map<string, LibraryClass>();
   readonly #modules: Modules;
   readonly #ctx: PrepareContext;
   readonly #report: Report;
@@ -106,6 +107,7 @@ export class Wiring {
     await this.#ctx.provide([`class:${className}`]);
     const found = this.#ctx.services.get(LibraryClass, filter);
     if (!found) return undefined;
+    this.#contributions.set(className, found);
     const need = `library ${className}`;
     this.needs[need] = { service: LibraryClass, filter };
     return {
@@ -155,6 +157,7 @@ export class Wiring {
         for (const name of tuning) this.#report(noEffect(bean.at, `"${name}"`, "it tunes Java's threads and buffers"));
       if (binding.kind === "library" && binding.withoutEffect)
         this.#report(noEffect(bean.at, simpleName(bean.className), binding.withoutEffect));
+      if (this.#ctx.checking) this.#checkTexts(bean);
       const declared = declarationsOf(bean, binding);
       if (declared) checkMembers(bean, declared, this.#report);
       if (
@@ -169,6 +172,14 @@ export class Wiring {
       if (!isProblem(error)) throw error;
       this.#report(error);
     }
+  }
+
+  #checkTexts({ className = "", properties, at }: BeanDefinition): void {
+    const texts = [...properties].flatMap(([name, value]) =>
+      value.kind === "text" ? [[name, value.text] as const] : [],
+    );
+    const problem = this.#contributions.get(className)?.check?.(Object.fromEntries(texts), at);
+    if (problem) this.#report(problem);
   }
 
   /** Beans may refer to each other through properties, but none can be an argument of itself. */

@@ -1,3 +1,4 @@
+import type { BundleContext } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import { charsetOf, clientFor, originOf, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall } from "caravanserai/http-server";
@@ -33,23 +34,27 @@ export function publish({ request, response, path, rest }: HttpCall, wsdl: strin
   );
 }
 
+/** Undefined if the server does not give it. */
+export async function fetchWsdl(ctx: BundleContext, url: URL): Promise<string | undefined> {
+  const client = clientFor(ctx, {
+    connectTimeout: FETCH_TIMEOUT_MS,
+    responseTimeout: FETCH_TIMEOUT_MS,
+    maxResponseSize: MAX_BODY,
+  });
+  const reply = await client
+    .send({ origin: originOf(url), method: "GET", path: url.pathname + url.search, headers: {}, body: undefined })
+    .catch(() => undefined);
+  if (reply?.status !== 200 || !reply.body) return undefined;
+  return decodeText(toBytes(reply.body), charsetOf(reply.headers["content-type"]), url.pathname);
+}
+
 /** A back end's own WSDL is fetched when it is asked for, so that the proxy starts while the back end is down. */
 function remote(url: URL): HttpSource["wsdl"] {
   return ({ ctx }) =>
     async (call) => {
-      const client = clientFor(ctx, {
-        connectTimeout: FETCH_TIMEOUT_MS,
-        responseTimeout: FETCH_TIMEOUT_MS,
-        maxResponseSize: MAX_BODY,
-      });
-      const reply = await client
-        .send({ origin: originOf(url), method: "GET", path: url.pathname + url.search, headers: {}, body: undefined })
-        .catch(() => undefined);
-      if (reply?.status !== 200) throw new HttpRefusal(502, "The back end has not given its WSDL.");
-      publish(
-        call,
-        reply.body && decodeText(toBytes(reply.body), charsetOf(reply.headers["content-type"]), url.pathname),
-      );
+      const wsdl = await fetchWsdl(ctx, url);
+      if (wsdl === undefined) throw new HttpRefusal(502, "The back end has not given its WSDL.");
+      publish(call, wsdl);
     };
 }
 

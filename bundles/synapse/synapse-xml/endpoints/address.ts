@@ -36,11 +36,10 @@ import { HEALTH_ELEMENTS, httpTimeoutOf, readHealthRules, withSuspension, type H
 import { httpSender, type HttpEndpoint } from "./http.ts";
 import { localSender } from "./local.ts";
 import { compileUriTemplate } from "./uri-template.ts";
-import { wsdlPort } from "./wsdl-port.ts";
 
 const OLD_ADDRESSING = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
 const FIXED_HOST = /^[^{]*\/\/[^/{]*([/?]|\{\?|$)/;
-const common = {
+export const COMMON_ATTRIBUTES = {
   format: choice(["soap11", "soap12", "pox", "get", "rest"], { doc: "" }),
   encoding: optionalText,
 };
@@ -92,11 +91,15 @@ function parseTarget(address: string): Target {
   return targetOf(new URL(address));
 }
 
-function labelOf(address: string): string {
+export function labelOf(address: string): string {
   return address.split("?")[0]!.replace(/\/\/[^/]*@/, "//");
 }
 
-function httpWork(address: string | ((x: Exchange) => string), manner: Manner, settings: Partial<HttpEndpoint>): Work {
+export function httpWork(
+  address: string | ((x: Exchange) => string),
+  manner: Manner,
+  settings: Partial<HttpEndpoint>,
+): Work {
   const fixed = typeof address === "string" && isHttpAddress(address) ? new URL(address) : undefined;
   const fixedTarget = fixed && targetOf(fixed);
   const addressOf = typeof address === "string" ? (): string => address : address;
@@ -115,7 +118,7 @@ function httpWork(address: string | ((x: Exchange) => string), manner: Manner, s
   return { callsOut: true, create: (site) => httpSender(endpoint, site) };
 }
 
-function suspendable(element: XmlElement, label: string, { rules }: Manner, work: Work): Step {
+export function suspendable(element: XmlElement, label: string, { rules }: Manner, work: Work): Step {
   const create = async (site: StepSite): Promise<Processor> =>
     withSuspension(await work.create(site), rules, label, site.log);
   return step(element, label, { ...work, create });
@@ -138,7 +141,7 @@ export function readAuthorization(element: XmlElement | undefined): string | und
   return basicAuthorization(username!, password!);
 }
 
-function readManner(
+export function readManner(
   element: XmlElement,
   written: { format: Manner["format"]; encoding?: string },
   reading: Reading,
@@ -267,21 +270,8 @@ export function connectionStep(
 }
 
 export function readAddress(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, { uri: requiredText("The address."), ...common });
+  const written = attributesOf(element, { uri: requiredText("The address."), ...COMMON_ATTRIBUTES });
   return addressStep(element, written.uri, reading, readManner(element, written, reading));
-}
-
-export function readWsdlEndpoint(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, {
-    uri: optionalText,
-    service: requiredText("The name of the WSDL's service."),
-    port: requiredText("The name of its port."),
-    ...common,
-  });
-  reading.ignore(element, "format", "the port says which it takes");
-  const { address, format } = wsdlPort(element, written, reading);
-  const settings = { ...element, children: significantChildren(element).filter(({ name }) => name !== "definitions") };
-  return addressStep(element, address, reading, readManner(settings, { ...written, format }, reading));
 }
 
 /** A server of a cluster, which gets the request at the path and over the protocol that the caller has used. */
@@ -306,14 +296,14 @@ export function readMember(element: XmlElement): Step {
 }
 
 export function readDefault(element: XmlElement, reading: Reading): Step {
-  return toAddressStep(element, readManner(element, attributesOf(element, common), reading));
+  return toAddressStep(element, readManner(element, attributesOf(element, COMMON_ATTRIBUTES), reading));
 }
 
 export function readHttp(element: XmlElement, reading: Reading): Step {
   const written = attributesOf(element, {
     "uri-template": requiredText("The address, with {uri.var.NAME} for properties."),
     method: choice(["GET", "POST", "PUT", "DELETE", "HEAD", "PATCH", "OPTIONS"], { doc: "" }),
-    ...common,
+    ...COMMON_ATTRIBUTES,
   });
   const template = filledIn(written["uri-template"], element);
   const manner = readManner(element, written, reading);

@@ -7,11 +7,12 @@ import { copyHeaders } from "../message/copying.ts";
 import { attribute, attributesOf, childrenOf, invalid, single } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
-import { readAddress, readDefault, readHttp, readWsdlEndpoint } from "./address.ts";
+import { readAddress, readDefault, readHttp } from "./address.ts";
 import { DELIVERY } from "./delivery.ts";
 import { readFailover, readLoadBalance, WEIGHT } from "./groups.ts";
 import { readRecipientList } from "./recipients.ts";
 import { withSessions } from "./sessions.ts";
+import { readWsdlEndpoint } from "./wsdl.ts";
 
 function substitute(element: XmlElement, values: ReadonlyMap<string, string>): XmlElement {
   const fill = (text: string): string =>

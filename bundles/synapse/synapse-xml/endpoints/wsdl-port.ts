@@ -2,7 +2,7 @@
 import { Unmet } from "caravanserai";
 import { didYouMean, parseXml, type XmlElement } from "caravanserai/internal";
 import { readDocument } from "../read/documents.ts";
-import { invalid, takeWhole, unsupported } from "../read/elements.ts";
+import { invalid, takeWhole } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 
 const FORMATS = new Map<string, Port["format"]>([
@@ -10,33 +10,27 @@ const FORMATS = new Map<string, Port["format"]>([
   ["http://schemas.xmlsoap.org/wsdl/soap12/", "soap12"],
 ]);
 
-interface Port {
+export interface Port {
   readonly address: string;
   readonly format: "soap11" | "soap12" | "rest" | "get";
 }
 
 const valueOf = (element: XmlElement | undefined, name: string): string => element?.attributes.get(name)?.value ?? "";
 
-function definitionsOf(element: XmlElement, uri: string | undefined, reading: Reading): XmlElement {
+export function definitionsOf(element: XmlElement, uri: string | undefined, reading: Reading): XmlElement {
   const inline = element.children.find(({ name }) => name === "definitions");
   if (inline) return takeWhole(inline);
   if (uri === undefined) throw invalid(element, '<wsdl> needs "uri", or the WSDL inside it.');
-  if (/^https?:/i.test(uri))
-    throw unsupported(
-      element,
-      "Save it in the bundle, or write the port's location in an <address>.",
-      "A WSDL on a server",
-    );
   const path = reading.findFile(uri);
   if (path !== undefined) return parseXml(readDocument(path), path);
   const hint = "Put it in the bundle's folder, or below the home.";
   throw new Unmet("REFERENCE_MISSING", { at: element.at, message: `The WSDL ${uri} is missing.`, hint });
 }
 
-export function wsdlPort(
+export function portIn(
+  definitions: XmlElement,
+  written: { readonly service: string; readonly port: string },
   element: XmlElement,
-  written: { readonly uri: string | undefined; readonly service: string; readonly port: string },
-  reading: Reading,
 ): Port {
   function named(parent: XmlElement, kind: string, name: string): XmlElement {
     const candidates = parent.children.filter((child) => child.name === kind);
@@ -46,7 +40,6 @@ export function wsdlPort(
     return found;
   }
 
-  const definitions = definitionsOf(element, written.uri, reading);
   const port = named(named(definitions, "service", written.service), "port", written.port);
   const location = port.children.find(({ name }) => name === "address");
   if (!location) throw invalid(element, `The port ${written.port} has no address.`);

@@ -59,7 +59,7 @@ export const NO_MEANING: readonly NoMeaning[] = [
     ["proxy, task", "pinnedServers", "it runs wherever it is deployed"],
     ["proxy", "enableAddressing", "a proxy answers on the request's connection"],
     ["enableAddressing", "separateListener", "the reply is expected on the request's connection"],
-    ["address, http, default", "optimize", "binary content stays inline, as base64"],
+    ["address, http, wsdl, default", "optimize", "binary content stays inline, as base64"],
     ["endpoint", "timeout, suspendOnFailure, markForSuspension", "it counts only inside an address, http or default"],
     ["address", "method", "only an <http> endpoint has one"],
     ["call, callout", "axis2xml, repository, configuration", "there is no Axis2 repository"],

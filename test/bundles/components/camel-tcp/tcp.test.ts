@@ -207,7 +207,7 @@ describe("netty: and mina:", () => {
     const refusal = async (...uris) =>
       (await rejection(flows.deploy(...uris.map((from) => route(from, to("mock:in")))))).message;
     expect(await refusal(uri("sync=true"))).to.contain("Nothing says where a message");
-    expect(await refusal(uri("textline=true").replace("tcp", "udp"))).to.contain("speaks only tcp");
+    expect(await refusal(uri("textline=true").replace("tcp", "vm"))).to.contain("speaks only tcp and udp");
     expect(await refusal(uri("textline=true"), uri("lengthField=4"))).to.contain("is already served by route");
   });
 });

@@ -10,6 +10,13 @@ describe("serai check on route files", () => {
     "elsewhere.xml": spring(
       `\n<bean id="b" class="com.acme.Own"/>${context(route('\n<to uri="{{target}}"/>\n<to uri="carrier-pigeon:x"/>\n<bean ref="other"/>'))}`,
     ),
+    "databases.xml": spring(
+      ["jdbc:postgresql://127.0.0.1/a", "jdbc:derby:memory:a"]
+        .map(
+          (url) => `<bean class="org.apache.commons.dbcp.BasicDataSource"><property name="url" value="${url}"/></bean>`,
+        )
+        .join("\n"),
+    ),
     "split/main.xml": spring(`<import resource="beans.xml"/>${context(route('<process ref="p"/>', "direct:main"))}`),
     "own/beans.xml": spring(`<bean id="b" class="Own" init-method="opne">
       <property name="limit" value="plenty"/>
@@ -37,6 +44,10 @@ describe("serai check on route files", () => {
       "4 COMPONENT_UNKNOWN",
       "5 REFERENCE_MISSING",
     ]);
+  });
+
+  it("says that a data source of another kind of database will not start", () => {
+    expect(check("databases.xml")).to.deep.equal(["2 DIALECT_MISSING"]);
   });
 
   it("holds a bean's properties and methods against its class", () => {
