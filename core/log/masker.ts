@@ -17,6 +17,14 @@ function patternOf(secret: string): string {
   return NAME_LIKE.test(secret) ? String.raw`(?<![\w./:-])${literal}(?![\w/-]|[.:]\w|:\/\/)` : literal;
 }
 
+/** A route that puts a secret into a body or an address has it escaped there, and still easy to read. */
+function spellingsOf(secret: string): string[] {
+  const inXml = secret.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  const inJson = JSON.stringify(secret).slice(1, -1);
+  const inAddress = encodeURIComponent(Buffer.from(secret).toString());
+  return [secret, inJson, inXml, inXml.replaceAll('"', "&quot;"), inAddress];
+}
+
 function isPartOf(name: string, secret: string): boolean {
   if (name === secret) return true;
   return name.includes(secret) && new RegExp(`(?<![a-z\\d])${escapeRegExp(secret)}(?![a-z\\d])`, "i").test(name);
@@ -68,7 +76,7 @@ export class Masker {
 
   #compile(): void {
     const hidden = [...this.#secrets].filter((secret) => !this.#exempt.has(secret));
-    const longestFirst = hidden.sort((left, right) => right.length - left.length);
+    const longestFirst = [...new Set(hidden.flatMap(spellingsOf))].sort((left, right) => right.length - left.length);
     this.#pattern = hidden.length > 0 ? new RegExp(longestFirst.map(patternOf).join("|"), "g") : undefined;
   }
 }

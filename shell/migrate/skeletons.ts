@@ -78,7 +78,8 @@ export class BundleSkeletons {
   learnFrom(problems: readonly Problem[]): boolean {
     const before = this.#needed.size;
     for (const { code, message, at } of problems) {
-      const className = code === "CLASS_MISSING" ? CLASS_NAME.exec(message)?.[0] : undefined;
+      const className =
+        code === "CLASS_MISSING" || code === "CLASS_UNSUPPORTED" ? CLASS_NAME.exec(message)?.[0] : undefined;
       if (className === undefined) continue;
       this.#needed.add(className);
       this.#uses.add(className, at ?? { file: this.path });

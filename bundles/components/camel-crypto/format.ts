@@ -10,6 +10,9 @@ import { asOption, invalid, secretBytes, storeOf, storeOptions } from "./stores.
 
 const KEY_HEADER = "CamelCryptoKey";
 const VECTOR_HEADER = "CamelCryptoInitVector";
+const PIECE_BYTES = 32 * 1024;
+/** Above a vector with its length, an HMAC, and padding or a tag. */
+const MOST_ADDED_BYTES = 256;
 
 const options = {
   algorithm: text({ doc: "Java's name for the cipher, such as `AES/CBC/PKCS5Padding`.", required: true }),
@@ -72,10 +75,29 @@ async function* streamed(source: Readable, coder: Coder): AsyncIterable<Buffer> 
   yield* coder.final();
 }
 
+/** Each piece is still in the processor's cache for its second pass, and only the result takes fresh memory. */
+function inPieces(bytes: Buffer, coder: Coder): Buffer {
+  const result = Buffer.allocUnsafe(bytes.length + MOST_ADDED_BYTES);
+  let length = 0;
+  const append = (parts: readonly Buffer[]): void => {
+    for (const part of parts) {
+      result.set(part, length);
+      length += part.length;
+    }
+  };
+  for (let start = 0; start < bytes.length; start += PIECE_BYTES)
+    append(coder.update(bytes.subarray(start, start + PIECE_BYTES)));
+  append(coder.final());
+  return result.fill(0, length).subarray(0, length);
+}
+
 /** The engine reads a stream to its end before the next step, so no step sees a body whose HMAC is yet to be checked. */
 function run(x: Exchange, coder: Coder): unknown {
   if (isLazyBody(x.body)) return Readable.from(streamed(x.stream(), coder), { objectMode: false });
-  return Buffer.concat([...coder.update(x.bytes()), ...coder.final()]);
+  const bytes = x.bytes();
+  return bytes.length > PIECE_BYTES
+    ? inPieces(bytes, coder)
+    : Buffer.concat([...coder.update(bytes), ...coder.final()]);
 }
 
 export const cryptoFormat = dataFormat({

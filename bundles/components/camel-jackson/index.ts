@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { choice, flag, list, text, type BundleContext } from "caravanserai";
+import { choice, flag, list, Problem, text, type BundleContext, type Option } from "caravanserai";
 import {
   DataFormat,
   dataFormat,
@@ -80,7 +80,10 @@ const json = dataFormat({
       aliases: ["fieldNamingPolicy"],
       doc: "How fields such as `orderId` are named in JSON, by Jackson's or Gson's names. A Map keeps its keys.",
     }),
-    serializeNulls: flag({ default: true, doc: "Gson's way to say `include`: `false` is `NON_NULL`." }),
+    serializeNulls: flag({
+      default: undefined,
+      doc: "Gson's way to say `include`: `false` is `NON_NULL`. Without it, nulls are written.",
+    }) as Option<boolean | undefined>,
     exclusionStrategies: list({
       aliases: ["exclusionStrategiesRef"],
       doc: "Beans with Gson's `shouldSkipField({ name, declaringClass })` or `shouldSkipClass(className)`.",
@@ -111,7 +114,15 @@ const json = dataFormat({
     ),
     refused("Shape the object in a step before marshal.", "objectMapper jsonView timezone dateFormatPattern"),
   ],
-  async prepare({ exclusionStrategies }, site) {
+  async prepare({ exclusionStrategies, library, serializeNulls, include }, site, direction) {
+    if (direction === "marshal" && library === "Gson" && serializeNulls === undefined && !LEFT_OUT[include])
+      site.report(
+        new Problem("NO_EFFECT", {
+          severity: "warning",
+          message: "Gson would leave out the fields that are null, and here they are written.",
+          hint: 'Set "serializeNulls" to false for what Gson writes, or to true to keep them.',
+        }),
+      );
     for (const reference of exclusionStrategies) await site.bean(reference);
   },
   async create(options, site) {
@@ -120,7 +131,7 @@ const json = dataFormat({
       strategies.length === 0 ? value : withoutExcluded(value, strategies, className);
     const indent =
       options.prettyPrint || options.enableFeatures.some((name) => name.endsWith("INDENT_OUTPUT")) ? 2 : undefined;
-    const isLeftOut = LEFT_OUT[options.include] ?? (options.serializeNulls ? undefined : isNull);
+    const isLeftOut = LEFT_OUT[options.include] ?? (options.serializeNulls === false ? isNull : undefined);
     const naming = options.namingStrategy && NAMINGS[options.namingStrategy];
     const write = (value: unknown): string => {
       const named = naming ? renamed(kept(value), naming.write) : kept(value);

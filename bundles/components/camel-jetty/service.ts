@@ -34,7 +34,7 @@ import { firstFitting, producedFor } from "./media-types.ts";
 import type { HttpDefaults, ServerValues } from "./options.ts";
 import { takeRequest } from "./request.ts";
 import { sendFailure, sendMessage } from "./response.ts";
-import { prepareHandlers, securityHandlerOf } from "./security/handlers.ts";
+import { prepareHandlers, securityHandlerOf, type SecurityHandler } from "./security/handlers.ts";
 import { formOf } from "./webhooks/forms.ts";
 import { webhookCheck } from "./webhooks/verify.ts";
 
@@ -155,6 +155,7 @@ async function handlerOf(
   service: HttpService,
   inlet: Inlet,
   binding: AnyBinding | undefined,
+  security: SecurityHandler | undefined,
 ): Promise<MountSpec["handle"]> {
   const { consumes } = service.options;
   const guard = service.guard ?? (await guardOf(service.options, inlet.home.base, inlet.log, inlet.at));
@@ -170,9 +171,8 @@ async function handlerOf(
   };
   const guarded = (call: HttpCall): Awaitable<void> =>
     guard ? andThen(guard.identify(call), (identity) => admit(call, identity)) : admit(call);
-  const security = await securityHandlerOf(service.options.handlers, inlet);
   if (!security) return guarded;
-  return (call) => security(call, (identity) => (guard ? guarded(call) : admit(call, identity)));
+  return (call) => security.admit(call, (identity) => (guard ? guarded(call) : admit(call, identity)));
 }
 
 export async function serve(service: HttpService, inlet: Inlet, binding?: AnyBinding): Promise<Consumer> {
@@ -183,11 +183,13 @@ export async function serve(service: HttpService, inlet: Inlet, binding?: AnyBin
       ? options.httpMethodRestrict.map((method) => method.toUpperCase())
       : undefined;
   const tls = service.secure ? await identityOf(service, inlet) : undefined;
+  const security = await securityHandlerOf(options.handlers, inlet);
   const place = {
     host,
     port,
     path,
     tls,
+    portGuard: security?.rules ?? "",
     prefix: options.matchOnUriPrefix,
     maxBody: options.maxRequestSize,
     maxWait: options.maxWait,
@@ -196,7 +198,7 @@ export async function serve(service: HttpService, inlet: Inlet, binding?: AnyBin
     paused: true,
   };
   const cors = options.enableCORS ? corsOf(options.corsOrigins, service.corsHeaders ?? {}) : undefined;
-  const handle = await handlerOf(service, inlet, binding);
+  const handle = await handlerOf(service, inlet, binding, security);
   const shared = methods?.join() === "OPTIONS";
   const mounts = [
     await server.mount(ownerOf(inlet), {

@@ -37,6 +37,11 @@ export interface MountSpec {
   readonly keepsEncoding?: boolean;
   /** Several mounts may ask for the same requests; the oldest serves them. */
   readonly shared?: boolean;
+  /**
+   * Identifies a guard that is meant for the whole port, and is empty where there is none. All mounts of a port that
+   * state it must state the same.
+   */
+  readonly portGuard?: string;
   /** Requests wait until the first `resume`. */
   readonly paused?: boolean;
   /** Names the mount in errors and listings. */

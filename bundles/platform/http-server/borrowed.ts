@@ -37,12 +37,12 @@ export class BorrowedPorts implements Borrowing {
   }
 
   async reserve({ bundle }: MountOwner, spec: MountSpec): Promise<ReservedPort> {
-    const { host, port, tls, path, prefix, methods, shared, label, at, maxBody = MAX_BODY } = spec;
+    const { host, port, tls, path, prefix, methods, shared, portGuard, label, at, maxBody = MAX_BODY } = spec;
     const ticket = ++this.#lastTicket;
     const release = (): void => this.#main.notify("unmount", ticket);
     const place = at && { file: at.file, line: at.line, column: at.column };
     const limit = typeof maxBody === "number" ? maxBody : Infinity;
-    const description = { host, port, tls, path, prefix, methods, shared, label, at: place, maxBody: limit };
+    const description = { host, port, tls, path, prefix, methods, shared, portGuard, label, at: place, maxBody: limit };
     try {
       const opened = await this.#main.call("reserve", ticket, bundle, description);
       return { port: opened, release, serve: () => this.#main.notify("serve", ticket) };

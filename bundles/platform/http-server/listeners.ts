@@ -19,6 +19,17 @@ function conflict(spec: MountSpec, what: string, holder: Mount, hint: string): P
   });
 }
 
+/** A path would otherwise be open, or less closed, than the guard's author takes it to be. */
+function refuseOtherGuard(listener: Listener, spec: MountSpec): void {
+  if (spec.portGuard === undefined) return;
+  const holder = liveMounts(listener).find((other) => (other.spec.portGuard ?? spec.portGuard) !== spec.portGuard);
+  if (!holder) return;
+  const how = holder.spec.portGuard === "" ? "without a security handler" : "under a security handler of its own";
+  const hint =
+    "In Camel a handler guards its whole port. Give all endpoints there equal handlers with the same users, or choose another port.";
+  throw conflict(spec, `${listener.origin} is served ${how}`, holder, hint);
+}
+
 /** What the listeners of the main process tell the dealer of connections. */
 export interface Dealing {
   deal(listener: Listener, socket: Socket): boolean;
@@ -147,6 +158,7 @@ export class Listeners implements HttpServer {
         holder,
         "Give one of them another path, method or port.",
       );
+    refuseOtherGuard(listener, spec);
     const stranger = spec.tls && liveMounts(listener).find((other) => other.owner.group !== owner.group);
     if (stranger) {
       const hint =

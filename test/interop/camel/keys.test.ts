@@ -200,6 +200,7 @@ describe("jasypt, crypto, key stores, Gson and data sets, with Java as the judge
       shouldSkipField: ({ name, declaringClass }) => declaringClass === "Greeting" && name === "cached" });`,
     );
     const gson = bean("gson", "org.apache.camel.component.gson.GsonDataFormat", {
+      serializeNulls: false,
       exclusionStrategies: '<list><ref bean="skip"/></list>',
     });
     await box.deploy("gson.xml", spring(gson + context(route("direct:gson", '<marshal ref="gson"/>'))));

@@ -7,8 +7,12 @@ import { membersOf, notUnderstood } from "./beans.ts";
 import { ANY_USER, constraintsOf } from "./constraints.ts";
 import { loginOf, needAccounts } from "./logins.ts";
 
-/** Answers a caller who may not pass, and otherwise goes on. */
-export type SecurityHandler = (call: HttpCall, goOn: (identity?: Identity) => Awaitable<void>) => Awaitable<void>;
+export interface SecurityHandler {
+  /** Equal for handlers that let the same callers in. */
+  readonly rules: string;
+  /** Answers a caller who may not pass, and otherwise goes on. */
+  admit(call: HttpCall, goOn: (identity?: Identity) => Awaitable<void>): Awaitable<void>;
+}
 
 /** For each bundle that is being checked, the handler that its endpoints name at each port. */
 const namedByPort = new WeakMap<object, Map<number, string>>();
@@ -21,24 +25,26 @@ async function handlerOf(bean: unknown, site: Site): Promise<SecurityHandler> {
   if (authenticator !== undefined) membersOf(authenticator, "BasicAuthenticator");
   if (identityService !== undefined) membersOf(identityService, "DefaultIdentityService");
   if (String(authMethod).toUpperCase() !== "BASIC") throw notUnderstood(`The authMethod ${String(authMethod)}`);
-  const rolesFor = constraintsOf(members);
-  const { realm = members.realmName ?? "serai", login } = await loginOf(members.loginService, site);
+  const { demandsOf, settings } = constraintsOf(members);
+  const { realm = members.realmName ?? "serai", login, users } = await loginOf(members.loginService, site);
   const challenge = {
     "WWW-Authenticate": `Basic realm="${String(realm).replaceAll(/[^ -~]|["\\]/g, "?")}", charset="UTF-8"`,
   };
-  return (call, goOn) => {
+  const admit: SecurityHandler["admit"] = (call, goOn) => {
     const { method, headers, socket } = call.request;
-    const needed = rolesFor(method!, call.path);
-    if (needed === undefined) return goOn();
-    if (needed.length === 0) throw new HttpRefusal(403, "Forbidden");
+    const demands = demandsOf(method!, call.path);
+    if (demands.length === 0) return goOn();
+    if (demands.some((needed) => needed.length === 0)) throw new HttpRefusal(403, "Forbidden");
     const credentials = /^basic +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
     const [, user, password] = /^([^:]+):([^]*)$/.exec(Buffer.from(credentials, "base64").toString()) ?? [];
     return andThen(user === undefined ? undefined : login(user, password!, socket.remoteAddress ?? ""), (roles) => {
       if (!roles) return replyText(call.response, 401, "Unauthorized", challenge);
-      if (!needed.some((role) => role === ANY_USER || roles.includes(role))) throw new HttpRefusal(403, "Forbidden");
+      const isHeld = (role: string): boolean => role === ANY_USER || roles.includes(role);
+      if (!demands.every((needed) => needed.some(isHeld))) throw new HttpRefusal(403, "Forbidden");
       return goOn({ headers: ["authorization"], user });
     });
   };
+  return { admit, rules: JSON.stringify([users, settings]) };
 }
 
 /** Whether any part of it is the user's own, and so is known only once the beans are made. */

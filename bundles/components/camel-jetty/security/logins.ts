@@ -86,10 +86,12 @@ async function accountLogin(
   return async (...given) => (await accounts().signIn(...given))?.roles;
 }
 
-export async function loginOf(bean: unknown, site: Site): Promise<{ realm: unknown; login: Login }> {
+/** `users` says where they are kept. */
+export async function loginOf(bean: unknown, site: Site): Promise<{ realm: unknown; login: Login; users: string }> {
   if (bean === undefined) throw notUnderstood('A security handler without a "loginService"');
   const isFile = isDeclaredBean(bean) ? bean.className.endsWith("HashLoginService") : "config" in Object(bean);
   const members = membersOf(bean, isFile ? "HashLoginService" : "JAASLoginService");
   if (members.identityService !== undefined) membersOf(members.identityService, "DefaultIdentityService");
-  return { realm: members.name, login: isFile ? fileLogin(members, site) : await accountLogin(members, site) };
+  const login = isFile ? fileLogin(members, site) : await accountLogin(members, site);
+  return { realm: members.name, login, users: isFile ? site.resource(members.config as string) : ACCOUNTS };
 }

@@ -34,6 +34,22 @@ function propagate(name: string | undefined, x: RouteExchange, flow: Flow, { rou
   return propagation(x, flow, endsUnit);
 }
 
+function isTransactional(policy: Policy | undefined): boolean {
+  return Boolean(policy?.propagationBehaviorName ?? policy?.transactionManager);
+}
+
+/** Passing over Camel's own form of a policy would leave its steps unguarded. */
+async function policyNamed(ref: string, site: StepSite): Promise<() => Policy | undefined> {
+  const bean = await site.bean<Policy | undefined>(ref);
+  const given = site.running ? bean() : undefined;
+  if (given && !given.around && !isTransactional(given) && "wrap" in Object(given))
+    throw routeInvalid(
+      `The policy "${ref}" has wrap(), which is never called.`,
+      "Write it as around(exchange, proceed).",
+    );
+  return bean;
+}
+
 export const transacted = stepKind({
   names: ["transacted"],
   summary: "Makes one transaction of its steps, or of the rest of the route.",
@@ -43,8 +59,13 @@ export const transacted = stepKind({
     const flow = await site.steps(step.steps);
     if (ref === undefined || (Object.hasOwn(PROPAGATIONS, ref) && !site.hasBean(ref)))
       return (x) => propagate(ref, x, flow, site);
-    const bean = await site.bean<Policy | undefined>(ref);
-    return (x) => propagate(bean()?.propagationBehaviorName, x, flow, site);
+    const bean = await policyNamed(ref, site);
+    return (x) => {
+      const given = bean();
+      const run = (): unknown => propagate(given?.propagationBehaviorName, x, flow, site);
+      // Camel takes any policy here, one that guards the steps too.
+      return given?.around ? Promise.resolve(given.around(x, async () => void (await run()))) : run();
+    };
   },
 });
 
@@ -54,20 +75,12 @@ export const policy = stepKind({
   shape: { steps: "following", shorthand: "ref" },
   options: { ref: text({ doc: "A transaction policy, or a bean with around(exchange, proceed).", required: true }) },
   async compile(step, { ref }, site) {
-    const bean = await site.bean<Policy | undefined>(ref);
+    const bean = await policyNamed(ref, site);
     const flow = await site.steps(step.steps);
-    // Passing over Camel's own form of a policy would leave its steps unguarded.
-    if (site.running && !bean()?.around && "wrap" in Object(bean()))
-      throw routeInvalid(
-        `The policy "${ref}" has wrap(), which is never called.`,
-        "Write it as around(exchange, proceed).",
-      );
     return (x) => {
       const given = bean();
       if (given?.around) return Promise.resolve(given.around(x, async () => flow(x)));
-      return (given?.propagationBehaviorName ?? given?.transactionManager)
-        ? propagate(given?.propagationBehaviorName, x, flow, site)
-        : flow(x);
+      return isTransactional(given) ? propagate(given?.propagationBehaviorName, x, flow, site) : flow(x);
     };
   },
 });

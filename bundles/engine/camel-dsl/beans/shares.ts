@@ -118,7 +118,7 @@ export function takeShares(
   const dataFormat = (bean: BeanDefinition, name: string): DataFormatDefinition => {
     const given = bean.arguments.map((value, index) => [FORMAT_ARGUMENTS.get(name)![index]!, value] as const);
     const { options, at } = configured({ ...bean, properties: new Map([...given, ...bean.properties]) });
-    const defaults = name === "GsonDataFormat" ? { serializeNulls: "false" } : {};
+    const defaults = name === "GsonDataFormat" ? { library: "Gson" } : {};
     return { name: FORMAT_CLASSES.get(name)!, options: { ...defaults, ...options }, at };
   };
 

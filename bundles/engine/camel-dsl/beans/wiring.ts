@@ -12,6 +12,7 @@ import { LibraryClass, simpleName } from "caravanserai/camel-core";
 import { invalid, noEffect, type Report } from "../node.ts";
 import { isConfigured, libraryBinding, NMR_COMPONENT, onlyTunes } from "./library.ts";
 import { checkMembers } from "./members.ts";
+import { missingClass } from "./missing-classes.ts";
 import { declarationsOf, walk, type BeanDefinition, type BeanFile, type Binding, type Value } from "./model.ts";
 import type { Modules } from "./modules.ts";
 
@@ -119,13 +120,7 @@ export class Wiring {
   }
 
   #service(className: string, at: Place | undefined): Binding {
-    const name = simpleName(className);
-    const hint = `Export "${name}" from ${className.replaceAll(".", "/")}.ts or ${name}.ts in the same bundle folder, or register a service named ${className}.`;
-    this.#need(
-      `class ${className}`,
-      { service: className },
-      new Unmet("CLASS_MISSING", { at, message: `The class ${className} has no TypeScript counterpart.`, hint }),
-    );
+    this.#need(`class ${className}`, { service: className }, missingClass(className, at));
     return { kind: "service", need: `class ${className}` };
   }
 

@@ -73,7 +73,7 @@ export class EncryptedValues {
     const { config } = this.#ctx;
     const hide = (secret: string): void => {
       // A URI may hold it in another form.
-      for (const form of [secret, encodeOption(secret), encodeURIComponent(secret)]) config.hide(form);
+      for (const form of [secret, encodeOption(secret)]) config.hide(form);
     };
     return new Encryptor(bean, (key) => placeholderValue(key, this.#properties.get, this.#ctx), hide);
   }

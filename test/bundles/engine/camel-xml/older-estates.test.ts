@@ -174,7 +174,34 @@ describe("older estates", () => {
       /"maxThreads" has no effect[^]*MetricsRoutePolicy has no effect/,
     );
     const withPort = blueprint(beans.replace("maxThreads", "port") + context(""));
-    expect((await rejection(flows.box.deploy("port.xml", withPort))).code).to.equal("CLASS_MISSING");
+    expect((await rejection(flows.box.deploy("port.xml", withPort))).code).to.equal("CLASS_UNSUPPORTED");
+  });
+
+  it("tells a library's class that it lacks from the project's own, and takes a service for either", async () => {
+    const deploy = (className) =>
+      flows.box.deploy("class.xml", blueprint(`<bean class="${className}"/>${context("")}`));
+    const notifier = "org.apache.camel.management.LoggingEventNotifier";
+    for (const [className, code] of [
+      ["com.acme.Orders", "CLASS_MISSING"],
+      ["org.apache.camel.example.sql.OrderBean", "CLASS_MISSING"],
+      ["org.springframework.data.mongodb.core.MongoTemplate", "CLASS_UNSUPPORTED"],
+      [notifier, "CLASS_UNSUPPORTED"],
+    ])
+      expect((await rejection(deploy(className))).code, className).to.equal(code);
+    await flows.box.deploy("own.ts", `export const start = (ctx) => ctx.services.register("${notifier}", {});`);
+    await until(() => flows.box.container.deploy.files().every(({ state }) => state === "deployed"));
+  });
+
+  it("writes nulls for Gson's bean, and says so until serializeNulls is set", async () => {
+    const marshalled = async (properties) => {
+      await flows.box.exec("log:clear");
+      const gson = `<bean id="gson" class="org.apache.camel.component.gson.GsonDataFormat">${properties}</bean>`;
+      await flows.box.deploy("gson.xml", blueprint(gson + context(route("direct:in", '<marshal ref="gson"/>'))));
+      return [await ask({ a: null }), (await flows.box.exec("log:display")).includes("Gson would leave out")];
+    };
+    expect(await marshalled("")).to.eql(['{"a":null}', true]);
+    expect(await marshalled('<property name="serializeNulls" value="true"/>')).to.eql(['{"a":null}', false]);
+    expect(await marshalled('<property name="serializeNulls" value="false"/>')).to.eql(["{}", false]);
   });
 
   it("runs the route inside a rest verb for its own from too", async () => {

@@ -82,6 +82,14 @@ describe("security of routes", () => {
       ).to.eql([]);
     });
 
+    it("are masked where a format has escaped them", async () => {
+      const steps = `<setBody><constant>{{word}}</constant></setBody><setHeader name="word"><simple>\${body}</simple></setHeader>
+        <setBody><simple>\${headers}</simple></setBody><marshal><jacksonXml/></marshal><log message="as XML \${body}"/>`;
+      await deploy(withParser({ password: "sysenv:SHOP_MASTER" }, route("direct:in", steps)));
+      expect(String((await ask("")).body)).to.include("T0p&amp;s3cret");
+      expect(await flows.box.exec("log:display")).to.match(/as XML .*<word>\*{8}</);
+    });
+
     it("say what keeps them shut", async () => {
       expect(await refusal(withParser({ password: "another" }))).to.include('The value of "word" cannot be decrypted');
       expect(await refusal(withParser({ password: "sysenv:SHOP_UNSET" }))).to.include("SHOP_UNSET has no value");
@@ -105,6 +113,8 @@ describe("security of routes", () => {
       expect(first.body).to.not.eql(second.body);
       expect(first.headers).to.eql({});
       expect(String((await back(first.body)).body)).to.equal("order");
+      const large = randomBytes(100_001);
+      expect((await back((await ask(large, { CamelCryptoKey: key })).body)).body.equals(large)).to.equal(true);
       const changed = [0, 4, 20, first.body.length - 1].map((at) =>
         first.body.map((byte, index) => (index === at ? byte ^ 1 : byte)),
       );
@@ -217,6 +227,8 @@ describe("security of routes", () => {
         ["/closed", ana, 403],
         ["/admin/help", undefined, "|"],
         ["/admin/help/more", undefined, 401],
+        ["/admin/help/", undefined, 401],
+        ["/closed/", ana, 403],
         ...["/admin", "/admin/", "//admin/a", "/%61dmin/a", "/admin;x=1/a"].map((path) => [path, bo, 403]),
         ["/admin%2Fa", bo, 400],
         ["/a/..;/admin", bo, 400],
@@ -227,6 +239,26 @@ describe("security of routes", () => {
       expect([await call("/orders", undefined, "HEAD"), await call("/orders", undefined, "POST")]).to.eql([401, "|"]);
       flows.write({ "etc/shop-users.properties": "bo: new,user" });
       expect([await call("/", bo), await call("/", "bo:new")]).to.eql([401, "bo|"]);
+    });
+
+    it("share their port with no bundle that guards it otherwise", async () => {
+      const all = [mapping("/*", role("user"))];
+      const beside = (beans = "") =>
+        spring(
+          beans +
+            context(route(`jetty:http://127.0.0.1:${port}/beside${beans && "?handlers=#guard"}`, reply("beside"))),
+        );
+      const deployBeside = (beans) => flows.box.deploy("beside.xml", beside(beans));
+      await deploy(served(handler(all)));
+      for (const beans of ["", handler([mapping("/admin/*", role("user"))])]) {
+        expect((await rejection(deployBeside(beans))).message).to.include("under a security handler of its own");
+        expect(await call("/beside")).to.equal(401);
+      }
+      await deployBeside(handler(all));
+      expect([await call("/beside"), await call("/beside", "bo:password")]).to.eql([401, "beside"]);
+      await flows.box.undeploy("secure.xml");
+      await deployBeside();
+      expect(await refusal(served(handler(all)))).to.include("without a security handler by route");
     });
 
     it("take the container's accounts for Karaf's realm", async () => {
@@ -278,6 +310,7 @@ describe("security of routes", () => {
       voter = "RoleVoter",
       users = USERS,
       encoder = "",
+      step = "policy",
     } = {}) =>
       spring(`<beans xmlns:s="http://www.springframework.org/schema/security">
         ${bean("accessDecisionManager", `${VOTE}.${manager}`, { decisionVoters: `<list>${bean("", `${VOTE}.${voter}`)}</list>` })}
@@ -288,7 +321,7 @@ describe("security of routes", () => {
           route(
             "direct:in",
             `<onException><exception>org.apache.camel.CamelAuthorizationException</exception><handled><constant>true</constant></handled>
-          ${reply("${header.CamelAuthenticationFailurePolicyId}: ${exception.message}")}</onException><policy ref="both">${reply("in")}</policy>`,
+          ${reply("${header.CamelAuthenticationFailurePolicyId}: ${exception.message}")}</onException><${step} ref="both">${reply("in")}</${step}>`,
           ),
         )}`);
     const as = async (username, password) =>
@@ -307,6 +340,26 @@ describe("security of routes", () => {
       expect(await as()).to.include("holds no username");
       await deploy(file({ manager: "AffirmativeBased" }));
       expect(await as("bo", "second-pw")).to.equal("in");
+    });
+
+    it("guards under transacted too, which in Camel takes any policy", async () => {
+      await deploy(file({ step: "transacted" }));
+      expect(await as("ana", "first-pw")).to.equal("in");
+      expect(await as()).to.include("holds no username");
+    });
+
+    it("refuses a bean that guards only in wrap, and takes a transaction policy that has one", async () => {
+      const deployOwn = (step, members) =>
+        flows.box.deploy("own", {
+          "META-INF/spring/own.xml": spring(
+            bean("own", "Own") + context(route("direct:in", `<${step} ref="own"/>${reply("in")}`)),
+          ),
+          "Own.ts": `export const Own = { wrap() {}, ${members} };`,
+        });
+      for (const step of ["policy", "transacted"])
+        expect((await rejection(deployOwn(step, ""))).message).to.include("never called");
+      await deployOwn("policy", 'propagationBehaviorName: "PROPAGATION_REQUIRED"');
+      expect(await as()).to.equal("in");
     });
 
     it("refuses whatever is not understood", async () => {

@@ -1,0 +1,47 @@
+// What is said of a class that nothing stands for. A library's class is our lack, and any other is the project's own.
+import { Unmet, type Place } from "caravanserai";
+import { simpleName } from "caravanserai/camel-core";
+
+const CAMEL = "builder component converter dataformat impl language management model processor spi spring support util";
+const APACHE =
+  "activemq aries commons cxf derby geronimo http ibatis kafka karaf mina qpid shiro tomcat velocity ws wss4j";
+const OTHERS = `java javax jakarta oracle sun ca.uhn freemarker groovy io.micrometer io.netty io.swagger net.sf.ehcache net.sf.saxon
+  com.amazonaws com.atomikos com.codahale com.fasterxml com.google.common com.google.gson com.hazelcast com.ibm.db2 com.ibm.mq
+  com.mchange com.microsoft.sqlserver com.mongodb com.mysql com.rabbitmq com.sun com.thoughtworks.xstream com.tibco com.zaxxer
+  org.activiti org.bouncycastle org.codehaus.jackson org.dozer org.drools org.eclipse.jetty org.h2 org.hibernate org.hsqldb
+  org.infinispan org.jasypt org.kie org.mybatis org.osgi org.postgresql org.quartz org.restlet org.slf4j org.springframework
+  software.amazon`;
+const LIBRARY_PACKAGES = [
+  ...CAMEL.split(" ").map((name) => `org.apache.camel.${name}`),
+  ...APACHE.split(" ").map((name) => `org.apache.${name}`),
+  ...OTHERS.split(/\s+/),
+];
+/** Projects that began as a library's example keep its package. */
+const EXAMPLE = /\.(examples?|samples?|demos?|tutorials?)\./;
+
+const REMEDIES = new Map([
+  ["LoggingEventNotifier", "Remove the bean: camel:trace shows each step of a message with its time."],
+  ["Tracer", "Remove the bean: camel:trace shows each step of a message."],
+  ["JacksonDataFormat", "Set the format's own options, such as include and namingStrategy, in place of other beans."],
+]);
+
+function isOfLibrary(className: string): boolean {
+  return LIBRARY_PACKAGES.some((name) => className.startsWith(`${name}.`)) && !EXAMPLE.test(className);
+}
+
+/** Either way the bundle waits, since a service may yet stand for the class. */
+export function missingClass(className: string, at: Place | undefined): Unmet {
+  const name = simpleName(className);
+  const supply = `"${name}" from ${className.replaceAll(".", "/")}.ts or ${name}.ts in the same bundle folder, or register a service named ${className}.`;
+  if (!isOfLibrary(className))
+    return new Unmet("CLASS_MISSING", {
+      at,
+      message: `The class ${className} has no TypeScript counterpart.`,
+      hint: `Export ${supply}`,
+    });
+  return new Unmet("CLASS_UNSUPPORTED", {
+    at,
+    message: `The class ${className} is a Java library's, and nothing here stands for it as it is written.`,
+    hint: REMEDIES.get(name) ?? `Do without it, or supply your own: export ${supply}`,
+  });
+}
