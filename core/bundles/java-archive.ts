@@ -105,7 +105,8 @@ export function classesToRewrite(file: string, classes: readonly string[]): Prob
 export async function extractFiles(files: readonly ZipEntry[], folder: string): Promise<void> {
   for (const file of files) {
     mkdirSync(dirname(join(folder, file.name)), { recursive: true });
-    await pipeline(file.stream(), createWriteStream(join(folder, file.name)));
+    const mode = file.isExecutable ? 0o777 : 0o666;
+    await pipeline(file.stream(), createWriteStream(join(folder, file.name), { mode }));
   }
 }
 

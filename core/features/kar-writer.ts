@@ -19,7 +19,12 @@ const MANIFEST = "Manifest-Version: 1.0\r\nKaraf-Feature-Start: false\r\n";
 export function withNestedFeatures(chosen: readonly Offer[], offers: readonly Offer[]): Offer[] {
   const found = new Set(chosen);
   for (const feature of found) {
-    const references = [feature, ...feature.conditionals].flatMap((content) => content.features);
+    // What a conditional names may be as absent as its condition, and the feature installs without both.
+    const optional = feature.conditionals.flatMap((conditional) => conditional.features);
+    const references = [
+      ...feature.features,
+      ...optional.filter(({ name }) => offers.some((offer) => offer.name === name)),
+    ];
     const nested = references.map((reference) => pick(offers, reference));
     for (const offer of nested) if (offer.repository.origin !== "shipped") found.add(offer);
   }
@@ -42,13 +47,13 @@ class KarWriter {
   ) {}
 
   /** A container refuses a larger archive, so none is written. */
-  add(place: string, content: Buffer): void {
+  add(place: string, content: Buffer, mode?: number): void {
     const settings = this.runtime.revisions.settings();
     this.#size += content.length;
     this.#files++;
     if (this.#size > settings.maxBundleSize || this.#files > settings.maxBundleFiles)
       throw tooLarge(this.shown, settings);
-    this.#zip.addBuffer(content, place);
+    this.#zip.addBuffer(content, place, { mode });
   }
 
   /** Packs its files, and gives the feature as a descriptor in JSON has it. */
@@ -112,7 +117,7 @@ class KarWriter {
       const { kind, files } = scanArtifact(path, revisions.settings());
       const place = `${folder}/${basename(path)}`;
       for (const [name, file] of files)
-        this.add(kind === "folder" ? `${place}/${name}` : place, readFileSync(file.path));
+        this.add(kind === "folder" ? `${place}/${name}` : place, readFileSync(file.path), file.stats.mode);
       return place;
     });
   }

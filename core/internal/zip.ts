@@ -24,6 +24,7 @@ export interface ZipEntry {
   /** Unpacked. Reading fails if the content has another size. */
   readonly size: number;
   readonly isFolder: boolean;
+  readonly isExecutable: boolean;
   readonly modified: Date;
   /** Fails at its end if the content does not match its checksum. */
   chunks(): AsyncIterable<Buffer>;
@@ -118,6 +119,8 @@ function readerOf(open: OpenZip, entry: Yauzl.Entry, name: string, rules: ZipRul
     name,
     size: entry.uncompressedSize,
     isFolder: name.endsWith("/"),
+    // Unix's mode is the upper half of the attributes.
+    isExecutable: ((entry.externalFileAttributes >>> 16) & 0o100) !== 0,
     modified: entry.getLastModDate(),
     chunks: content,
     stream: () => Readable.from(content(), { objectMode: false }),

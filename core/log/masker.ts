@@ -35,6 +35,8 @@ function isPartOf(name: string, secret: string): boolean {
  * configuration has delivered wherever they turn up, except one that is also a name: a blank there would give it away.
  */
 export class Masker {
+  /** Is told of each new secret. */
+  onSecret: ((secret: string) => void) | undefined;
   readonly #secrets = new Set<string>();
   readonly #names = new LRUCache<string, true>({ max: MOST_NAMES });
   /** The secrets that are also names. */
@@ -44,6 +46,7 @@ export class Masker {
   remember(secret: string): void {
     if (secret.length < SHORTEST_AS_VALUE || this.#secrets.has(secret)) return;
     this.#secrets.add(secret);
+    this.onSecret?.(secret);
     if (secret === COMMONEST_KEY || [...this.#names.keys()].some((name) => isPartOf(name, secret)))
       this.#exempt.add(secret);
     this.#compile();

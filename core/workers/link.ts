@@ -42,6 +42,7 @@ export class WorkerLink {
       ...events,
       setup: () => setup,
       log: (entry) => logs.publish(entry),
+      hide: (secret) => logs.masker.remember(secret),
       progress: (call, step) => this.invocations.get(call)?.progress(step),
       requireRole: (call, role, what) => this.invocations.get(call)!.requireRole(role, what),
     };

@@ -153,6 +153,7 @@ export interface WorkerMethods {
 export interface MainMethods {
   setup(): Setup;
   log(entry: LogEntry): void;
+  hide(secret: string): void;
   provide(installation: Key, capabilities: readonly string[]): Promise<string[]>;
   crashed(bundleId: number, problem: ProblemCopy): void;
   /** `stale` are the bundles that must restart for it. */

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { rejection, temporaryFolder, writeFiles } from "../support/index.ts";
@@ -165,6 +165,7 @@ describe("a KAR", () => {
           <config name="shop">word = a &lt; b\n  other = 2</config><configfile finalname="etc/notes.txt">notes.txt</configfile>
           <bundle>orders.xml</bundle><bundle>base/desk</bundle>
           <conditional><condition>pricing</condition><bundle start="false">idle.xml</bundle></conditional>
+          <conditional><condition>absent</condition><feature>absent-extra</feature></conditional>
         </feature>
         <feature name="broken"><bundle>absent.xml</bundle></feature></features>`,
       "orders.xml": answering("direct:in", "{{word}}", '<cm:property-placeholder persistent-id="shop"/>'),
@@ -173,7 +174,9 @@ describe("a KAR", () => {
       "base/base.xml": `<features name="base"><feature name="pricing" version="1.1"><bundle>desk</bundle></feature></features>`,
       "base/desk/package.json": '{"name":"desk","version":"1.0.0"}',
       "base/desk/routes/desk.xml": answering("direct:desk", "desk"),
+      "base/desk/tool.sh": "#!/bin/sh",
     });
+    chmodSync(join(folder, "base/desk/tool.sh"), 0o755);
     const maker = await start();
     await maker.exec(`feature:repo-add ${folder}/shop.xml`);
     expect((await rejection(maker.exec("kar:create shop"))).message).to.match(/shop\.xml:\d+.*absent\.xml/);
@@ -191,6 +194,9 @@ describe("a KAR", () => {
     expect(box.bundle("idle.xml").state).to.not.equal("Active");
     expect(readFileSync(join(box.container.home.root, "etc/notes.txt"), "utf8")).to.equal("größe");
     expect(await box.exec("feature:info orders")).to.contain("Takes orders");
+    const revisions = join(box.container.home.data, "revisions");
+    const tools = readdirSync(revisions, { recursive: true }).filter((name) => name.endsWith("tool.sh"));
+    expect(new Set(tools.map((name) => statSync(join(revisions, name)).mode & 0o100))).to.deep.equal(new Set([0o100]));
     const again = JSON.parse(await box.exec("kar:create shop --json"));
     expect(await textsInZip(readFileSync(again.path))).to.deep.equal(await textsInZip(readFileSync(path)));
   });

@@ -52,6 +52,8 @@ export class WorkerKernel implements RuntimeHost {
       main.notify("log", entry);
       main.flush();
     });
+    // The main process shows what a worker has parked or queued, and never reads that bundle's own secrets.
+    runtime.logs.masker.onSecret = (secret) => main.notify("hide", secret);
     services.register(Crossing, this.#crossing(channel));
     runtime.registry.listen(undefined, () => this.#noticeServiceChange());
     runtime.logUncaughtErrors();

@@ -39,8 +39,10 @@ describe("bundles in workers", () => {
           ctx.log.debug("in detail on " + size);
         });
         ctx.setCondition("printer", "No paper.");
+        ctx.config.hide("s3cret&of-the-printer");
       }`;
     await box.deploy("printer", app("pdf-printer", "1.0.0", printer, { peerDependencies: { fonts: "^1" } }));
+    expect(box.container.log.mask("is s3cret&of-the-printer")).to.equal("is ********");
     await box.deploy("fonts", library("fonts", "1.1.0"));
     await box.exec("log:set DEBUG pdf-printer; config:property-set -p pdf size A5");
     expect((await rejection(box.exec("config:property-set -p pdf size A0"))).message).to.contain("too large");

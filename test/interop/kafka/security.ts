@@ -1,5 +1,6 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync } from "node:child_process";
+import { existsSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect } from "chai";
 import { bodies, send } from "../../bundles/components/camel-jms/support.ts";
 import { keyStoreOf, makeCertificate } from "../../support/certificates.ts";
@@ -16,6 +17,23 @@ export function security(at) {
     writeFileSync(path, keyStoreOf(at.kafka.certificate, "store-secret"));
     return `sslKeystoreLocation=${path}&sslKeystorePassword=store-secret`;
   };
+  const javaStores = () => {
+    const { folder, certFile } = at.kafka.certificate;
+    const [identity, trusted] = ["client.jks", "trust.jks"].map((name) => join(folder, name));
+    const keytool = (line) =>
+      execFileSync("keytool", ["-J-XX:TieredStopAtLevel=1", "-noprompt", ...line.split(" ")], {
+        cwd: folder,
+        stdio: "pipe",
+      });
+    if (!existsSync(identity)) {
+      keyStore();
+      keytool(
+        "-importkeystore -srckeystore client.p12 -srcstorepass store-secret -destkeystore client.jks -deststoretype jks -deststorepass jks-secret",
+      );
+      keytool(`-importcert -file ${basename(certFile)} -keystore trust.jks -storetype jks -storepass trust-secret`);
+    }
+    return `brokers=${at.kafka.mutualBrokers}&sslKeystoreLocation=${identity}&sslKeystorePassword=jks-secret&sslKeyPassword=store-secret&sslTruststoreLocation=${trusted}&sslTruststorePassword=trust-secret`;
+  };
   const reading = (uri) => at.deploy(`from(${JSON.stringify(uri)}).to("mock:out")`);
 
   for (const [name, options] of Object.entries({
@@ -24,6 +42,7 @@ export function security(at) {
     scram512: () => sasl(`saslAuthType=SCRAM_SHA_512&saslUsername=${at.kafka.user}&saslPassword=${at.kafka.password}`),
     pem: () => mutual(`securityProtocol=SSL&sslKeystoreLocation=${at.kafka.certificate.pem}`),
     pkcs12: () => mutual(keyStore()),
+    jks: javaStores,
   })) {
     it(`sends and consumes over TLS, with ${name}`, async () => {
       await send(at.box, `kafka:${name}?${options()}`, "v");

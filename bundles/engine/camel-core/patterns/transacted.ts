@@ -64,7 +64,11 @@ export const transacted = stepKind({
       const given = bean();
       const run = (): unknown => propagate(given?.propagationBehaviorName, x, flow, site);
       // Camel takes any policy here, one that guards the steps too.
-      return given?.around ? Promise.resolve(given.around(x, async () => void (await run()))) : run();
+      if (!given?.around) return run();
+      const proceed = async (): Promise<void> => {
+        await run();
+      };
+      return Promise.resolve(given.around(x, proceed));
     };
   },
 });
