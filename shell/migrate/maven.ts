@@ -75,7 +75,10 @@ function contentOf(module: Module, path: string): Buffer {
 }
 
 function learnClasses(estate: Estate, { folder, files }: Module): void {
-  for (const path of files.filter((file) => /\.(?:java|scala|groovy|kt)$/.test(file) && !file.includes("-info."))) {
+  // Groovy among the resources is a route's script, which is carried over and runs as it is.
+  const isSource = (file: string): boolean =>
+    /\.(?:java|scala|groovy|kt)$/.test(file) && !/-info\.|^src\/main\/resources\/.*\.groovy$/.test(file);
+  for (const path of files.filter(isSource)) {
     const file = join(folder, path);
     const text = readFileSync(file, "utf8");
     const name = [packageOf(text) ?? [], basename(path).replace(/\.\w+$/, "")].flat().join(".");

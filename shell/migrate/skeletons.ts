@@ -9,7 +9,7 @@ import { moduleOf, type Skeleton } from "./skeleton.ts";
 import { Uses } from "./uses.ts";
 
 const ANNOTATED_BEANS_FILE = "META-INF/spring/annotated-beans.xml";
-const CLASS_NAME = /(?:[a-zA-Z_]\w*\.)+[A-Z][\w$]*|(?<=^The class )\w+(?= has)/;
+const CLASS_NAME = /(?:[a-zA-Z_]\w*\.)+[A-Z][\w$]*|(?<=(?:^The|: the) class )\w+(?= has)/;
 
 export interface Written extends Skeleton {
   /** Its module's absolute path. */

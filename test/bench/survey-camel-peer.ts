@@ -20,6 +20,7 @@ const ARTIFACTS = [
   "commons-codec:commons-codec:1.22.1",
   "io.github.resilience4j:resilience4j-circuitbreaker:2.4.0",
   "net.thisptr:jackson-jq:1.6.0",
+  "org.apache.camel:camel-groovy:4.18.0",
   "org.apache.poi:poi-ooxml:5.5.1",
   "org.apache.velocity:velocity-engine-core:2.4.1",
 ];

@@ -44,6 +44,13 @@ export const FILES = {
 };
 
 const JQ_FILTER = "{order: .id, large: [.lines[] | select(.qty > 2) | {sku, units: (.qty * 2)}]}";
+const GROOVY = {
+  headers: { input: HEADERS, script: "headers.Extra1 ? headers.Extra1.toUpperCase() + '-' + body.size() : 'none'" },
+  collections: {
+    input: ORDER,
+    script: "[order: body.id, large: body.lines.findAll { it.qty > 2 }.collect { [sku: it.sku, units: it.qty * 2] }]",
+  },
+};
 const KAMELET = `<routeTemplate id="greet"><templateParameter name="word"/>
   <route><from uri="kamelet:source"/><setBody><simple>{{word}} \${body}</simple></setBody></route></routeTemplate>`;
 
@@ -98,6 +105,11 @@ const withoutHandWrittenPeer = () => [
     library: "jackson-jq",
     argument: JQ_FILTER,
   },
+  ...Object.entries(GROOVY).map(([name, { input, script }]) => ({
+    name: `Groovy, ${name}`,
+    input,
+    steps: [{ setBody: { groovy: script } }],
+  })),
   ...bothWays("bindy, CSV", CSV_LINES, "bindy", { type: "Csv", classType: "survey.CsvLine" }),
   ...bothWays("bindy, fixed width", FIXED_LINES, "bindy", { type: "Fixed", classType: "survey.FixedLine" }),
   ...bothWays("jaxb", XML_ORDER, "jaxb", { contextPath: "survey.xml" }),

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { dateFormatter, isNothing, toText } from "caravanserai/values";
 import { Delimiters } from "./delimiters.ts";
 import { ERROR_CODES, hl7Error, wordingOf, type ErrorCode } from "./errors.ts";
+import { addSegmentGetters } from "./named.ts";
 import { parsePath, type Path } from "./path.ts";
 
 export const ACK_CODES = ["AA", "AE", "AR", "CA", "CE", "CR"] as const;
@@ -109,6 +110,25 @@ export class Hl7Message {
     return isOlder ? reply.set("MSA-3", wording) : reply.set("ERR-4", "E");
   }
 
+  /** A field with its delimiters and escapes, or the repetition, component or subcomponent at these places from 0. */
+  written(segment: string, occurrence: number, field: number, ...inner: number[]): string {
+    const start = { segment, occurrence, field, repetition: 0, component: 1, subcomponent: 1 };
+    if (isDelimiters(start)) return this.get(`MSH-${field}`)!;
+    let text = this.#segments[this.#indexOf(start)]?.split(this.#delimiters.field)[positionsOf(start)[0]!] ?? "";
+    for (const [level, position] of inner.entries()) text = text.split(this.#delimiters.inner[level]!)[position] ?? "";
+    return text;
+  }
+
+  repetitions(segment: string, occurrence: number, field: number): number {
+    const text = this.written(segment, occurrence, field);
+    return text === "" ? 0 : text.split(this.#delimiters.inner[0]).length;
+  }
+
+  /** HAPI's name for it. */
+  encode(): string {
+    return this.toString();
+  }
+
   /** Throws unless each segment has a name, and only the first is a header. */
   checkSegments(): void {
     for (const [index, name] of this.names.entries()) {
@@ -141,6 +161,8 @@ export class Hl7Message {
     return -1;
   }
 }
+
+addSegmentGetters(Hl7Message.prototype);
 
 function isDelimiters({ segment, field }: Path): boolean {
   return segment === "MSH" && field <= 2;

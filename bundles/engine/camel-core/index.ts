@@ -31,7 +31,7 @@ export { FanOut } from "./patterns/fan-out.ts";
 export { FAN_OUT_OPTIONS, fanOutSettings } from "./patterns/fan-out-options.ts";
 export type { DetachedWork } from "./runtime/detached.ts";
 export { inNewTransaction, inTransaction, outsideTransaction } from "./runtime/propagation.ts";
-export { readVariable, writeVariable } from "./runtime/variables.ts";
+export { readProperty, readVariable, writeVariable } from "./runtime/variables.ts";
 export { claimState, expressionIdentity, stateName } from "./state/placement.ts";
 export { captureMessage, decodeMessage, encodeMessage } from "./state/stored-message.ts";
 export { beanProcessor, beanStep, setBody } from "./beans/invoke.ts";
@@ -52,6 +52,8 @@ export type { AggregationRepository, StoredInput } from "./state/aggregations.ts
 export type { IdempotentRepository } from "./state/keys.ts";
 export { currentExchange } from "./runtime/current-exchange.ts";
 export { awaitClaim, claimStored, engineState, holdStored, stepState, type StepState } from "./state/store.ts";
+export { EXCHANGE_CONSTANTS } from "./exchange-constants.ts";
+export { typeScriptFor } from "./languages/java-languages.ts";
 export { javaMethod } from "./simple/java-methods.ts";
 export { memberReader, NO_MEMBER } from "./simple/navigation.ts";
 // The kit for sources.

@@ -14,13 +14,17 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
     java.lang.ArithmeticException java.lang.UnsupportedOperationException java.lang.IndexOutOfBoundsException java.lang.ClassCastException
     java.lang.SecurityException java.util.NoSuchElementException java.util.ConcurrentModificationException java.io.UncheckedIOException
     java.util.concurrent.RejectedExecutionException org.apache.camel.RuntimeCamelException org.springframework.dao.DataAccessException
-    java.time.DateTimeException io.github.resilience4j.circuitbreaker.CallNotPermittedException
+    java.time.DateTimeException groovy.lang.GroovyRuntimeException groovy.json.JsonException
+    io.github.resilience4j.circuitbreaker.CallNotPermittedException
     io.github.resilience4j.bulkhead.BulkheadFullException org.apache.camel.component.exec.ExecException
     org.apache.ibatis.exceptions.PersistenceException`,
   "org.apache.ibatis.exceptions.PersistenceException":
     "org.apache.ibatis.exceptions.TooManyResultsException org.apache.ibatis.builder.BuilderException org.apache.ibatis.executor.ExecutorException",
   "java.lang.IllegalArgumentException": "java.lang.NumberFormatException java.util.regex.PatternSyntaxException",
   "java.lang.IllegalStateException": "java.util.concurrent.CancellationException",
+  "java.time.DateTimeException": "java.time.format.DateTimeParseException",
+  "groovy.lang.GroovyRuntimeException": "groovy.lang.MissingMethodException groovy.lang.MissingPropertyException",
+  "java.lang.ClassCastException": "org.codehaus.groovy.runtime.typehandling.GroovyCastException",
   "java.lang.IndexOutOfBoundsException":
     "java.lang.ArrayIndexOutOfBoundsException java.lang.StringIndexOutOfBoundsException",
   "java.io.IOException": `java.io.FileNotFoundException java.io.EOFException java.io.InterruptedIOException java.net.SocketException

@@ -1,4 +1,4 @@
-// Groovy and its kin need a JVM. The error that says so shows the TypeScript to start from.
+// MVEL and its kin need a JVM, and so does some of Groovy. The error that says so shows the TypeScript to start from.
 import type { Expression } from "caravanserai/routes";
 
 const JVM_LANGUAGES = [
@@ -62,7 +62,7 @@ export function typeScriptFor({ language, text = "" }: Expression): string | und
   const isInFile = /^\s*resource:/.test(text);
   const lines = isInFile ? [`// What ${text.trim()} does`] : rewritten(text);
   return [
-    `It needs Java. Write <method beanType="Script"/> in its place, and in Script.ts finish this draft:`,
+    `${language === "groovy" ? "" : "It needs Java. "}Write <method beanType="Script"/> in its place, and in Script.ts finish this draft:`,
     `  import type { Exchange } from "caravanserai/routes";`,
     "  export class Script {",
     '    static parameters = { evaluate: ["exchange"] };',

@@ -176,8 +176,8 @@ $in.setHeader("fruit", "Apple")$!headers.absent $headers.size`;
     });
   });
 
-  it("shows TypeScript for Groovy, which runs when it is pasted in", async () => {
-    const groovy = `def n = request.getHeader('count', Integer.class) ?: 1\nheaders['seen'] = true\nbody.size() * n`;
+  it("shows TypeScript for Groovy that cannot run, which runs when it is pasted in", async () => {
+    const groovy = `import java.util.concurrent.atomic.LongAdder\nLongAdder n = request.getHeader('count', Integer.class) ?: 1\nheaders['seen'] = true\nbody.size() * n`;
     const { hint } = await rejection(flows.through(`<setBody><groovy>${groovy}</groovy></setBody>`));
     await flows.box.undeploy("flow.xml");
     await flows.box.deploy("pasted", {

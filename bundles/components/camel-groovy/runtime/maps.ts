@@ -1,0 +1,101 @@
+// A script's map is a plain object, as a message's is. Only its own properties are ever read or written, so no key,
+// wherever it comes from, reaches a prototype.
+import { entriesInOrder, hasOwnOrder, keepOrder, keysInOrder } from "caravanserai/json";
+import { toText } from "caravanserai/values";
+import { Entry, kindOf, notReproduced } from "./kinds.ts";
+
+type Row = Record<string, unknown>;
+
+/** A property's name is text. These are the keys that were something else, such as numbers, by that name. */
+const typedKeys = new WeakMap<object, Map<string, unknown>>();
+/** The names in their order, for the maps whose order JavaScript would change. */
+const orders = new WeakMap<object, string[]>();
+
+/** What `withDefault` gives for a key that a map lacks. */
+export const defaults = new WeakMap<object, (key: unknown) => unknown>();
+
+function nameOf(key: unknown): string {
+  if (typeof key === "string") return key;
+  if (key instanceof Entry || kindOf(key) === "Own") throw notReproduced("An object cannot be the key of a map.");
+  if (key instanceof Date) return key.toISOString();
+  return key === null ? "null" : toText(key);
+}
+
+function keyAt(row: object, name: string): unknown {
+  const typed = typedKeys.get(row);
+  return typed?.has(name) ? typed.get(name) : name;
+}
+
+export function hasKey(map: object, key: unknown): boolean {
+  if (map instanceof Map) return map.has(key);
+  const name = nameOf(key);
+  return Object.hasOwn(map, name) && kindOf(keyAt(map, name)) === kindOf(key);
+}
+
+export function valueAt(map: object, key: unknown): unknown {
+  if (map instanceof Map) return map.get(key) ?? null;
+  if (hasKey(map, key)) return (map as Row)[nameOf(key)] ?? null;
+  if (!defaults.has(map)) return null;
+  const made = defaults.get(map)!(key);
+  put(map, key, made);
+  return made;
+}
+
+function noteOrder(row: object, name: string): void {
+  const first = name.charCodeAt(0);
+  const isDigit = first >= 0x30 && first <= 0x39;
+  if (!isDigit && !hasOwnOrder(row)) return;
+  if (!orders.has(row)) {
+    orders.set(row, keysInOrder(row));
+    keepOrder(row, orders.get(row)!);
+  }
+  orders.get(row)!.push(name);
+}
+
+export function put(map: object, key: unknown, value: unknown): void {
+  if (map instanceof Map) {
+    map.set(key, value);
+    return;
+  }
+  const name = nameOf(key);
+  if (Object.hasOwn(map, name)) {
+    if (!hasKey(map, key))
+      throw notReproduced(`A map cannot hold two keys of different types that both read "${name}".`);
+  } else {
+    noteOrder(map, name);
+    if (name !== key) typedKeys.set(map, (typedKeys.get(map) ?? new Map<string, unknown>()).set(name, key));
+  }
+  if (name === "__proto__")
+    Object.defineProperty(map, name, { value, enumerable: true, writable: true, configurable: true });
+  else (map as Row)[name] = value;
+}
+
+/** Gives what was there. */
+export function removeKey(map: object, key: unknown): unknown {
+  const earlier = hasKey(map, key) ? valueAt(map, key) : null;
+  if (map instanceof Map) map.delete(key);
+  else if (hasKey(map, key)) {
+    const name = nameOf(key);
+    Reflect.deleteProperty(map, name);
+    typedKeys.get(map)?.delete(name);
+    orders.get(map)?.splice(orders.get(map)!.indexOf(name), 1);
+  }
+  return earlier;
+}
+
+export function entriesOf(map: object): Entry[] {
+  const hasTypedKeys = typedKeys.has(map);
+  return entriesInOrder(map).map(
+    ([key, value]) => new Entry(map, hasTypedKeys ? keyAt(map, key as string) : key, value ?? null),
+  );
+}
+
+export function sizeOfMap(map: object): number {
+  return map instanceof Map ? map.size : Object.keys(map).length;
+}
+
+export function mapOf(entries: Iterable<{ readonly key: unknown; readonly value: unknown }>): object {
+  const map = {};
+  for (const { key, value } of entries) put(map, key, value);
+  return map;
+}

@@ -1,0 +1,31 @@
+// What leaves a script, for the message or for the user's own code, must be a value that they know.
+import { isPlainObject } from "caravanserai/values";
+import { Closure, Entry, JavaObject, Table } from "./kinds.ts";
+
+/** Looks at the value itself only. */
+export function outward(value: unknown): unknown {
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  if (value instanceof Table) return Object.fromEntries(value);
+  if (!(value instanceof JavaObject)) return value;
+  if (value instanceof Closure) return (...values: unknown[]) => outward(value.run(values));
+  if (value instanceof Entry) return { key: outward(value.key), value: outward(value.value) };
+  return value.outward ? value.outward() : value;
+}
+
+/** Also changes what lists and maps hold, in place. */
+export function outwardThroughout(value: unknown, seen = new Set<unknown>()): unknown {
+  const plain = outward(value);
+  if (typeof plain !== "object" || plain === null || seen.has(plain)) return plain;
+  seen.add(plain);
+  if (plain instanceof Set) {
+    const members = [...(plain as Set<unknown>)];
+    plain.clear();
+    for (const member of members) plain.add(outwardThroughout(member, seen));
+  } else if (Array.isArray(plain) || isPlainObject(plain)) {
+    for (const [key, item] of Object.entries(plain)) {
+      const changed = outwardThroughout(item, seen);
+      if (changed !== item) Object.defineProperty(plain, key, { value: changed });
+    }
+  }
+  return plain;
+}
