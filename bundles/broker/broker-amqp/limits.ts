@@ -6,7 +6,6 @@ export const MOST_CHANNELS = 2047;
 export const MOST_CONSUMERS = 10_000;
 /** What a consumer that sets no limit may hold. */
 export const MOST_UNSETTLED = 65_535;
-export const MOST_VALUES = 1_000_000;
 
 export function tooLarge(what: string, limit: number): Problem {
   return new Problem("FRAME_TOO_LARGE", { message: `${what} is larger than the limit of ${limit} bytes.` });

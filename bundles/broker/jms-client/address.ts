@@ -3,7 +3,7 @@ import { isQueue, isWildcard } from "caravanserai/messages";
 import type { Ability, ReceiveOptions } from "./api.ts";
 
 export interface BrokerUrl {
-  readonly kind: "embedded" | "activemq" | "rabbitmq";
+  readonly kind: "embedded" | "activemq" | "rabbitmq" | "amqp1";
   /** Tried in order. */
   readonly servers: readonly URL[];
   /** Without login or options. */
@@ -19,6 +19,8 @@ const KINDS: Readonly<Record<string, BrokerUrl["kind"]>> = {
   "nio+ssl:": "activemq",
   "amqp:": "rabbitmq",
   "amqps:": "rabbitmq",
+  "amqp1:": "amqp1",
+  "amqp1s:": "amqp1",
 };
 
 const LACKS: Readonly<Record<BrokerUrl["kind"], Partial<Record<Ability, string>>>> = {
@@ -32,6 +34,11 @@ const LACKS: Readonly<Record<BrokerUrl["kind"], Partial<Record<Ability, string>>
     delay: "RabbitMQ cannot delay or schedule a message.",
     wildcardQueue: "RabbitMQ has wildcards for topics only.",
     compositeConsumer: "RabbitMQ gives a consumer one destination. Write a route for each.",
+  },
+  amqp1: {
+    retroactive: "AMQP 1.0 has no retroactive consumers. Use durableSubscriptionName.",
+    exclusiveConsumer: "AMQP 1.0 has no exclusive consumers. Make the queue exclusive on the broker.",
+    compositeConsumer: "AMQP 1.0 gives a consumer one destination. Write a route for each.",
   },
 };
 
@@ -48,7 +55,7 @@ export function parseBrokerUrl(written: string): BrokerUrl {
   if (!kind || kinds.size > 1 || servers.length < members.length) {
     throw new Problem("OPTION_INVALID", {
       message: `"${written.replaceAll(/\/\/[^,]*@/g, "//").split("?")[0]}" is not a broker URL.`,
-      hint: "Write vm://localhost, tcp://host:61616, ssl://host:61617, amqp://host:5672 or failover:(URL,URL).",
+      hint: "Write vm://localhost, tcp://host:61616, ssl://host:61617, amqp://host:5672, amqp1://host:5672 or failover:(URL,URL).",
     });
   }
   const labels = servers.map(
@@ -71,10 +78,12 @@ export function abilitiesToReceive({
   subscription,
   retroactive,
   noLocal,
+  exclusive,
 }: ReceiveOptions): Ability[] {
   const wanted: Partial<Record<Ability, unknown>> = {
     selector,
     noLocal,
+    exclusiveConsumer: exclusive,
     sharedSubscription: subscription?.shared,
     retroactive: retroactive && !isQueue(destination),
     wildcardQueue: isQueue(destination) && isWildcard(destination.name),

@@ -3,11 +3,14 @@ import type { Received as ReceivedMessage, RetryPolicy } from "caravanserai/deli
 import type { Destination, Message, SubscriptionName } from "caravanserai/messages";
 
 export interface BrokerAddress {
-  /** `vm://…`, `tcp://…`, `ssl://…`, `failover:(…)`, `amqp://…` or `amqps://…`. */
+  /** `vm://…`, `tcp://…`, `ssl://…`, `failover:(…)`, `amqp://…`, `amqps://…`, `amqp1://…` or `amqp1s://…`. */
   readonly url: string;
   readonly user?: string;
   readonly password?: string;
   readonly clientId?: string;
+  /** What an AMQP 1.0 broker wants before the name of a queue or a topic. */
+  readonly queuePrefix?: string;
+  readonly topicPrefix?: string;
 }
 
 /** What not every broker can do. */
@@ -16,6 +19,7 @@ export type Ability =
   | "sharedSubscription"
   | "retroactive"
   | "noLocal"
+  | "exclusiveConsumer"
   | "delay"
   | "wildcardQueue"
   | "compositeConsumer";

@@ -19,9 +19,15 @@ export * from "./api.ts";
 
 export const needs = { broker: { service: Broker, optional: true }, journal: Journal } as const;
 
+function loadProvider({ kind }: BrokerUrl): Promise<{
+  connect(server: URL, address: BrokerAddress, events: SessionEvents): Promise<Session>;
+}> {
+  if (kind === "amqp1") return import("./providers/amqp1/index.ts");
+  return kind === "rabbitmq" ? import("./providers/rabbitmq.ts") : import("./providers/activemq.ts");
+}
+
 async function connectOutside(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
-  const { connect } =
-    url.kind === "rabbitmq" ? await import("./providers/rabbitmq.ts") : await import("./providers/activemq.ts");
+  const { connect } = await loadProvider(url);
   const failures: unknown[] = [];
   for (const server of url.servers) {
     let connected = false;
@@ -92,7 +98,7 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
     const inProcess = asServed(parsed).kind === "embedded";
     const key = JSON.stringify([
       parsed.kind === "embedded" || parsed.servers.map(String),
-      !inProcess && [address.user, address.password],
+      !inProcess && [address.user, address.password, address.queuePrefix, address.topicPrefix],
       address.clientId,
     ]);
     const link =

@@ -7,7 +7,12 @@ import type { BrokerUrl } from "./address.ts";
 const EVERYWHERE = new Set(["0.0.0.0", "::"]);
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "::1"]);
 const PROBE_MS = 2000;
-const DEFAULT_PORTS: Readonly<Record<string, number>> = { "amqp:": 5672, "amqps:": 5671 };
+const DEFAULT_PORTS: Readonly<Record<string, number>> = {
+  "amqp:": 5672,
+  "amqps:": 5671,
+  "amqp1:": 5672,
+  "amqp1s:": 5671,
+};
 
 export function hostOf(server: URL): string {
   return server.hostname.replace(/^\[(.*)]$/, "$1").toLowerCase();
@@ -29,7 +34,7 @@ function reaches(host: string, listening: string): boolean {
 
 /** The connector of the embedded broker that a URL names, unless it names other servers too. */
 export function ownConnector(url: BrokerUrl, broker: Broker): TransportConnector | undefined {
-  const schemes = url.kind === "rabbitmq" ? /^amqp/ : /^(tcp|nio|auto|ssl)\b/;
+  const schemes = url.kind === "rabbitmq" || url.kind === "amqp1" ? /^amqp/ : /^(tcp|nio|auto|ssl)\b/;
   const named = url.servers.map((server) =>
     broker.configuration.connectors.find(
       (connector) =>

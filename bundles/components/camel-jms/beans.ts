@@ -3,6 +3,7 @@
 import { Problem, type BundleContext } from "caravanserai";
 import { explain, readOptions } from "caravanserai/internal";
 import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
+import { amqpComponent, connectionDetails, qpidFactory } from "./amqp-beans.ts";
 import { OPTIONS } from "./options.ts";
 import { checkUndescribed, checkUrl, type Written } from "./settings.ts";
 
@@ -35,7 +36,7 @@ export function settingsOf(bean: unknown, what: string, at?: LibraryBean["at"]):
   if (Array.isArray(written)) return written as Written;
   throw new Problem("OPTION_INVALID", {
     at,
-    message: `${what} must be one of ActiveMQ's or Spring's connection factories, or a JmsConfiguration.`,
+    message: `${what} must be one of ActiveMQ's, Qpid's or Spring's connection factories, or a JmsConfiguration.`,
   });
 }
 
@@ -95,6 +96,7 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
       "org.apache.camel.component.jms.JmsConfiguration",
       "org.apache.activemq.camel.component.ActiveMQConfiguration",
       "org.apache.camel.component.activemq.ActiveMQConfiguration",
+      "org.apache.camel.component.amqp.AMQPConfiguration",
     ],
     summary: "Settings for a JMS component.",
     create,
@@ -137,7 +139,28 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
     },
   },
   {
-    names: ["org.apache.activemq.RedeliveryPolicy", "org.apache.activemq.ActiveMQPrefetchPolicy"],
+    names: ["org.apache.camel.component.amqp.AMQPComponent"],
+    summary: "A JMS component for a broker of AMQP 1.0; its id is a scheme.",
+    scheme: "jms",
+    create: (bean, ctx) => create(amqpComponent(bean), ctx),
+  },
+  {
+    names: ["org.apache.qpid.jms.JmsConnectionFactory"],
+    summary: "The URL and login of a broker of AMQP 1.0.",
+    create: (bean, ctx) => createFactory(qpidFactory(bean), ctx),
+  },
+  {
+    names: ["org.apache.camel.component.amqp.AMQPConnectionDetails"],
+    summary: "The same, with topic:// before the names of topics.",
+    create: (bean, ctx) => createFactory(connectionDetails(bean), ctx),
+  },
+  {
+    names: [
+      "org.apache.activemq.RedeliveryPolicy",
+      "org.apache.activemq.ActiveMQPrefetchPolicy",
+      "org.apache.qpid.jms.policy.JmsDefaultRedeliveryPolicy",
+      "org.apache.qpid.jms.policy.JmsDefaultPrefetchPolicy",
+    ],
     summary: "The redeliveryPolicy or prefetchPolicy of a connection factory.",
     create: (bean) => new JmsBean(flatten(bean)),
   },

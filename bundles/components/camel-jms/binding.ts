@@ -29,14 +29,16 @@ const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 /** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
 const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);
 const FROM_JMS = "jms";
-const RABBITMQ_URL = /^(failover:\()?amqp/;
+const RABBITMQ_URL = /^(failover:\()?amqps?:/;
+const AMQP_1_URL = /^(failover:\()?amqp1/;
 
 function textOf(value: unknown): string | undefined {
   return value === undefined || value === null ? undefined : String(value);
 }
 
 export function tracedDestination({ label }: Link, destination: Destination): TracedMessage {
-  const system = RABBITMQ_URL.test(label) ? "rabbitmq" : "activemq";
+  const other = AMQP_1_URL.test(label) ? "jms" : "activemq";
+  const system = RABBITMQ_URL.test(label) ? "rabbitmq" : other;
   return { system, broker: label, destination: destination.name, temporary: isTemporary(destination) };
 }
 

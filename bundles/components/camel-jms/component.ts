@@ -17,6 +17,7 @@ import {
   checkUrl,
   destinationOf,
   mergeSettings,
+  ownUrlOf,
   receiveOptionsOf,
   type DefaultBroker,
   type JmsEndpoint,
@@ -54,12 +55,13 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
   }
 
   return component({
-    schemes: ["jms", "activemq", "amq"],
+    schemes: ["jms", "activemq", "amq", "amqp"],
     station: ({ path }) => ({
       kind: path.startsWith("topic:") ? "topic" : "queue",
       name: path.replace(/^(queue|topic):(\/\/)?/, ""),
     }),
-    summary: "Consumes from and sends to queues and topics, on the embedded broker, ActiveMQ or RabbitMQ.",
+    summary:
+      "Consumes from and sends to queues and topics, on the embedded broker, ActiveMQ, RabbitMQ or any broker of AMQP 1.0.",
     syntax: "jms:[queue:|topic:]name",
     pathParameters: "destinationType:destinationName",
     keepsBody: true,
@@ -69,7 +71,8 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     staysInside: true,
 
     async prepare(endpoint, site, role) {
-      const { connectionFactory, brokerURL, replyTo, selector } = endpoint.options;
+      const { connectionFactory, replyTo, selector } = endpoint.options;
+      const brokerURL = ownUrlOf(endpoint);
       if (connectionFactory !== undefined) await site.bean(connectionFactory);
       if (brokerURL !== undefined) checkUrl(brokerURL, site.at, (warning) => site.report(warning));
       if (selector) compileSelector(selector);

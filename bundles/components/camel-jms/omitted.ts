@@ -25,6 +25,12 @@ export const JMS_OMITTED: readonly Omitted[] = [
     waitForProvisionCorrelationToBeUpdatedThreadSleepingTime waitForTemporaryReplyToToBeUpdatedCounter
     waitForTemporaryReplyToToBeUpdatedThreadSleepingTime transactedInOut`,
   ),
+  noEffect(
+    "It tunes Qpid's client. A send always waits for the broker, and a consumer always waits for messages.",
+    `receiveLocalOnly receiveNoWaitLocalOnly awaitClientID sendTimeout connectTimeout forceSyncSend forceAsyncSend
+    forceAsyncAcks localMessageExpiry localMessagePriority validatePropertyNames validateSelector useDaemonThread
+    clientIDPrefix connectionIDPrefix`,
+  ),
   refused("Set autoStartup on the route.", "autoStartup"),
   refused("Use transacted=true, or a transacted step.", "transactionManager"),
   refused(

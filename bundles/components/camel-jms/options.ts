@@ -2,7 +2,7 @@ import { choice, configuration, decimal, duration, flag, integer, list, text, ty
 
 const CONNECTION = {
   brokerURL: text({
-    doc: "vm://localhost for the embedded broker; tcp://, ssl:// or failover:(…) for ActiveMQ; amqp:// or amqps:// for RabbitMQ.",
+    doc: "vm://localhost for the embedded broker; tcp://, ssl:// or failover:(…) for ActiveMQ; amqp:// or amqps:// for RabbitMQ; amqp1:// or amqp1s:// for AMQP 1.0.",
   }),
   username: text({ aliases: ["user"], doc: "The login on an outside broker." }),
   password: text({ secret: true, doc: "Its password." }),
@@ -53,6 +53,7 @@ const CONSUMING = {
     doc: "The route's sends to this broker, its reply and the acknowledgement take effect together, or not at all.",
   }),
   "redeliveryPolicy.maximumRedeliveries": integer({
+    aliases: ["redeliveryPolicy.maxRedeliveries"],
     min: -1,
     doc: "Further tries before a message becomes a dead letter; -1 for ever. 6 by default.",
   }),
@@ -125,6 +126,8 @@ const SENDING = {
 
 export const OPTIONS = {
   ...CONNECTION,
+  queuePrefix: text({ doc: "What an AMQP 1.0 broker wants before a queue's name. By default, what it announces." }),
+  topicPrefix: text({ doc: "The same for a topic, such as topic://." }),
   connectionFactory: text({ doc: "A connection factory bean, as #id." }),
   testConnectionOnStartup: flag({
     doc: "The route fails to start, rather than wait, if the broker cannot be reached.",

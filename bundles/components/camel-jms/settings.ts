@@ -23,6 +23,18 @@ export type DefaultBroker = Values<typeof DEFAULT_BROKER.options>;
 export type Written = readonly (readonly [name: string, value: string])[];
 
 const ASYNC_CONCURRENCY = 100;
+const USED_BY_ACTIVEMQ = /^(jms\.|wireFormat\.maxInactivityDuration$)/;
+const USED_IN_URL = {
+  embedded: USED_BY_ACTIVEMQ,
+  activemq: USED_BY_ACTIVEMQ,
+  rabbitmq: /^(jms\.|heartbeat$|frameMax$|channelMax$|locale$)/,
+  amqp1: /^(jms\.|amqp\.idleTimeout$|amqp\.vhost$)/,
+};
+
+/** To Qpid and to `amqp:`, amqp:// means AMQP 1.0. */
+export function asAmqp1(url: string): string {
+  return url.replaceAll(/(?<=^|[(,:]|^failover:\/\/)(\s*)amqp(s?):(?=\/\/)/gi, "$1amqp1$2:");
+}
 
 function withoutEffect(names: readonly string[], subject: string, at: Place | undefined): Problem {
   return new Problem("OPTION_IGNORED", {
@@ -50,8 +62,10 @@ export function checkUndescribed(
 }
 
 function optionsInUrl(url: string): Written {
-  return parseBrokerUrl(url)
-    .options.filter(([name]) => name.startsWith("jms."))
+  const { kind, options } = parseBrokerUrl(url);
+  // Qpid's requestTimeout is not the wait for a reply.
+  return options
+    .filter(([name]) => name.startsWith("jms.") && !(kind === "amqp1" && name === "jms.requestTimeout"))
     .map(([name, value]) => [name.slice("jms.".length), value]);
 }
 
@@ -61,10 +75,7 @@ export function checkUrl(url: string, at: Place | undefined, warn: (problem: Pro
   readOptions(OPTIONS, optionsInUrl(url), { subject, at, onUnknown: (name) => undescribed.push(name) });
   checkUndescribed(undescribed, subject, at, warn);
   const { kind, options } = parseBrokerUrl(url);
-  const used =
-    kind === "rabbitmq"
-      ? /^(jms\.|heartbeat$|frameMax$|channelMax$|locale$)/
-      : /^(jms\.|wireFormat\.maxInactivityDuration$)/;
+  const used = USED_IN_URL[kind];
   const unused = options.map(([name]) => name).filter((name) => !used.test(name));
   if (unused.length > 0) warn(withoutEffect(unused, subject, at));
 }
@@ -73,10 +84,16 @@ export function asWritten(broker: DefaultBroker): Written {
   return Object.entries(broker).filter(([, value]) => value !== undefined) as Written;
 }
 
+export function ownUrlOf({ scheme, options: { brokerURL } }: JmsEndpoint): string | undefined {
+  return brokerURL !== undefined && scheme === "amqp" ? asAmqp1(brokerURL) : brokerURL;
+}
+
 export function mergeSettings(endpoint: JmsEndpoint, beans: Written, fallback: DefaultBroker): Settings {
   const how = { subject: `${endpoint.scheme}:`, onUnknown: () => undefined };
   const own = Object.fromEntries([...endpoint.written].map((name) => [name, endpoint.options[name as keyof Settings]]));
-  const namedUrl = endpoint.options.brokerURL ?? readOptions(OPTIONS, beans, how).brokerURL;
+  const ownUrl = ownUrlOf(endpoint);
+  if (ownUrl !== undefined) own.brokerURL = ownUrl;
+  const namedUrl = ownUrl ?? readOptions(OPTIONS, beans, how).brokerURL;
   // The default broker's login is for that broker alone.
   const defaults = namedUrl === undefined ? asWritten(fallback) : [];
   return {
@@ -106,6 +123,8 @@ export function addressOf(settings: Settings, options?: ReceiveOptions): BrokerA
     url: settings.brokerURL!,
     user: settings.username,
     password: settings.password,
+    queuePrefix: settings.queuePrefix,
+    topicPrefix: settings.topicPrefix,
     clientId: needsClientId ? (settings.clientId ?? ownName) : undefined,
   };
 }

@@ -2,4 +2,5 @@
 export * from "./methods.ts";
 export * from "./reader.ts";
 export * from "./replies.ts";
+export * from "./values.ts";
 export * from "./writer.ts";

@@ -1,4 +1,3 @@
-import { invalidFrame } from "caravanserai/amqp-codec";
 import { valueText, type ConnectionOptions, type Value } from "caravanserai/activemq-broker";
 import {
   BODY_FRAME,
@@ -7,7 +6,9 @@ import {
   FRAME_OVERHEAD,
   HEADER_FRAME,
   HEARTBEAT_FRAME,
+  invalidFrame,
   METHOD_FRAME,
+  plainLogin,
   Reader,
   refusal,
   type Fields,
@@ -17,7 +18,6 @@ import {
 } from "caravanserai/amqp-codec";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
 import { LARGEST_FRAME, MOST_CHANNELS, tooLarge } from "../limits.ts";
-import { plainLogin } from "../values.ts";
 import { Channel } from "./channel.ts";
 import { Client } from "./client.ts";
 import type { Topology } from "./topology.ts";

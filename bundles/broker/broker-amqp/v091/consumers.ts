@@ -6,9 +6,8 @@ import {
   type Destination,
   type Message,
 } from "caravanserai/activemq-broker";
-import { FRAME_OVERHEAD, refusal, type Fields } from "caravanserai/amqp-codec";
+import { FRAME_OVERHEAD, refusal, wholeOf, type Fields } from "caravanserai/amqp-codec";
 import { MOST_CONSUMERS, MOST_UNSETTLED } from "../limits.ts";
-import { wholeOf } from "../values.ts";
 import type { ChannelEnd, Client } from "./client.ts";
 import { selectorIn } from "./exchange.ts";
 import { encodedPropertiesOf, originOf } from "./messages.ts";

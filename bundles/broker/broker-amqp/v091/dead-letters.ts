@@ -1,3 +1,4 @@
+import { wholeOf, writer, type Table } from "caravanserai/amqp-codec";
 import { clock } from "caravanserai/internal";
 import {
   createMessage,
@@ -7,8 +8,6 @@ import {
   type Message,
   type Value,
 } from "caravanserai/activemq-broker";
-import { writer, type Table } from "caravanserai/amqp-codec";
-import { wholeOf } from "../values.ts";
 import { ENCODED, EXCHANGE, originOf, propertiesOf, ROUTING_KEY, sentProperties } from "./messages.ts";
 import { declaredOf } from "./queues.ts";
 import type { Topology } from "./topology.ts";

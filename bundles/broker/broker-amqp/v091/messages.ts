@@ -1,3 +1,4 @@
+import { bodyOf, isAmended, Reader, refusal, wholeOf, writer, type Properties } from "caravanserai/amqp-codec";
 import { clock } from "caravanserai/internal";
 import {
   contentTypeOf,
@@ -11,8 +12,6 @@ import {
   type Message,
   type Value,
 } from "caravanserai/activemq-broker";
-import { Reader, refusal, writer, type Properties } from "caravanserai/amqp-codec";
-import { bodyOf, isAmended, wholeOf } from "../values.ts";
 
 /** The properties as their sender encoded them, so that another 0-9-1 client gets exactly those. */
 export const ENCODED = "amqp.properties";

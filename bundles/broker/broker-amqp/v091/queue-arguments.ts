@@ -1,6 +1,5 @@
 import { valueText, type QueueSettings } from "caravanserai/activemq-broker";
-import { refusal, type Fields, type Table } from "caravanserai/amqp-codec";
-import { wholeOf } from "../values.ts";
+import { refusal, wholeOf, type Fields, type Table } from "caravanserai/amqp-codec";
 import { AT_ONCE_MS } from "./messages.ts";
 
 /** How a queue was declared. It is stored among the queue's attributes, and a later declaration must agree with it. */

@@ -1,23 +1,34 @@
 import { isProblem } from "caravanserai";
-import { invalidFrame } from "caravanserai/amqp-codec";
 import type { Broker, Connection, ConnectionOptions } from "caravanserai/activemq-broker";
+import { invalidFrame, plainLogin } from "caravanserai/amqp-codec";
+import {
+  AMQP_FRAME,
+  AMQP_HEADER,
+  errorOf,
+  FRAME_HEADER_BYTES,
+  HEARTBEAT,
+  readComposite,
+  Reader,
+  refusal,
+  required,
+  SASL_FRAME,
+  SASL_HEADER,
+  SOLE_CONNECTION,
+  symbolMap,
+  types,
+  writeFrame,
+  type Composite,
+  type Fields,
+} from "caravanserai/amqp1-codec";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
 import { LARGEST_FRAME, MOST_CHANNELS, tooLarge } from "../limits.ts";
 import { Sends } from "../sends.ts";
-import { plainLogin } from "../values.ts";
-import { AMQP_FRAME, FRAME_HEADER_BYTES, SASL_FRAME, writeFrame, type Client } from "./client.ts";
-import { readComposite, required, type Composite, type Fields } from "./composites.ts";
-import { errorOf, refusal } from "./conditions.ts";
+import type { Client } from "./client.ts";
 import { Session } from "./session.ts";
-import { Reader, symbolMap, types } from "./types.ts";
 
-const AMQP_HEADER = "AMQP\0\x01\0\0";
-const SASL_HEADER = "AMQP\x03\x01\0\0";
 const SMALLEST_FRAME = 512;
 const IDLE_MS = 60_000;
 const SHORTEST_HEARTBEAT_MS = 50;
-const HEARTBEAT = Buffer.of(0, 0, 0, FRAME_HEADER_BYTES, 2, AMQP_FRAME, 0, 0);
-const SOLE_CONNECTION = "sole-connection-for-container";
 const SASL_OK = 0;
 const SASL_REFUSED = 1;
 

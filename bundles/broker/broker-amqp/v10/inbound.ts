@@ -1,8 +1,15 @@
 import { formatDestination, isTemporary, type Destination } from "caravanserai/activemq-broker";
-import { addressOf, destinationOf, kindOf } from "./addresses.ts";
-import { readComposite, required, typedComposite, type Fields } from "./composites.ts";
-import { refusal } from "./conditions.ts";
-import { messageFrom } from "./messages.ts";
+import {
+  addressOf,
+  destinationOf,
+  kindOf,
+  messageFrom,
+  readComposite,
+  refusal,
+  required,
+  typedComposite,
+  type Fields,
+} from "caravanserai/amqp1-codec";
 import type { Link, LinkSession } from "./link.ts";
 
 const CREDIT = 1000;

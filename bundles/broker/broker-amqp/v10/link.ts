@@ -1,6 +1,6 @@
 import type { Delivery } from "caravanserai/activemq-broker";
+import { type Composite, type Fields } from "caravanserai/amqp1-codec";
 import type { Client } from "./client.ts";
-import type { Composite, Fields } from "./composites.ts";
 
 /** `closed` is for good, and so deletes a durable subscription. */
 export type Ending = "closed" | "detached" | "lost";

@@ -1,8 +1,14 @@
 import { isQueue, type Consumer, type Delivery, type Message } from "caravanserai/activemq-broker";
+import {
+  encodeMessage,
+  readAs,
+  readComposite,
+  refusal,
+  typedComposite,
+  type Composite,
+  type Fields,
+} from "caravanserai/amqp1-codec";
 import { MOST_UNSETTLED } from "../limits.ts";
-import { readAs, readComposite, typedComposite, type Composite, type Fields } from "./composites.ts";
-import { refusal } from "./conditions.ts";
-import { encodeMessage } from "./messages.ts";
 import type { Ending, LinkSession, SendingLink } from "./link.ts";
 import { readSource, type Source } from "./source.ts";
 

@@ -1,17 +1,21 @@
 import { isProblem } from "caravanserai";
 import { invalidFrame } from "caravanserai/amqp-codec";
 import type { Delivery } from "caravanserai/activemq-broker";
-import { MOST_CONSUMERS } from "../limits.ts";
-import { writeFrame, writeTransfer, type Client, type Transfer } from "./client.ts";
 import {
+  errorOf,
   readComposite,
+  refusal,
   required,
   typedComposite,
+  writeFrame,
+  writeTransfer,
   type Composite,
   type CompositeKind,
   type Fields,
-} from "./composites.ts";
-import { errorOf, refusal } from "./conditions.ts";
+  type Transfer,
+} from "caravanserai/amqp1-codec";
+import { MOST_CONSUMERS } from "../limits.ts";
+import type { Client } from "./client.ts";
 import { Inbound } from "./inbound.ts";
 import type { Ending, Link, LinkSession, SendingLink } from "./link.ts";
 import { Outbound } from "./outbound.ts";

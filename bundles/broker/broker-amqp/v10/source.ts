@@ -1,12 +1,21 @@
 import { isQueue, type ConsumerOptions, type Destination, type SubscriptionName } from "caravanserai/activemq-broker";
-import { addressOf, destinationOf, kindOf } from "./addresses.ts";
+import {
+  addressOf,
+  described,
+  destinationOf,
+  entriesOf,
+  kindOf,
+  NO_LOCAL,
+  readAs,
+  refusal,
+  required,
+  SELECTOR,
+  symbolMap,
+  types,
+  type Fields,
+  type Typed,
+} from "caravanserai/amqp1-codec";
 import type { Client } from "./client.ts";
-import { readAs, required, type Fields } from "./composites.ts";
-import { refusal } from "./conditions.ts";
-import { described, entriesOf, symbolMap, types, type Typed } from "./types.ts";
-
-const NO_LOCAL = 0x468c_0000_0003;
-const SELECTOR = 0x468c_0000_0004;
 
 export interface Source {
   /** For the answering attach. It names only the filters that are applied. */

@@ -12,6 +12,7 @@ export type BodyKeepingScheme =
   | "jms"
   | "activemq"
   | "amq"
+  | "amqp"
   | "json-validator"
   | "kafka"
   | "log"

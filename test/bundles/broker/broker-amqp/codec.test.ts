@@ -5,7 +5,7 @@ import { matchesKey } from "../../../../bundles/broker/broker-amqp/v091/exchange
 import { METHODS, PROPERTIES } from "../../../../bundles/libraries/amqp-codec/methods.ts";
 import { Reader } from "../../../../bundles/libraries/amqp-codec/reader.ts";
 import { writer } from "../../../../bundles/libraries/amqp-codec/writer.ts";
-import { encodeMessage, messageFrom } from "../../../../bundles/broker/broker-amqp/v10/messages.ts";
+import { encodeMessage, messageFrom } from "../../../../bundles/broker/amqp1-codec/messages.ts";
 
 const runs = { seed: 91, numRuns: 400 };
 const text = fc.string({ unit: "grapheme", maxLength: 8 }).filter((one) => Buffer.byteLength(one) < 256);

@@ -8,7 +8,7 @@ import { bodies, newProbe, numbers, received, routes, send, SENDER } from "./sup
 const QUICK = "redeliveryPolicy.maximumRedeliveries=2&redeliveryPolicy.redeliveryDelay=10";
 
 /** `broker()` gives `{ url }`, and for an outside one `stop` and `start` too. */
-export function brokerContract(broker, { selectors = true, restarts = true } = {}) {
+export function brokerContract(broker, { selectors = true, restarts = true, virtualTopics = true } = {}) {
   let box;
   let probe;
   const deploy = (...definitions) => box.deploy("flow.ts", routes(...definitions));
@@ -166,7 +166,8 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
     await box.undeploy("flow.ts");
     await send(box, "jms:topic:news,VirtualTopic.News", "missed");
     await deploy(...both);
-    expect([await bodies(box, "durable", 1), await bodies(box, "virtual", 1)]).to.deep.equal([["missed"], ["missed"]]);
+    expect(await bodies(box, "durable", 1)).to.deep.equal(["missed"]);
+    if (virtualTopics) expect(await bodies(box, "virtual", 1)).to.deep.equal(["missed"]);
   });
 
   it("splits a shared subscription between routes, unless it is ActiveMQ's protocol", async () => {
@@ -282,11 +283,11 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
       deploy(
         ...["queue", "topic"].map(
           (kind) =>
-            `from("jms:${kind}:busy").delay(1).setHeader("revision", ${number}).process((x) => void probe.${kind}.push(x.body + "#" + x.headers.get("JMSXDeliveryCount")))`,
+            `from("jms:${kind}:busy.${kind}").delay(1).setHeader("revision", ${number}).process((x) => void probe.${kind}.push(x.body + "#" + x.headers.get("JMSXDeliveryCount")))`,
         ),
       );
     await revision(0);
-    const sending = sendAll("jms:busy,topic://busy", numbers(150));
+    const sending = sendAll("jms:busy.queue,topic://busy.topic", numbers(150));
     for (let number = 1; number <= 4; number++) await revision(number);
     await sending;
     await until(() => probe.queue.length >= 150 && probe.topic.length >= 150);

@@ -1,7 +1,6 @@
 // The two encodings that Qpid's JMS client has for maps and streams: its typed bytes, and the types of AMQP 0-10.
 import { valueType, type TypedNumber, type Value, type ValueType } from "caravanserai/activemq-broker";
-import { MOST_NESTING } from "caravanserai/amqp-codec";
-import { MOST_VALUES } from "../../limits.ts";
+import { MOST_NESTING, MOST_VALUES } from "caravanserai/amqp-codec";
 
 type Entries = ReadonlyMap<string, Value>;
 

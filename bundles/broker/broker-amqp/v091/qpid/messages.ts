@@ -1,4 +1,5 @@
 // How Qpid's JMS client writes a message in AMQP 0-8 to 0-9-1.
+import { wholeOf, writer, type Properties } from "caravanserai/amqp-codec";
 import { clock } from "caravanserai/internal";
 import {
   bodyBytes,
@@ -10,8 +11,6 @@ import {
   type Message,
   type Value,
 } from "caravanserai/activemq-broker";
-import { writer, type Properties } from "caravanserai/amqp-codec";
-import { wholeOf } from "../../values.ts";
 import {
   ENCODED,
   LATEST_SECONDS,

@@ -1,5 +1,7 @@
 // The JMS mapping of AMQP 1.0 messages.
+import { bodyOf, invalidFrame, isAmended, wholeOf } from "caravanserai/amqp-codec";
 import { clock } from "caravanserai/internal";
+import { keptBytes } from "caravanserai/broker-connectors";
 import {
   bodyBytes,
   bodyText,
@@ -12,10 +14,7 @@ import {
   type Destination,
   type Message,
   type Value,
-} from "caravanserai/activemq-broker";
-import { invalidFrame } from "caravanserai/amqp-codec";
-import { keptBytes } from "caravanserai/broker-connectors";
-import { bodyOf, isAmended, wholeOf } from "../values.ts";
+} from "caravanserai/messages";
 import { addressOf, destinationOf } from "./addresses.ts";
 import { readAs, typedComposite, type Fields } from "./composites.ts";
 import { refusal } from "./conditions.ts";
@@ -173,21 +172,29 @@ export function messageFrom(payload: Buffer, destination: Destination | undefine
   });
 }
 
-function headOf(message: Message): Buffer {
-  const { body, destination, replyTo, groupId } = message;
+/** How often the delivery of a message has failed, and the length of the header that says so. */
+export function headerIn(payload: Buffer): { failures: number; length: number } {
+  const reader = new Reader(payload);
+  const header = readAs("header", reader.next());
+  return { failures: header?.deliveryCount ?? 0, length: header ? reader.position : 0 };
+}
+
+function headOf(message: Message, addressFor: typeof addressOf): Buffer {
+  const { body, destination, replyTo, groupId, deliveryTime } = message;
   const kindNumber = (of: Destination | undefined): Typed | undefined =>
     of && types.wrap_byte(DESTINATION_KINDS.indexOf(of.kind));
   const annotations = symbolMap({
     "x-opt-jms-msg-type": types.wrap_byte(JMS_TYPES[body.kind]),
     "x-opt-jms-dest": kindNumber(destination),
     "x-opt-jms-reply-to": kindNumber(replyTo),
+    "x-opt-delivery-time": deliveryTime > clock.now() ? typedOf(BigInt(Math.ceil(deliveryTime))) : undefined,
   });
   const properties = typedComposite("properties", {
     messageId: typedId(message.id),
     userId: message.userId === undefined ? undefined : Buffer.from(message.userId),
-    to: addressOf(destination),
+    to: addressFor(destination),
     subject: message.type,
-    replyTo: replyTo && addressOf(replyTo),
+    replyTo: replyTo && addressFor(replyTo),
     correlationId: typedId(message.correlationId),
     contentType: body.kind === "object" || body.kind === "value" ? contentTypeOf(message) : message.contentType,
     expiryTime: Math.trunc(message.expiration) || undefined,
@@ -231,9 +238,10 @@ function headerOf({ persistent: durable, priority, expiration }: Message, failur
   return header;
 }
 
-export function encodeMessage(message: Message, failures: number): Buffer {
+export function encodeMessage(message: Message, failures: number, addressFor = addressOf): Buffer {
   const { extras } = message;
-  const head = (isAmended(message) ? undefined : (extras?.get(HEAD) as Buffer | undefined)) ?? headOf(message);
+  const head =
+    (isAmended(message) ? undefined : (extras?.get(HEAD) as Buffer | undefined)) ?? headOf(message, addressFor);
   const kept = extras?.get(BODY);
   const body = Buffer.isBuffer(kept) ? [kept] : bodySection(message.body, kept === ONE_DATA);
   const parts = [headerOf(message, failures), head, ...body];

@@ -1,6 +1,8 @@
 // What both versions of AMQP read alike.
 import { isUtf8 } from "node:buffer";
-import { isTextType, type Body, type Message, type Value } from "caravanserai/activemq-broker";
+import { isTextType, type Body, type Message, type Value } from "caravanserai/messages";
+
+export const MOST_VALUES = 1_000_000;
 
 /** A SASL PLAIN response. */
 export function plainLogin(response: Buffer): { user?: string; password?: string } {

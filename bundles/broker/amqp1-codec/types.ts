@@ -1,10 +1,9 @@
 // AMQP 1.0's type system, on rhea's codec. Its sessions are not used: one held delivery stalls them after 2,047 more.
 import rhea from "rhea";
 import { isProblem } from "caravanserai";
+import { invalidFrame, MOST_NESTING, MOST_VALUES } from "caravanserai/amqp-codec";
 import { messageOf } from "caravanserai/internal";
-import { invalidFrame, MOST_NESTING } from "caravanserai/amqp-codec";
-import { valueText, valueType, type TypedNumber, type Value } from "caravanserai/activemq-broker";
-import { MOST_VALUES } from "../limits.ts";
+import { valueText, valueType, type TypedNumber, type Value } from "caravanserai/messages";
 
 interface Encoding {
   readonly name: string;
