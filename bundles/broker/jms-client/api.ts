@@ -1,6 +1,7 @@
 import { serviceKey, type BundleContext, type Scope, type ServiceKey } from "caravanserai";
 import type { Received as ReceivedMessage, RetryPolicy } from "caravanserai/delivery";
 import type { Destination, Message, SubscriptionName } from "caravanserai/messages";
+import type { Topology } from "./topology.ts";
 
 export interface BrokerAddress {
   /** `vm://…`, `tcp://…`, `ssl://…`, `failover:(…)`, `amqp://…`, `amqps://…`, `amqp1://…` or `amqp1s://…`. */
@@ -11,6 +12,8 @@ export interface BrokerAddress {
   /** What an AMQP 1.0 broker wants before the name of a queue or a topic. */
   readonly queuePrefix?: string;
   readonly topicPrefix?: string;
+  /** Only AMQP 0-9-1 has exchanges, so even the embedded broker is then reached over its connector. */
+  readonly usesExchanges?: boolean;
 }
 
 /** What not every broker can do. */
@@ -41,6 +44,8 @@ export interface ReceiveOptions {
   readonly noLocal?: boolean;
   /** Without one, the embedded broker's own applies; on an outside broker, 6 more tries a second apart. */
   readonly redelivery?: RedeliveryPolicy;
+  /** For AMQP 0-9-1. The destination then only names the queue, and each message has its exchange and key. */
+  readonly topology?: Topology;
   /** Set by the link. With it a route keeps its subscription to a topic when it moves to another process. */
   readonly owner?: { readonly bundle: string; readonly step: string | undefined };
 }
@@ -49,6 +54,10 @@ export interface Outgoing {
   readonly message: Message;
   /** On the way to an outside broker. */
   readonly compress?: boolean;
+  /** For a message to an exchange. The same object is declared once. */
+  readonly topology?: Topology;
+  /** The send fails if the exchange passes it to no queue. */
+  readonly mandatory?: boolean;
 }
 
 /** Starts paused. It outlasts lost connections. */

@@ -16,6 +16,7 @@ import { connectFromWorker, isOwnBroker } from "./workers/remote-session.ts";
 
 export * from "./address.ts";
 export * from "./api.ts";
+export * from "./topology.ts";
 
 export const needs = { broker: { service: Broker, optional: true }, journal: Journal } as const;
 
@@ -82,7 +83,7 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
   }
 
   async function connect(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
-    if (!isOwn(url)) return connectOutside(url, address, events);
+    if (address.usesExchanges || !isOwn(url)) return connectOutside(url, address, events);
     if (thisWorker) return connectFromWorker(ctx, url.label, address.clientId, events);
     // With no wait where there need be none, so that the link is live as soon as it is open.
     const reached = url.kind === "embedded" && broker ? broker : await reach(url);
@@ -95,19 +96,16 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
 
   function open(address: BrokerAddress, { ctx: owner, scope }: Holder): ReconnectingLink {
     const parsed = parseBrokerUrl(address.url);
-    const inProcess = asServed(parsed).kind === "embedded";
+    // Stored sends find their link by its label, which must not be that of a link in process.
+    const overSocket = { ...parsed, label: isOwn(parsed) ? `${parsed.label}#exchanges` : parsed.label };
+    const served = (): BrokerUrl => (address.usesExchanges ? overSocket : asServed(parsed));
+    const inProcess = served().kind === "embedded";
     const key = JSON.stringify([
       parsed.kind === "embedded" || parsed.servers.map(String),
       !inProcess && [address.user, address.password, address.queuePrefix, address.topicPrefix],
       address.clientId,
     ]);
-    const link =
-      links.get(key) ??
-      new ReconnectingLink(
-        () => asServed(parsed),
-        ctx,
-        (events) => connect(parsed, address, events),
-      );
+    const link = links.get(key) ?? new ReconnectingLink(served, ctx, (events) => connect(parsed, address, events));
     const holder = { ctx: owner, scope };
     links.set(key, link);
     link.holders.add(holder);

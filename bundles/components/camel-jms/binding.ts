@@ -24,7 +24,7 @@ import { sourceOf } from "./transaction.ts";
 /** Other Camel* headers steer components, which no sender of a message may do. These only describe a file or a bad row. */
 const FILE_HEADERS =
   /^Camel(File(Name|NameOnly|NameConsumed|Length|LastModified|Path|RelativePath|AbsolutePath|Parent)|Csv(File|Line|Reason))$/i;
-const INTERNAL = /^(Camel|org\.apache\.camel|kafka\.)/i;
+const INTERNAL = /^(Camel|org\.apache\.camel|kafka\.|rabbitmq\.)/i;
 const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 /** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
 const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);

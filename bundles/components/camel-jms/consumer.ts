@@ -15,8 +15,8 @@ export async function consume(
   options: ReceiveOptions,
   settings: Settings,
   inlet: Inlet,
+  binding = new Binding(settings),
 ): Promise<Consumer> {
-  const binding = new Binding(settings);
   const fixedReplyTo = settings.replyTo === undefined ? undefined : destinationOf(settings.replyTo);
 
   function replyAddress({ replyTo, destination }: Message): Destination | undefined {

@@ -17,8 +17,13 @@ export function keepsReplyAddress(settings: Settings): boolean {
   return !settings.disableReplyTo && (settings.preserveMessageQos || settings.explicitQosEnabled);
 }
 
-export function produce(link: Link, destination: Destination, settings: Settings, site: RunningSite): Processor {
-  const binding = new Binding(settings);
+export function produce(
+  link: Link,
+  destination: Destination,
+  settings: Settings,
+  site: RunningSite,
+  binding = new Binding(settings),
+): Processor {
   const replyTo = settings.replyTo === undefined ? undefined : destinationOf(settings.replyTo);
   let unconfirmed = 0;
 

@@ -22,7 +22,7 @@ export type JmsEndpoint = Endpoint<typeof OPTIONS>;
 export type DefaultBroker = Values<typeof DEFAULT_BROKER.options>;
 export type Written = readonly (readonly [name: string, value: string])[];
 
-const ASYNC_CONCURRENCY = 100;
+export const ASYNC_CONCURRENCY = 100;
 const USED_BY_ACTIVEMQ = /^(jms\.|wireFormat\.maxInactivityDuration$)/;
 const USED_IN_URL = {
   embedded: USED_BY_ACTIVEMQ,

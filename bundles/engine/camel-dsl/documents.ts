@@ -62,6 +62,7 @@ const ACTIVEMQ_CLASSES = new Map([
   ["connectionFactory", "ActiveMQConnectionFactory"],
   ["xaConnectionFactory", "ActiveMQXAConnectionFactory"],
 ]);
+const RABBIT = "http://www.springframework.org/schema/rabbit";
 const DEFAULTS = ["default-init-method", "default-destroy-method"];
 
 /** The top-level elements of these files, with those of the files that they import in their place. */
@@ -114,6 +115,7 @@ export function readDefinitions(
 
   const flatten = (node: Node, parent: Node, origin: Resource, syntax: Syntax): Definition[] => {
     if (node.namespace === ACTIVEMQ && ACTIVEMQ_CLASSES.has(node.name)) return [{ node: activeMqBean(node), origin }];
+    if (node.namespace === RABBIT && node.name === "connection-factory") return [{ node: rabbitBean(node), origin }];
     const jndiName = lookedUpName(node);
     if (jndiName !== undefined) {
       const attributes = { id: node.attributes.id ?? "", "jndi-name": jndiName };
@@ -164,6 +166,17 @@ function activeMqBean(node: Node): Node {
     name: "bean",
     attributes: { ...Object.fromEntries(attributes), class: `org.apache.activemq.${ACTIVEMQ_CLASSES.get(node.name)}` },
   };
+}
+
+/** Spring's short form, whose attributes are properties with hyphens. */
+function rabbitBean(node: Node): Node {
+  const { id = "rabbitConnectionFactory", ...settings } = node.attributes;
+  const properties = Object.entries(settings).map(([name, value]) => {
+    const property = name.replaceAll(/-(.)/g, (_hyphen, letter: string) => letter.toUpperCase());
+    return [`p:${property}`, value] as const;
+  });
+  const className = "org.springframework.amqp.rabbit.connection.CachingConnectionFactory";
+  return { ...node, name: "bean", attributes: { ...Object.fromEntries(properties), id, class: className } };
 }
 
 function refuse(node: Node, parent: Node, report: Report): [] {

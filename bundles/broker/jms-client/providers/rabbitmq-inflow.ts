@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
 import { inspect } from "node:util";
 import type { Channel, ConsumeMessage } from "amqplib";
+import { isProblem } from "caravanserai";
 import { Backlog, PrefetchWindow } from "caravanserai/delivery";
 import { clock, messageOf, type Timer } from "caravanserai/internal";
 import { formatDestination, isQueue, queue, topic, type Destination, type Message } from "caravanserai/messages";
 import type { Received, ReceiveOptions } from "../api.ts";
 import { BrokerMessage, DEAD_LETTERS, LONGEST_CAUSE, waitBriefly } from "../provider.ts";
+import { exchangeAddress } from "../topology.ts";
 import { acknowledge, headersOf } from "./rabbitmq-connection.ts";
 import { fromAmqp } from "./rabbitmq-messages.ts";
 import type { Publisher } from "./rabbitmq-publisher.ts";
@@ -158,8 +160,10 @@ export class Inflow {
     this.#outstanding.add(this.#lastTag);
     this.#unacknowledged++;
     this.#changeIfFull();
-    const { destination } = this.#options;
-    const from = isQueue(destination) ? destination : topic(raw.fields.routingKey);
+    const { destination, topology } = this.#options;
+    const { exchange, routingKey } = raw.fields;
+    const named = isQueue(destination) ? destination : topic(routingKey);
+    const from = topology ? exchangeAddress(exchange, routingKey) : named;
     try {
       this.backlog.add(new Consumed(this, raw, from));
     } catch (error) {
@@ -190,13 +194,16 @@ export class Inflow {
       .set("dlqDeliveryFailureCause", cause.slice(0, LONGEST_CAUSE))
       .set("JMSOriginalDestination", formatDestination(from));
     for (const name of ["JMSExpiration", "x-delivery-count", "CC"]) headers.delete(name);
-    await this.#publisher.publish(queue(DEAD_LETTERS), raw.content, {
-      ...raw.properties,
-      headers,
-      deliveryMode: 2,
-      expiration: undefined,
-      userId: undefined,
-    });
+    const properties = { ...raw.properties, headers, deliveryMode: 2, expiration: undefined, userId: undefined };
+    const { deadLetters } = this.#options.topology ?? {};
+    try {
+      const own = deadLetters && exchangeAddress(deadLetters.exchange, deadLetters.key ?? raw.fields.routingKey);
+      if (own) return await this.#publisher.publish(own, raw.content, properties, { mandatory: true });
+    } catch (error) {
+      // What the queue's own exchange for dead letters would drop goes to the common queue.
+      if (!isProblem(error) || error.code !== "DESTINATION_UNKNOWN") throw error;
+    }
+    await this.#publisher.publish(queue(DEAD_LETTERS), raw.content, properties);
   }
 
   async #close(): Promise<void> {

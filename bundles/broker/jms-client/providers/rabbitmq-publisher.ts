@@ -4,13 +4,18 @@ import type { Properties } from "caravanserai/amqp-codec";
 import { SendQueue } from "caravanserai/delivery";
 import { messageOf, Mutex } from "caravanserai/internal";
 import { isQueue, type Destination } from "caravanserai/messages";
+import type { Outgoing } from "../api.ts";
+import { exchangeOf, type Topology } from "../topology.ts";
 import { Outflow } from "./rabbitmq-connection.ts";
-import { asRefusal, ensureQueue, TOPICS } from "./rabbitmq-queues.ts";
+import { asRefusal, declare, ensureQueue, TOPICS } from "./rabbitmq-queues.ts";
 
-interface Publication {
+type Routing = Pick<Outgoing, "topology" | "mandatory">;
+
+interface Publication extends Routing {
   readonly destination: Destination;
   readonly content: Buffer;
   readonly properties: Properties;
+  wasRedeclared?: boolean;
 }
 
 interface ConfirmChannel {
@@ -29,6 +34,7 @@ class Repeat extends Error {}
 export class Publisher {
   readonly #model: ChannelModel;
   readonly #declared = new Set<string>();
+  #topologies = new WeakSet<Topology>();
   readonly #sends = new SendQueue();
   /** Sends go through it while a queue is declared or the channel opened, so that none overtakes. */
   readonly #preparing = new Mutex();
@@ -38,8 +44,9 @@ export class Publisher {
     this.#model = model;
   }
 
-  publish(destination: Destination, content: Buffer, properties: Properties): Promise<void> {
-    return this.#publish({ destination, content, properties }, content.length);
+  publish(destination: Destination, content: Buffer, properties: Properties, routing?: Routing): Promise<void> {
+    const { topology, mandatory } = routing ?? {};
+    return this.#publish({ destination, content, properties, topology, mandatory }, content.length);
   }
 
   #publish(publication: Publication, bytes: number): Promise<void> {
@@ -52,22 +59,26 @@ export class Publisher {
   }
 
   #attempt(publication: Publication): Promise<void> {
-    const { destination } = publication;
-    if (this.#channel && !this.#preparing.busy && !this.#isUndeclared(destination))
+    if (this.#channel && !this.#preparing.busy && !this.#isUndeclared(publication))
       return this.#confirmed(this.#channel, publication);
     return new Promise((resolve, reject) => {
       this.#preparing
-        .run(async () => resolve(this.#confirmed(await this.#prepare(destination), publication)))
+        .run(async () => resolve(this.#confirmed(await this.#prepare(publication), publication)))
         .catch((error: unknown) => reject(asRefusal(error)));
     });
   }
 
-  #isUndeclared({ kind, name }: Destination): boolean {
+  #isUndeclared({ destination: { kind, name }, topology }: Publication): boolean {
+    if (topology) return !this.#topologies.has(topology);
     return kind === "queue" && !this.#declared.has(name);
   }
 
-  async #prepare(destination: Destination): Promise<ConfirmChannel> {
-    if (this.#isUndeclared(destination)) {
+  async #prepare(publication: Publication): Promise<ConfirmChannel> {
+    const { destination, topology } = publication;
+    if (topology && this.#isUndeclared(publication)) {
+      await declare(this.#model, topology);
+      this.#topologies.add(topology);
+    } else if (this.#isUndeclared(publication)) {
       await ensureQueue(this.#model, destination.name);
       this.#declared.add(destination.name);
     }
@@ -83,6 +94,8 @@ export class Publisher {
     });
     channel.on("close", () => {
       this.#channel = undefined;
+      // An exchange that has deleted itself is one reason.
+      this.#topologies = new WeakSet();
     });
     channel.on("return", ({ fields, properties }: AmqpMessage) =>
       opened.returned.add(`${fields.routingKey} ${properties.messageId}`),
@@ -92,21 +105,31 @@ export class Publisher {
 
   #confirmed(channel: ConfirmChannel, publication: Publication): Promise<void> {
     const { destination, content, properties } = publication;
-    const { name } = destination;
+    const routed = exchangeOf(destination);
+    const name = routed?.key ?? destination.name;
     return new Promise((resolve, reject) => {
       const answered = (error: unknown): void => {
         channel.unconfirmed--;
         const returned = channel.returned.size > 0 && channel.returned.delete(`${name} ${properties.messageId}`);
-        if (returned) reject(this.#missing(destination));
+        if (returned) reject(routed ? this.#unroutable(publication, routed) : this.#missing(destination));
+        else if (error && isVanished(channel, publication)) reject(new Repeat());
         else if (error) reject(failureOf(error, channel, name));
         else resolve();
       };
+      const exchange = routed?.exchange ?? (isQueue(destination) ? "" : TOPICS);
       // Direct reply-to addresses are no queues, and count as unroutable.
-      const mandatory = isQueue(destination) && !name.startsWith("amq.rabbitmq.reply-to");
-      const exchange = isQueue(destination) ? "" : TOPICS;
+      const mandatory =
+        (exchange === "" || publication.mandatory === true) && !name.startsWith("amq.rabbitmq.reply-to");
       channel.outflow.publish({ exchange, key: name, mandatory }, properties, content, answered);
       channel.unconfirmed++;
     });
+  }
+
+  /** The next send declares its queue again. */
+  #unroutable({ topology }: Publication, { exchange, key }: { exchange: string; key: string }): Error {
+    if (topology) this.#topologies.delete(topology);
+    const message = `The exchange "${exchange}" has no queue for the key "${key}".`;
+    return new Problem("DESTINATION_UNKNOWN", { message });
   }
 
   /** A queue that was deleted meanwhile is made again, as on first use. */
@@ -115,6 +138,16 @@ export class Publisher {
     if (kind === "queue") return new Repeat();
     return new Problem("DESTINATION_UNKNOWN", { message: `The temporary queue ${name} no longer exists.` });
   }
+}
+
+/** Whether the send failed for want of an exchange that it declares itself, and has not been repeated for that yet. */
+function isVanished({ refusal }: ConfirmChannel, publication: Publication): boolean {
+  const { exchange } = exchangeOf(publication.destination) ?? {};
+  const isMissing = isProblem(refusal?.error) && refusal.error.code === "DESTINATION_UNKNOWN";
+  const declaresIt = publication.topology?.exchanges.some(({ name }) => name === exchange) === true;
+  if (!isMissing || !declaresIt || publication.wasRedeclared) return false;
+  publication.wasRedeclared = true;
+  return true;
 }
 
 function failureOf(error: unknown, { refusal }: ConfirmChannel, name: string): unknown {

@@ -5,6 +5,7 @@ import { messageOf, permanent } from "caravanserai/internal";
 import { isQueue } from "caravanserai/messages";
 import type { ReceiveOptions } from "../api.ts";
 import { DEAD_LETTERS } from "../provider.ts";
+import type { Topology } from "../topology.ts";
 
 export const TOPICS = "amq.topic";
 /** RabbitMQ counts each return of a message, even unseen, so this only stops one that keeps killing its consumer. */
@@ -55,6 +56,7 @@ function argumentsOf(name: string): Record<string, unknown> {
 
 /** AMQP cannot ask how a queue was declared. A declaration that differs is refused, and names the first difference. */
 export async function mayDeleteItself(model: ChannelModel, name: string, options: ReceiveOptions): Promise<boolean> {
+  if (options.topology) return true;
   if (options.destination.kind !== "queue") return options.subscription?.durable !== true;
   try {
     await errand(model, (channel) => channel.assertQueue(name, { durable: true, arguments: argumentsOf(name) }));
@@ -87,10 +89,11 @@ export async function ensureQueue(
 /** Declares and binds what a consumer reads, and gives that queue's name. */
 export async function queueToConsume(
   model: ChannelModel,
-  { destination, subscription, exclusive }: ReceiveOptions,
+  { destination, subscription, exclusive, topology }: ReceiveOptions,
   clientId: string | undefined,
 ): Promise<string> {
   const { kind, name } = destination;
+  if (topology) return (await declare(model, topology)) || name;
   const bind = (queue: string, topic: string): Promise<unknown> =>
     errand(model, (channel) => channel.bindQueue(queue, TOPICS, topicKey(topic)));
   if (isQueue(destination)) {
@@ -109,6 +112,24 @@ export async function queueToConsume(
     ));
   await bind(queue, name);
   return queue;
+}
+
+/** Gives the name of the queue that the broker has made for the consumer alone, if the topology asks for one. */
+export async function declare(model: ChannelModel, { exchanges, queues, bindings }: Topology): Promise<string> {
+  const unlessItDiffers = (error: unknown): void => {
+    if (!/inequivalent arg/.test(messageOf(error))) throw error;
+  };
+  let own = "";
+  for (const { name, type, ...settings } of exchanges)
+    await errand(model, (channel) => channel.assertExchange(name, type, settings)).catch(unlessItDiffers);
+  for (const { name, ...settings } of queues) {
+    const ownSettings = { ...settings, durable: false, exclusive: true, autoDelete: true };
+    if (name === "") ({ queue: own } = await errand(model, (channel) => channel.assertQueue("", ownSettings)));
+    else await errand(model, (channel) => channel.assertQueue(name, settings)).catch(unlessItDiffers);
+  }
+  for (const { queue, exchange, key, arguments: matched } of bindings)
+    await errand(model, (channel) => channel.bindQueue(queue || own, exchange, key, matched));
+  return own;
 }
 
 export async function createTemporaryQueue(model: ChannelModel): Promise<string> {

@@ -42,7 +42,8 @@ function openSession(
   };
   publishing.on("blocked", showAlarm).on("unblocked", () => showAlarm(undefined));
 
-  async function send({ message, compress = false }: Outgoing): Promise<void> {
+  async function send(outgoing: Outgoing): Promise<void> {
+    const { message, compress = false } = outgoing;
     if (
       message.deliveryTime > 0 ||
       (message.properties.size > 0 && SCHEDULING.some((name) => message.properties.has(name)))
@@ -53,7 +54,7 @@ function openSession(
     const { content, properties } = toAmqp(message, compress);
     const { members } = message.destination;
     if (members) await Promise.all(members.map((member) => publisher.publish(member, content, properties)));
-    else await publisher.publish(message.destination, content, properties);
+    else await publisher.publish(message.destination, content, properties, outgoing);
   }
 
   async function receive(

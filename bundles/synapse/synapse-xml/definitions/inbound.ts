@@ -12,6 +12,7 @@ import { attribute, attributesOf, childrenOf, invalid, single, unsupported } fro
 import { transportHint } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
+import { mqttSource, rabbitSource } from "../transports/brokers.ts";
 import { Parameters, withOptions } from "../transports/uris.ts";
 import { vfsSource } from "../transports/vfs.ts";
 import { contentTypeStep, parametersOf } from "./proxy.ts";
@@ -93,22 +94,6 @@ function typeStep(element: XmlElement, contentType: string | undefined): Step {
   });
 }
 
-function overMqtt(inbound: Inbound): Source {
-  const { element, parameters } = inbound;
-  const scheme = parameters.isSet("mqtt.ssl.enable") ? "ssl" : "tcp";
-  // The name of the connection means nothing, and messages are pushed.
-  for (const unused of ["mqtt.connection.factory", "interval"]) parameters.get(unused);
-  const uri = withOptions(`paho:${needed(inbound, "mqtt.topic.name")}`, {
-    brokerUrl: `${scheme}://${needed(inbound, "mqtt.server.host.name")}:${needed(inbound, "mqtt.server.port")}`,
-    userName: parameters.get("mqtt.subscription.username"),
-    password: parameters.get("mqtt.subscription.password"),
-    clientId: parameters.get("mqtt.client.id"),
-    qos: parameters.get("mqtt.subscription.qos"),
-    cleanSession: parameters.get("mqtt.session.clean"),
-  });
-  return { from: { uri, at: element.at }, before: typeStep(element, parameters.get("content.type")) };
-}
-
 function overKafka(inbound: Inbound): Source {
   const { element, parameters } = inbound;
   const pattern = parameters.get("topic.pattern");
@@ -142,7 +127,8 @@ const PROTOCOLS = new Map<string, (inbound: Inbound) => Source>([
   ["https", overHttp("https")],
   ["jms", overJms],
   ["file", ({ element, parameters, reading }) => vfsSource(element, parameters, parameters.get("interval"), reading)],
-  ["mqtt", overMqtt],
+  ["mqtt", ({ element, name, parameters }) => mqttSource(element, name, parameters)],
+  ["rabbitmq", ({ element, name, parameters }) => rabbitSource(element, name, parameters)],
   ["kafka", overKafka],
 ]);
 

@@ -16,12 +16,13 @@ import { transportHint } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
 import { filledIn } from "../read/settings.ts";
 import { optionalText, requiredText } from "../read/values.ts";
+import { BROKER_SOURCES } from "../transports/brokers.ts";
 import { mailSource } from "../transports/mail-listener.ts";
 import { Parameters } from "../transports/uris.ts";
 import { vfsSource } from "../transports/vfs.ts";
 import { readWsdl } from "./wsdl.ts";
 
-const TRANSPORTS = new Set(["http", "https", "jms", "vfs", "mailto", "local"]);
+const TRANSPORTS = new Set(["http", "https", "jms", "vfs", "mailto", "rabbitmq", "mqtt", "local"]);
 
 export const sequenceAttributes = { inSequence: optionalText, outSequence: optionalText, faultSequence: optionalText };
 export const SEQUENCE_ELEMENTS = ["inSequence", "outSequence", "faultSequence"] as const;
@@ -146,7 +147,7 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
       new Problem("COMPONENT_UNKNOWN", {
         at,
         message: `There is no transport "${unknown}".`,
-        hint: transportHint(unknown) ?? "A proxy is served over http, https, jms, vfs and mailto.",
+        hint: transportHint(unknown) ?? "A proxy is served over http, https, jms, vfs, mailto, rabbitmq and mqtt.",
       }),
     );
   }
@@ -155,8 +156,14 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
   const files = readsFiles ? reading.guard(element, () => vfsSource(element, all, pollDelay(all), reading)) : undefined;
   const readsMail = transports?.includes("mailto") ?? all.get("transport.mail.Address") !== undefined;
   const mail = readsMail ? reading.guard(element, () => mailSource(element, all, pollDelay(all), reading)) : undefined;
-  const parameters = (readsFiles && !files) || (readsMail && !mail) ? {} : all.rest;
-  const polled = [files, mail].filter((source) => source !== undefined);
+  const brokers = [...BROKER_SOURCES]
+    .filter(
+      ([transport]) =>
+        transports?.includes(transport) ?? Object.keys(all.rest).some((key) => key.startsWith(`${transport}.`)),
+    )
+    .map(([, read]) => reading.guard(element, () => read(element, name, all)));
+  const parameters = brokers.includes(undefined) || (readsFiles && !files) || (readsMail && !mail) ? {} : all.rest;
+  const polled = [...brokers, files, mail].filter((source) => source !== undefined);
   const from: FromDefinition[] = polled.map((source) => source.from);
   const steps: Step[] = polled.map((source) => source.before);
   if (transports?.some((transport) => transport.startsWith("http")) ?? true) {

@@ -10,7 +10,7 @@ import { isOutage } from "caravanserai/values";
 import { XmlNode } from "caravanserai/xml";
 import { PENDING_FAILURE } from "../flow/flow.ts";
 import { step, type Work } from "../flow/steps.ts";
-import { jmsSender } from "../jms/sender.ts";
+import { jmsSender, queueSender, REPLY_TIMEOUT_MS } from "../jms/sender.ts";
 import { applyMessageType, convert } from "../message/convert.ts";
 import { actionOf, changeEnvelope, declareFormat, formatOf, textOf } from "../message/envelope.ts";
 import { ADDRESSING, protocolOf } from "../message/properties.ts";
@@ -29,6 +29,7 @@ import { transportHint } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
 import { filledIn } from "../read/settings.ts";
 import { optionalText, requiredText } from "../read/values.ts";
+import { mqttSender, rabbitTarget } from "../transports/brokers.ts";
 import { mailSender } from "../transports/mail.ts";
 import { vfsSender } from "../transports/vfs.ts";
 import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
@@ -211,8 +212,13 @@ export function addressStep(
         reading,
       ),
     );
-  if (scheme === "vfs" || scheme === "mailto") {
-    const work = (scheme === "vfs" ? vfsSender : mailSender)(uri, element, reading);
+  if (scheme === "rabbitmq") {
+    const target = rabbitTarget(uri, manner.rules.timeout ?? REPLY_TIMEOUT_MS, element, reading);
+    const shape = shaperOf(manner, () => uri);
+    return suspendable(element, labelOf(uri), manner, queueSender(target, manner.rules, shape));
+  }
+  if (scheme === "vfs" || scheme === "mailto" || scheme === "mqtt") {
+    const work = { vfs: vfsSender, mailto: mailSender, mqtt: mqttSender }[scheme](uri, element, reading);
     return suspendable(
       element,
       labelOf(uri),
@@ -233,7 +239,8 @@ export function addressStep(
     throw new Problem("COMPONENT_UNKNOWN", {
       at: element.at,
       message: `There is no transport for ${scheme}: addresses.`,
-      hint: transportHint(scheme) ?? "An address starts with http:, https:, jms:/, vfs: or mailto:.",
+      hint:
+        transportHint(scheme) ?? "An address starts with http:, https:, jms:/, rabbitmq:/, mqtt:/, vfs: or mailto:.",
     });
   }
   if (!isHttpAddress(uri)) warnOfAddress(element, uri, reading);

@@ -10,7 +10,7 @@ import { invalid } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 import { jmsUri, replyQueueOf, resolveAddress } from "./uris.ts";
 
-const REPLY_TIMEOUT_MS = 30_000;
+export const REPLY_TIMEOUT_MS = 30_000;
 
 /** Drops what a back end has told us in confidence. */
 export function forQueue(x: Exchange): Exchange {
@@ -46,7 +46,16 @@ export function jmsSender(
     reading,
   );
   const uri = jmsUri(address, { replyTo: replyQueueOf(address), requestTimeout: rules.timeout ?? REPLY_TIMEOUT_MS });
-  const typeProperty = address.parameters["transport.jms.ContentTypeProperty"];
+  return queueSender(uri, rules, shape, address.parameters["transport.jms.ContentTypeProperty"]);
+}
+
+/** Sends to a broker's endpoint, and waits for the reply unless the message is one-way. */
+export function queueSender(
+  uri: string,
+  rules: HealthRules,
+  shape: (x: Exchange) => Exchange,
+  typeProperty?: string,
+): Work {
   return {
     prepare: (site) => site.checkEndpoint(uri),
     async create(site) {

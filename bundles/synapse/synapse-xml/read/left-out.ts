@@ -38,12 +38,8 @@ const TRANSPORTS = table([
   ["tcp udp hl7", `Listen with a Camel route, such as netty: for TCP, ${THROUGH_A_ROUTE}`],
   ["mailto", 'Read the mailbox with a <proxy transports="mailto">.'],
   [
-    "rabbitmq amqp",
+    "amqp",
     "Use jms, with a connection factory whose URL is the broker's, as amqp://user:password@client/vhost?brokerlist='tcp://host:5672'.",
-  ],
-  [
-    "mqtt",
-    'Subscribe with an <inboundEndpoint protocol="mqtt">. To publish, send to a jms:/ topic of the embedded broker.',
   ],
 ]);
 
