@@ -65,7 +65,10 @@ describe("AMQP 1.0 on Artemis", function () {
     it("says why the broker refuses a send, and goes on with others", async () => {
       await box.deploy(
         "sends.xml",
-        spring(qpid(), ...["unknown", "tiny", "roomy"].map((name) => route(`direct:${name}`, `amqp:${name}${ONE_WAY}`))),
+        spring(
+          qpid(),
+          ...["unknown", "tiny", "roomy"].map((name) => route(`direct:${name}`, `amqp:${name}${ONE_WAY}`)),
+        ),
       );
       const send = (name) => box.request(`direct:${name}`, { body: name });
       expect((await rejection(send("unknown"))).code).to.equal("DESTINATION_UNKNOWN");
