@@ -1,6 +1,7 @@
 import { choice, duration, flag, integer, text, type Logger, type Values } from "caravanserai";
 import { clock, messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
+import { loggerNameOf } from "../beans/loggers.ts";
 import { LEVELS } from "../errors/policy.ts";
 import { RouteExchange } from "../runtime/exchange.ts";
 import { preview, typeName, type Watch } from "../runtime/watch.ts";
@@ -119,7 +120,7 @@ export const log = component({
     ),
   ],
   produce({ path, options }, site) {
-    const logger = site.ctx.logger(path || site.routeId);
+    const logger = site.ctx.logger(loggerNameOf(site) ?? (path || site.routeId));
     if (options.groupSize || options.groupInterval) return throughput(logger, options, site);
     const { watch } = (site as StepSite).engine;
     return lineWriter(

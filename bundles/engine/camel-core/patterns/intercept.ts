@@ -2,6 +2,7 @@ import { flag, text } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import { canonicalUri, endpointMatcher } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
+import { sendLoggers } from "../beans/loggers.ts";
 import { after, andThen, repeat } from "../runtime/flow.ts";
 import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
 import type { Awaitable } from "../spi/site.ts";
@@ -93,6 +94,7 @@ export async function compileIntercepts(outer: StepSite, steps: readonly Step[])
   const everyStep: Action[] = [];
   const sources: { readonly matches: (uri: string) => boolean; readonly run: Action }[] = [];
   const sends: ((uri: string, send: Action) => Action)[] = [];
+  await outer.guard(async () => sends.push(...sendLoggers(outer)));
   for (const step of steps) {
     await outer.with({ at: step.at ?? outer.at }).guard(async () => {
       if (step.kind === "interceptSendToEndpoint") return sends.push(await sendIntercept(outer, step));

@@ -60,6 +60,9 @@ const CLASSES = new Map<string, Create>(
       first(bean) === undefined ? {} : { poolSize: first(bean), maxPoolSize: first(bean) },
     "org.springframework.beans.factory.config.ListFactoryBean": ({ properties }) => properties.sourceList,
     "org.springframework.beans.factory.config.MapFactoryBean": ({ properties }) => properties.sourceMap,
+    "org.slf4j.LoggerFactory": (bean, ctx) => ctx.logger(String(first(bean) ?? bean.id)),
+    "org.apache.camel.management.LoggingEventNotifier": settings,
+    "org.apache.camel.support.LoggingEventNotifier": settings,
     "org.apache.camel.ProducerTemplate": producerTemplate,
     "org.apache.camel.spring.remoting.CamelProxyFactoryBean": endpointProxy,
     "org.apache.camel.spring.spi.SpringTransactionPolicy": settings,
@@ -118,7 +121,7 @@ export function libraryBinding(className: string, configured: boolean): Binding 
   if (className === NMR_COMPONENT) return { kind: "library", scheme: "nmr", create: () => ({}) };
   const withoutEffect = WITHOUT_EFFECT.find(([pattern]) => pattern.test(className))?.[1];
   if (withoutEffect) return { kind: "library", withoutEffect, create: settings };
-  if (!/^(javax?|jakarta|org\.(apache\.camel|springframework|xml))\./.test(className)) return undefined;
+  if (!/^(javax?|jakarta|org\.(apache\.camel|springframework|slf4j|xml))\./.test(className)) return undefined;
   const builtIn = builtInClass(className);
   if (builtIn) return { kind: "library", create: ({ properties }, ctx) => builtIn(properties, ctx) };
   if (CLASSES.has(className)) return { kind: "library", create: CLASSES.get(className)! };

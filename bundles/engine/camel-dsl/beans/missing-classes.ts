@@ -20,7 +20,6 @@ const LIBRARY_PACKAGES = [
 const EXAMPLE = /\.(examples?|samples?|demos?|tutorials?)\./;
 
 const REMEDIES = new Map([
-  ["LoggingEventNotifier", "Remove the bean: camel:trace shows each step of a message with its time."],
   ["Tracer", "Remove the bean: camel:trace shows each step of a message."],
   ["JacksonDataFormat", "Set the format's own options, such as include and namingStrategy, in place of other beans."],
 ]);

@@ -5,7 +5,7 @@ import { expect } from "chai";
 import { escapeXml, route, routesXml, to, useFlows } from "../../../support/flows.ts";
 import { freePort, rejection, until } from "../../../support/index.ts";
 import { serai } from "../../../support/serai.ts";
-import { blueprint, context } from "./files.ts";
+import { bean, blueprint, context } from "./files.ts";
 
 const spring = (beans, inContext) =>
   `<beans xmlns="http://www.springframework.org/schema/beans" xmlns:jee="http://www.springframework.org/schema/jee">${beans}
@@ -180,16 +180,59 @@ describe("older estates", () => {
   it("tells a library's class that it lacks from the project's own, and takes a service for either", async () => {
     const deploy = (className) =>
       flows.box.deploy("class.xml", blueprint(`<bean class="${className}"/>${context("")}`));
-    const notifier = "org.apache.camel.management.LoggingEventNotifier";
+    const tracer = "org.apache.camel.processor.interceptor.Tracer";
     for (const [className, code] of [
       ["com.acme.Orders", "CLASS_MISSING"],
       ["org.apache.camel.example.sql.OrderBean", "CLASS_MISSING"],
       ["org.springframework.data.mongodb.core.MongoTemplate", "CLASS_UNSUPPORTED"],
-      [notifier, "CLASS_UNSUPPORTED"],
+      [tracer, "CLASS_UNSUPPORTED"],
     ])
       expect((await rejection(deploy(className))).code, className).to.equal(code);
-    await flows.box.deploy("own.ts", `export const start = (ctx) => ctx.services.register("${notifier}", {});`);
+    await flows.box.deploy("own.ts", `export const start = (ctx) => ctx.services.register("${tracer}", {});`);
     await until(() => flows.box.container.deploy.files().every(({ state }) => state === "deployed"));
+  });
+
+  it("logs to the logger bean that a step names, or to the only one", async () => {
+    const logger = (id) =>
+      `<bean id="${id}" class="org.slf4j.LoggerFactory" factory-method="getLogger"><constructor-arg value="of.${id}"/></bean>`;
+    const loggersOf = async (beans, steps) => {
+      await flows.box.deploy("logs.xml", blueprint(beans + context(route("direct:in", steps))));
+      await flows.box.exec("log:clear");
+      await ask("line");
+      const entries = flows.box.container.log.entries().filter(({ message }) => message.includes("line"));
+      return entries.map((entry) => entry.logger);
+    };
+    const plain = `<log message="line" logName="own"/>${to("log:path")}`;
+    expect(await loggersOf(logger("a"), plain)).to.eql(["of.a", "of.a"]);
+    expect(await loggersOf(logger("a") + logger("b"), `${plain}<log message="line" loggerRef="b"/>`)).to.eql([
+      "own",
+      "path",
+      "of.b",
+    ]);
+    expect(await loggersOf("", '<log message="line" logName="own" loggerRef="none"/>')).to.eql(["own"]);
+  });
+
+  it("logs each send for a LoggingEventNotifier, a failed one too, and says what it leaves out", async () => {
+    const notifier = bean("events", "org.apache.camel.management.LoggingEventNotifier", {
+      logName: "TIMER",
+      ignoreExchangeSendingEvents: true,
+    });
+    const failing = route(
+      "direct:bad",
+      '<throwException exceptionType="java.lang.IllegalStateException" message="no stock"/>',
+    );
+    await flows.box.exec("log:clear");
+    await flows.box.deploy(
+      "events.xml",
+      blueprint(notifier + context(route("direct:in", to("mock:a") + to("direct:bad") + to("mock:never")) + failing)),
+    );
+    expect((await rejection(ask(""))).message).to.include("no stock");
+    const log = await flows.box.exec("log:display");
+    expect(log.match(/logs only the sends/g)).to.have.length(1);
+    expect(log.match(/(?<=TIMER .* exchange ).*(?= \d+ ms)|sending to/g)).to.eql([
+      "sent to: mock:a took:",
+      "sent to: direct:bad took:",
+    ]);
   });
 
   it("writes nulls for Gson's bean, and says so until serializeNulls is set", async () => {
