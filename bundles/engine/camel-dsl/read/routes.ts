@@ -27,6 +27,9 @@ const TRANSACTION_SETTINGS = [
   "rollbackLoggingLevel",
 ];
 
+/** In a route that Camel has dumped, these only say what it was made from. */
+const ORIGINS = ["rest", "template", "kamelet"];
+
 export function readRoute(node: Node, reading: Reading): RouteDefinition {
   const { report } = reading;
   refuseText(node, report);
@@ -53,7 +56,10 @@ export function readRoute(node: Node, reading: Reading): RouteDefinition {
   return {
     id: node.attributes.id,
     description: descriptionOf(node),
-    options: { ...optionsOf(node, "routeConfigurationId"), ...(reference && { errorHandlerRef: reference }) },
+    options: {
+      ...optionsOf(node, "routeConfigurationId", ...ORIGINS),
+      ...(reference && { errorHandlerRef: reference }),
+    },
     at: node.at,
     from,
     steps: [

@@ -92,6 +92,13 @@ describe("older estates", () => {
     expect((await rejection(flows.deploy(unknown))).code).to.equal("EXPRESSION_INVALID");
   });
 
+  it("reads a route as Camel dumps it", async () => {
+    await flows.deploy(
+      route("direct:in", setBody("constant", "a")).replace("<route", '<route rest="true" template="false"'),
+    );
+    expect(await ask()).to.equal("a");
+  });
+
   it("sends to a bean by its bare name", async () => {
     await flows.box.deploy("bare", {
       "package.json": '{ "name": "bare" }',
