@@ -1,5 +1,6 @@
 // WSO2's connectors that are Java there, and built in here. Their operations run with or without the connector's zip.
 import type { MediatorReader } from "../read/reading.ts";
+import { csvModule } from "./csv/index.ts";
 import { databaseConnector } from "./db/index.ts";
 import { emailConnector } from "./email/index.ts";
 import { fileConnector } from "./file/index.ts";
@@ -9,6 +10,7 @@ import { publishMessages } from "./kafka.ts";
 import { utilityModule } from "./utility.ts";
 
 export const BUILT_IN_OPERATIONS: Readonly<Record<string, MediatorReader>> = {
+  ...csvModule,
   ...databaseConnector,
   ...emailConnector,
   ...fileConnector,

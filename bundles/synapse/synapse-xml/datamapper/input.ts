@@ -10,12 +10,19 @@ const XSI = "http://www.w3.org/2001/XMLSchema-instance";
 const NUMBER = /^([+-]?)0*(?=\.?\d)(\d*)(\.\d*)?([eE][+-]?\d+)?$/;
 const COMMAS = { delimiter: ",", quote: '"', escape: undefined, comment: undefined };
 
+/** With all its digits. Undefined if the text is no number. */
+export function numberIn(text: string): unknown {
+  const [, sign, whole, fraction = "", exponent = ""] = NUMBER.exec(text.trim()) ?? [];
+  if (sign === undefined) return undefined;
+  return parseNumber(`${sign === "-" ? sign : ""}${whole || "0"}${fraction === "." ? "" : fraction}${exponent}`);
+}
+
 function typed(text: string, { type }: Shape, subject: () => string): unknown {
   if (type === "boolean") return /^\s*(?:true|1)\s*$/i.test(text);
   if (type !== "number" && type !== "integer") return text;
-  const [, sign, whole, fraction = "", exponent = ""] = NUMBER.exec(text.trim()) ?? [];
-  if (sign === undefined) throw validationError(`${subject()} holds "${text.slice(0, 80)}", and no number.`);
-  return parseNumber(`${sign === "-" ? sign : ""}${whole || "0"}${fraction === "." ? "" : fraction}${exponent}`);
+  const number = numberIn(text);
+  if (number === undefined) throw validationError(`${subject()} holds "${text.slice(0, 80)}", and no number.`);
+  return number;
 }
 
 class XmlReader {
