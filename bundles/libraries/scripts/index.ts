@@ -9,6 +9,8 @@ export interface ScriptSettings {
   readonly at?: Place;
   /** The variables that it is given. */
   readonly names: readonly string[];
+  /** The uses of Java that those variables serve. A global pattern. */
+  readonly java?: RegExp;
 }
 
 export interface InlineScript {
@@ -84,8 +86,8 @@ function bodyOf(text: string, at: Place | undefined): string {
 }
 
 /** Throws `SCRIPT_INVALID`, with the line. */
-export function compileScript(text: string, { at, names }: ScriptSettings): InlineScript {
-  refuseJava(text, at);
+export function compileScript(text: string, { at, names, java }: ScriptSettings): InlineScript {
+  refuseJava(java ? text.replaceAll(java, "") : text, at);
   const variables = [...new Set([...names, ...undeclaredNames(text)])];
   // In a block, `let` may take any of those names for itself, while `var body = body + 1` still sees the given one.
   const call = compileFunction(`{${bodyOf(text, at)}\n}`, variables, { filename: FILE_NAME });

@@ -118,6 +118,22 @@ describe("Synapse's mediators that compute", () => {
       expect(await reply("<a/>")).to.equal("null|urn:back|urn:back");
     });
 
+    it("has Java's ids, dates and pause", async () => {
+      const code = `var read = new java.text.SimpleDateFormat("yyyy-MM-dd HH:mm:ss");
+        read.setTimeZone(java.util.TimeZone.getTimeZone("Asia/Colombo"));
+        var written = new Packages.java.text.SimpleDateFormat("MM/dd/yyyy HH:mm");
+        written.setTimeZone(java.util.TimeZone.getTimeZone("UTC"));
+        var date = read.parse(mc.getPayloadJSON().at);
+        mc.setPayloadJSON([written.format(date), date.before(new java.util.Date()), java.util.UUID.randomUUID().toString()]);`;
+      const now = (name) => script(`mc.setProperty("${name}", java.lang.System.currentTimeMillis())`);
+      const waited = script('mc.setProperty("Waited", mc.getProperty("b") - mc.getProperty("a"), "transport")');
+      await mediate(`${script(code)}${now("a")}${script("java.lang.Thread.sleep(40);")}${now("b")}${waited}<respond/>`);
+      const { text, headers } = await send('{"at":"2024-03-01 02:00:00.0"}');
+      expect(text).to.match(/^\["02\/29\/2024 20:30",true,"[\da-f-]{36}"]$/);
+      expect(Number(headers.waited)).to.be.at.least(35);
+      expect((await send('{"at":"2024-02-30 02:00:00"}')).status).to.equal(500);
+    });
+
     it("gives its failure to the fault sequence, and refuses what needs Java", async () => {
       const faults = `<faultSequence>${textOf("$ctx:ERROR_MESSAGE")}<respond/></faultSequence>`;
       await synapse.deploy(proxy("P", inSequence(script('mc.setProperty("CamelSynapseTo", "x")')) + faults));
@@ -130,6 +146,11 @@ describe("Synapse's mediators that compute", () => {
         [script('mc.getProperty("a").contains("b")'), "Java's contains()"],
         [script('mc.getProperty("a").replaceAll("[0-9]", "")'), "as a regular expression"],
         [script("mc.setPayloadXML(<a/>)"), "E4X"],
+        [script('java.util.UUID.fromString("a")'), "calls Java"],
+        [script('java.util.UUID.randomUUID().toString().replace("-", "")'), "every dash"],
+        [script('new java.text.SimpleDateFormat("yyyy").setLenient(true)'), "Java's setLenient()"],
+        [script('new java.text.SimpleDateFormat("yyyy-MM-ddTHH")'), "not a letter of date patterns"],
+        [script("java.lang.Thread.sleep(1); new Date()"), "sleeps and reads the clock"],
       ];
       for (const [mediator, cause] of refusals) expect((await rejection(mediate(mediator))).message).to.contain(cause);
     });

@@ -22,6 +22,7 @@ import { SCOPES } from "../message/properties.ts";
 import { isResponse, RESPONSE, TO } from "../message/state.ts";
 import { checkedName, SCOPE_NAMES, setAction, setReference, write } from "./properties.ts";
 import { AxiomNode, EndpointReference } from "./script-envelope.ts";
+import { JavaDate } from "./script-java.ts";
 
 type Scope = (typeof SCOPE_NAMES)[number];
 
@@ -80,7 +81,7 @@ export class MessageContext {
 
   #held(value: unknown): unknown {
     if (value instanceof AxiomNode) return AxiomNode.nodeOf(value).clone();
-    if (value instanceof EndpointReference) return value.toString();
+    if (value instanceof EndpointReference || value instanceof JavaDate) return value.toString();
     if (isNothing(value)) return undefined;
     if (typeof value === "string") return this.#serialized.has(value) ? new Fragment("json", value) : value;
     if (value instanceof Date) return value.toISOString();

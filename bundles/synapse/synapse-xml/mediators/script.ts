@@ -1,5 +1,5 @@
 import type { Logger, Place } from "caravanserai";
-import { didYouMean, type XmlElement } from "caravanserai/internal";
+import { didYouMean, flowClock, type XmlElement } from "caravanserai/internal";
 import type { Exchange, Step } from "caravanserai/routes";
 import { compileScript, type InlineScript } from "caravanserai/scripts";
 import { toText } from "caravanserai/values";
@@ -13,6 +13,7 @@ import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { MessageContext } from "./script-context.ts";
 import { AxiomNode } from "./script-envelope.ts";
+import { checkJavaCalls, JAVA_CALL, JAVA_METHODS, javaPackages } from "./script-java.ts";
 
 const JAVASCRIPT = /^(?:js|javascript|(?:nashorn|rhino|graal\.?)js)$/i;
 const methodsOf = ({ prototype }: { prototype: object }): string[] =>
@@ -20,7 +21,15 @@ const methodsOf = ({ prototype }: { prototype: object }): string[] =>
 const METHODS = methodsOf(MessageContext);
 const AXIOM_METHODS = methodsOf(AxiomNode);
 /** What has a name like one of Axiom's methods, and can be called. */
-const CALLABLE = new Set([...METHODS, ...AXIOM_METHODS, ...methodsOf(Date), "getAddress", "hasNext", "hasOwnProperty"]);
+const CALLABLE = new Set([
+  ...METHODS,
+  ...AXIOM_METHODS,
+  ...methodsOf(Date),
+  ...JAVA_METHODS,
+  "getAddress",
+  "hasNext",
+  "hasOwnProperty",
+]);
 const LIKE_AXIOM =
   /\.((?:get|set|add|insert|remove|declare|find|serialize|build|discard|create|has)[A-Z]\w*|serialize|build|discard|toStringWithConsume)\s*\(/g;
 const COMMENT = /\/\*[^]*?\*\/|(?<=^|[\s;])\/\/.*/gm;
@@ -56,6 +65,7 @@ function compile(text: string, at: Place, element: XmlElement): InlineScript {
   }
   checkAxiom(code, element);
   checkConfiguration(code, element);
+  checkJavaCalls(code, element);
   const ofJava = OF_JAVA_STRINGS.exec(code)?.[1];
   if (ofJava !== undefined && !definesItself(code, ofJava))
     throw unsupported(
@@ -70,11 +80,11 @@ function compile(text: string, at: Place, element: XmlElement): InlineScript {
       "Java reads that text as a regular expression, and JavaScript does not. Write it as /…/g.",
       `${ambiguous.slice(1)}, …)`,
     );
-  return compileScript(text, { at, names: ["mc", "print", "JSON"] });
+  return compileScript(text, { at, names: ["mc", "print", "JSON", "java", "Packages"], java: JAVA_CALL });
 }
 
 /** A script that gives `false` ends the flow. */
-function run(compiled: InlineScript, x: Exchange, log: Logger): void {
+function run(compiled: InlineScript, x: Exchange, log: Logger): Promise<void> | undefined {
   const serialized = new Set<string>();
   const stringify = (...given: Parameters<typeof JSON.stringify>): string => {
     const text = JSON.stringify(...given);
@@ -83,9 +93,15 @@ function run(compiled: InlineScript, x: Exchange, log: Logger): void {
   };
   const print = (...values: unknown[]): void => log.info("%s", values.map((value) => toText(value)).join(" "));
   const context = new MessageContext(x, log, serialized, compiled.uses("getAddress"));
-  const result = compiled.run(context, print, { parse: JSON.parse, stringify });
+  let pause = 0;
+  const addPause = (ms: number): void => {
+    pause += ms;
+  };
+  const java = compiled.uses("java") ? javaPackages(addPause) : undefined;
+  const result = compiled.run(context, print, { parse: JSON.parse, stringify }, java, { java });
   MessageContext.settle(context);
   if (result === false) x.stop();
+  return pause > 0 ? flowClock.sleep(pause, x.signal) : undefined;
 }
 
 export function script(element: XmlElement, reading: Reading): Step {
