@@ -57,7 +57,7 @@ export function uriOf(kind: Kind, name: string): string {
 
 export function remedyFor({ kind, name }: Reference): string {
   if (kind === "library")
-    return `Copy the connector's zip into deploy/. It has a name such as ${name}-connector-1.0.0.zip or mi-connector-${name}-1.0.0.zip.`;
+    return `Copy the connector's zip into deploy/. It has a name such as ${name}-connector-1.0.0.zip or mi-connector-${name}-1.0.0.zip. Give it to serai check first: an operation that needs the connector's Java may not run.`;
   return isRegistryKey(name)
     ? "Deploy the project or archive that holds it."
     : "Deploy a Synapse file that defines it.";

@@ -59,7 +59,10 @@ function missing(reference: Reference): Problem | undefined {
   if (directory.find(kind, name)) return undefined;
   return new Problem("REFERENCE_MISSING", {
     at,
-    message: kind === "library" ? `The connector "${name}" is not deployed.` : `No file defines the ${kind} "${name}".`,
+    message:
+      kind === "library"
+        ? `The connector "${name}" is not deployed, so its operations are not checked.`
+        : `No file defines the ${kind} "${name}".`,
     hint: didYouMean(name, directory.names(kind)) ?? (kind === "library" ? remedyFor(reference) : undefined),
   });
 }

@@ -7,6 +7,7 @@ import { zipOf } from "../../support/zip.ts";
 
 const JSON_REPLY = { "content-type": "application/json" };
 const CORE = "org.wso2.integration.connector.core";
+const SAMPLER = "org.apache.synapse.message.processor.impl.sampler.SamplingProcessor";
 const tags = (values) =>
   Object.entries(values)
     .map(([name, value]) => `<${name}>${value}</${name}>`)
@@ -132,6 +133,16 @@ describe("Synapse libraries", () => {
     expect((await synapse.send('{"list":"1 + 1"}')).status).to.equal(500);
   });
 
+  it("keeps text that looks like JSON within its quotes in a generated connector's body", async () => {
+    const format = '{<#if args.arg1 != "">"name":"${args.arg1}",</#if>"tags":${args.arg2}}';
+    const args = '<arg expression="$func:name"/><arg expression="$func:tags"/>';
+    const body = `<payloadFactory media-type="json" template-type="freemarker"><format><![CDATA[${format}]]></format><args>${args}</args></payloadFactory>`;
+    await install({ add: ["name tags", body] });
+    await synapse.mediate(`<shop.add>${tags({ name: "{${payload.name}}", tags: '["a"]' })}</shop.add><respond/>`);
+    const name = '["urgent"]';
+    expect(JSON.parse(await reply(JSON.stringify({ name })))).to.eql({ name, tags: ["a"] });
+  });
+
   it("is checked where it is used, whichever file comes first", async () => {
     const vendors = ["", '<class name="org.wso2.carbon.connector.Unknown"/>'];
     const files = {
@@ -151,6 +162,35 @@ describe("Synapse libraries", () => {
       .and.match(/SYNAPSE_UNSUPPORTED .*amazons3.put/);
   });
 
+  it("says without the zip what the zip would not make run", async () => {
+    const uses = `<gmail.sendMail/><gmail.sendMailWithAttachment/><salesforce.soapQuery/><facebookAds.getAds/>
+      <call-template target="synapse.lang.eip.dynamic_router"/>`;
+    const cwd = temporaryFolder({ "a.xml": definitions(proxy("P", inSequence(uses))) });
+    const [{ problems }] = JSON.parse((await serai(["check", "--json", "a.xml"], { cwd })).stdout);
+    const refused = problems.filter(({ code }) => code === "SYNAPSE_UNSUPPORTED");
+    expect(refused.map(({ message }) => /[\w.]+/.exec(message)[0])).to.have.members([
+      "gmail.sendMailWithAttachment",
+      "salesforce.soapQuery",
+      "facebookAds.getAds",
+      "synapse.lang.eip.dynamic_router",
+    ]);
+    expect(problems.map(({ message }) => message).join()).to.include("its operations are not checked");
+  });
+
+  it("stores a message without the secrets of its connection", async () => {
+    await install({ ...SHOP, init: ["base clientSecret", keep("base", "clientSecret")] });
+    const parameters = '<parameter name="interval">5</parameter><parameter name="sequence">later</parameter>';
+    await synapse.mediate(
+      `${create({ description: "{}" })}<store messageStore="s"/><respond/>`,
+      connection({ clientSecret: "s3" }),
+      `<messageStore name="s"/><messageProcessor name="p" class="${SAMPLER}" messageStore="s">${parameters}</messageProcessor>`,
+      `<sequence name="later">${textOf("$ctx:uri.var.kind", "$ctx:uri.var.clientSecret")}${call("{uri.var.base}/later")}</sequence>`,
+    );
+    await reply();
+    await until(() => synapse.backEnd.requests.length === 2);
+    expect(synapse.backEnd.requests[1].text).to.equal("orders|");
+  });
+
   it("has the utility module built in, under the names of both its versions", async () => {
     const signing = { payload: "Body", secret: "key", algorithm: "HMACSHA256" };
     const mediators = [
@@ -164,6 +204,8 @@ describe("Synapse libraries", () => {
     const signed = { "x-sign": createHmac("sha256", "key").update(body).digest("hex") };
     expect((await synapse.send(body, "application/json", signed)).text).to.equal("true|ANN|4");
     expect(await reply(body)).to.equal("false|ANN|4");
+    const blind = `<utility.verify>${tags({ secret: "key", signature: "{$trp:X-Sign}" })}</utility.verify>`;
+    expect((await rejection(synapse.mediate(blind))).message).to.include("Nothing is signed");
   });
 
   describe("counterparts of vendors' classes", () => {
@@ -248,6 +290,22 @@ describe("Synapse libraries", () => {
         "to:a@b.example\nsubject:Hi Bcc: x@b.example\n\nHi",
         "to:a@b.example\nsubject:=?UTF-8?B?R3LDvMOfZQ==?=\n\nHi",
       ]);
+    });
+
+    it("gets a new token after the back end has refused the one that it has", async () => {
+      serveTokens((sent) => sent === "Bearer t2");
+      const handler = '<class name="org.wso2.carbon.google.ads.connector.ClientCredentialsAccessTokenHandler"/>';
+      await install({
+        init: [
+          "base apiVersion developerToken clientId clientSecret refreshToken tokenEndpoint",
+          handler + bearer("$ctx:_OH_INTERNAL_ACCESS_TOKEN_"),
+        ],
+        ask: ["", call("{uri.var.base}/ask")],
+      });
+      const values = { apiVersion: "v1", developerToken: "d", tokenEndpoint: `${synapse.backEnd.url}/token` };
+      await synapse.mediate('<shop.ask configKey="Shop"/><respond/>', connection({ ...login("r3"), ...values }));
+      for (const status of [401, 200, 200]) expect((await synapse.send("{}")).status).to.equal(status);
+      expect(paths().join("")).to.equal("/token/v1/ask/token/v1/ask/v1/ask");
     });
 
     it("renews a refused token, and saves it where only the connector finds it", async () => {

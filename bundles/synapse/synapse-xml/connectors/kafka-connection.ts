@@ -45,7 +45,8 @@ const TUNING = words(`bufferMemory retries batchSize connectionsMaxIdleTime ling
   sendBufferBytes timeout blockOnBufferFull maxInFlightRequestsPerConnection metadataFetchTimeout metricReporters
   metricsNumSamples metricsSampleWindow reconnectBackoff reconnectBackoffMax retryBackoff messageSendMaxRetries
   sslTruststorePassword sslTruststoreType sslEnabledProtocols sslProtocol sslProvider sslCipherSuites
-  sslKeymanagerAlgorithm sslSecureRandomImplementation sslTrustmanagerAlgorithm`);
+  sslKeymanagerAlgorithm sslSecureRandomImplementation sslTrustmanagerAlgorithm
+  lingerMs maxBlockMs retryBackoffMs reconnectBackoffMs connectionsMaxIdleMs`);
 
 const JAVA_CLASSES = new Map([
   ["partitionerClass", "Compute <partitionNo>, or let the key decide."],

@@ -39,7 +39,10 @@ function verify(given: Given, x: Exchange): boolean {
   return expected.length === presented.length && timingSafeEqual(expected, presented);
 }
 
-function checkAlgorithm(parameters: Parameters): void {
+function checkSigning(parameters: Parameters): void {
+  // WSO2 would sign the empty text, so that one signature fits every message.
+  if (!parameters.has("customPayload") && !parameters.has("payload"))
+    throw invalid(parameters.element, "Nothing is signed.", "Add <payload>Body</payload>, or a <customPayload>.");
   const written = parameters.literal("algorithm");
   if (written !== undefined && !ALGORITHM.test(written))
     throw invalid(parameters.at("algorithm"), `There is no algorithm "${written}".`, ALGORITHMS);
@@ -90,7 +93,7 @@ const UTILITIES: readonly Utility[] = [
     target: "sign",
     parameters: SIGNING,
     required: ["secret"],
-    check: checkAlgorithm,
+    check: checkSigning,
     result: signatureOf,
   },
   {
@@ -98,7 +101,7 @@ const UTILITIES: readonly Utility[] = [
     target: "verify",
     parameters: [...SIGNING, "signature"],
     required: ["secret"],
-    check: checkAlgorithm,
+    check: checkSigning,
     result: verify,
   },
 ];

@@ -11,12 +11,14 @@ import { keepFromCaller } from "../message/credentials.ts";
 import { dynamicPart } from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
 import { isSet } from "../message/state.ts";
+import { keepSecretsUnstored } from "../message/stored.ts";
 import { attribute, attributesOf, childrenOf, invalid, parameterChildren } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
 import { takeSettingsFrom } from "../read/settings.ts";
 import { optionalText, requiredText } from "../read/values.ts";
-import { checkConnection } from "./counterparts/index.ts";
+import { dropRefusedToken } from "./counterparts/tokens.ts";
 import type { Library } from "./library.ts";
+import { checkWithoutZip, refusePasswordLogin } from "./needing-java.ts";
 
 /** The editor writes these whether or not the template has them. */
 const ALWAYS_ALLOWED = new Set(["name", "connectionType", "responseVariable", "overwriteBody"]);
@@ -90,9 +92,11 @@ function valueAmong(given: readonly Argument[], name: string): (x: Exchange) => 
 
 export function libraryOperation(element: XmlElement, reading: Reading): Step {
   const { configKey } = attributesOf(element, { configKey: optionalText });
+  refusePasswordLogin(element);
   const libraryName = element.name.slice(0, element.name.indexOf("."));
   const library = reading.lookUp("library", libraryName, element)?.library;
   if (!library) {
+    checkWithoutZip(element.name, ["library", libraryName], element, reading);
     for (const child of parameterChildren(element)) inlineValue(child);
     return block(element, []);
   }
@@ -102,7 +106,6 @@ export function libraryOperation(element: XmlElement, reading: Reading): Step {
     const message = `The connector "${libraryName}" at ${library.element.at.file} has no operation "${name}".`;
     throw invalid(element, message, didYouMean(name, library.templates.keys()));
   }
-  checkConnection(element);
   const given = argumentsOf(element, template, reading);
   const connection = configKey === undefined ? [] : [readConnection(configKey, element, library, reading)];
   const call = templateCall(element, name, libraryTemplate(library, template, element, reading), given);
@@ -117,7 +120,9 @@ export function libraryOperation(element: XmlElement, reading: Reading): Step {
         const overwrites = isSet(overwriteOf(x));
         const before = x.copy();
         await attempt(run, x);
+        dropRefusedToken(x, before);
         keepFromCaller(x, before);
+        if (configKey !== undefined) keepSecretsUnstored(x, before);
         // A fault sequence gets the message as it was, without the connector's request and credentials.
         if (x.exception !== undefined) restoreMessage(x, before);
         else if (variable && !isHalted(x)) keepReply(x, before, variable, overwrites);

@@ -30,6 +30,7 @@ interface Argument {
 }
 
 const PLACEHOLDER = new RegExp(String.raw`(\$\d+|\$ctx:[\w.-]*\w|${INLINE_SHORTHAND.source})`);
+const FREEMARKER_MARKUP = /<#--[^]*?-->|<#(?:"[^"]*"|[^">])*>|\$\{[^{}]*\}/g;
 const JSON_START = /[{["tnf\d-]/;
 const COMPLETE_MARKUP = /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<(?![!?])(?:[^>"']|"[^"]*"|'[^']*')*>/g;
 
@@ -50,12 +51,15 @@ function asXmlContent(value: Value, { isJsonPath }: Argument): string {
   return escapeText(String(value));
 }
 
+function endsInString(json: string): boolean {
+  return (json.replaceAll(/\\./g, "").match(/"/g)?.length ?? 0) % 2 === 1;
+}
+
 /** How a value is written at the end of `before`, which is the format up to its place. */
 function writerAt(before: string, type: MediaType, element: XmlElement): (value: Value, argument: Argument) => string {
   if (type === "text") return (value) => String(value);
   if (type === "json") {
-    const inString = (before.replaceAll(/\\./g, "").match(/"/g)?.length ?? 0) % 2 === 1;
-    if (inString) return (value) => JSON.stringify(String(value)).slice(1, -1);
+    if (endsInString(before)) return (value) => JSON.stringify(String(value)).slice(1, -1);
     // A connector builds its JSON as text, and takes it so in its parameters.
     return libraryOf(element)
       ? (value) => asJsonValue(typeof value === "string" ? literalValue(value) : value)
@@ -160,7 +164,7 @@ function compileFormat(
   return type === "xml" && !format.startsWith("<") ? (x) => oneElement(filled(x)) : filled;
 }
 
-/** A template does not say where an argument will stand, so text is escaped as for a string or an element. */
+/** An argument has one text for the whole template, so text is escaped as for a string or an element. */
 function argumentText(argument: Argument, type: MediaType): (x: Exchange) => string {
   return (x) => {
     const given = argument.value(x);
@@ -170,6 +174,14 @@ function argumentText(argument: Argument, type: MediaType): (x: Exchange) => str
     const json = typeof value === "string" && !argument.literal ? literalValue(value) : value;
     return json instanceof Fragment ? asJsonValue(json) : JSON.stringify(json).slice(1, -1);
   };
+}
+
+/** Whether the template puts the argument only between quotes, where JSON must be escaped like any other text. */
+function isQuotedIn(template: string, index: number): boolean {
+  const pieces = template.split(new RegExp(String.raw`\$\{\s*args\.arg${index + 1}\s*\}`));
+  const before = (place: number): string => pieces.slice(0, place).join("").replaceAll(FREEMARKER_MARKUP, "");
+  const isRead = new RegExp(String.raw`\barg${index + 1}\)?\?eval`).test(template);
+  return !isRead && pieces.length > 1 && pieces.every((_piece, place) => place === 0 || endsInString(before(place)));
 }
 
 function startOfText({ at, text }: XmlElement): Place {
@@ -185,7 +197,9 @@ function compileTemplate(
   element: XmlElement,
   reading: Reading,
 ): (x: Exchange) => string {
-  const texts = args.map((argument) => argumentText(argument, type));
+  const texts = args.map((argument, index) =>
+    argumentText(type === "json" && isQuotedIn(template, index) ? { ...argument, literal: true } : argument, type),
+  );
   const fill = freeMarkerFormat(template, at, texts, reading);
   if (type === "json") return (x) => failUnlessJson(fill(x), x, element);
   return type === "xml" ? (x) => String(parseDocument(fill(x), "The filled template").elements[0]) : fill;

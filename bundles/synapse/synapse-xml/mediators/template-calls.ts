@@ -2,6 +2,7 @@ import { text } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
+import { checkWithoutZip } from "../libraries/needing-java.ts";
 import { libraryTemplate } from "../libraries/operations.ts";
 import { inlineValue } from "../message/inline.ts";
 import { attributesOf, childrenOf, significantChildren } from "../read/elements.ts";
@@ -13,6 +14,7 @@ import { argumentOf, templateCall } from "./templates.ts";
 /** The name of a library's template starts with the library's package. */
 function templateNamed(target: string, element: XmlElement, reading: Reading): Step {
   const found = /^[\w-]+(\.[\w-]+)+$/.test(target) ? reading.lookUp("template", target, element) : undefined;
+  if (!found) checkWithoutZip(target, ["template", target], element, reading);
   return found?.library
     ? libraryTemplate(found.library, found.element, element, reading)
     : reference("template", target, element, reading);

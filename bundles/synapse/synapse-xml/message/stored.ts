@@ -3,10 +3,13 @@ import type { Exchange } from "caravanserai/routes";
 import { toText } from "caravanserai/values";
 import { isXmlNode, parseDocument } from "caravanserai/xml";
 import { Fragment } from "./fragment.ts";
-import { ACTION, axis2, TO } from "./state.ts";
+import { ACTION, axis2, InternalProperty, TO } from "./state.ts";
 
 const STATE = "SynapseState";
 const STATE_VERSION = 1;
+/** The names of the properties in which connectors have left their secrets. */
+const UNSTORED = new InternalProperty<ReadonlySet<string>>("Unstored");
+const SECRET_OF_CONNECTOR = /(?:(?:access|refresh|api|auth)_?token|secret|password|api_?key|sessionId)(?:_|\.reg)?$/i;
 
 type Stored =
   | string
@@ -47,10 +50,19 @@ function thaw(values: Record<string, Stored>): [string, unknown][] {
     .map(([name, stored]) => [name, valueOf(stored)]);
 }
 
+/** A connection's `init` runs again for each operation, so the secrets that it has set since `before` need no storing. */
+export function keepSecretsUnstored(x: Exchange, before: Exchange): void {
+  const names = new Set(UNSTORED.get(x));
+  for (const [name, value] of x.properties)
+    if (value !== before.properties.get(name) && SECRET_OF_CONNECTOR.test(name)) names.add(name);
+  UNSTORED.set(x, names);
+}
+
 export function saveState(x: Exchange): void {
+  const unstored = UNSTORED.get(x);
   const state: State = {
     version: STATE_VERSION,
-    properties: freeze(x.properties),
+    properties: freeze([...x.properties].filter(([name]) => !unstored?.has(name))),
     axis2: freeze(axis2.all(x)),
     variables: x.variables.size > 0 ? freeze(x.variables) : undefined,
     to: TO.get(x),

@@ -5,6 +5,7 @@ import { permanent, toText } from "caravanserai/values";
 import { isHttpAddress } from "../../endpoints/address.ts";
 import { withCode } from "../../endpoints/delivery.ts";
 import { SynapseTransport } from "../../flow/http-source.ts";
+import { BACK_END_STATUS, InternalProperty } from "../../message/state.ts";
 import { savedTokens } from "../saved-tokens.ts";
 import { parameterOf, requiredParameter, type Counterpart, type Setting } from "./counterpart.ts";
 
@@ -12,6 +13,9 @@ const TOKEN_ERROR = 701_003;
 const TIMEOUT_MS = 10_000;
 const DEFAULT_LIFE_MS = 3_600_000;
 const MARGIN_MS = 5000;
+const UNAUTHORIZED = 401;
+/** Forgets the token that the flow has got last. */
+const DROP_TOKEN = new InternalProperty<() => void>("DropToken");
 
 interface Login {
   readonly tokenEndpoint: string;
@@ -53,6 +57,19 @@ async function tokenFrom(source: Source): Promise<string> {
   }
 }
 
+async function tokenFor(x: Exchange, login: Login, setting: Setting): Promise<string> {
+  const source = sourceFor(login, setting);
+  const token = await tokenFrom(source);
+  DROP_TOKEN.set(x, () => source.refused(token));
+  return token;
+}
+
+/** After an operation. A token that was revoked would otherwise be sent until its time is up. */
+export function dropRefusedToken(x: Exchange, before: Exchange): void {
+  const hasReplied = x.body !== before.body || BACK_END_STATUS.get(x) !== BACK_END_STATUS.get(before);
+  if (hasReplied && Number(BACK_END_STATUS.get(x)) === UNAUTHORIZED) DROP_TOKEN.get(x)?.();
+}
+
 function clientIn(x: Exchange, endpoint = "tokenEndpoint"): Login {
   return {
     clientId: requiredParameter(x, "clientId"),
@@ -69,19 +86,29 @@ function setBase(x: Exchange): void {
 export const coreHandler: Counterpart = async (x, setting) => {
   const login = { ...clientIn(x), refreshToken: requiredParameter(x, "refreshToken") };
   setBase(x);
-  x.properties.set("_ACTIVE_ACCESS_TOKEN_", await tokenFrom(sourceFor(login, setting)));
+  x.properties.set("_ACTIVE_ACCESS_TOKEN_", await tokenFor(x, login, setting));
 };
 
 export const generatedHandler: Counterpart = async (x, setting) => {
   const grant = { refreshToken: requiredParameter(x, "refreshToken"), scope: requiredParameter(x, "scope") };
   const login = { ...clientIn(x), ...grant, byBasic: true };
   setBase(x);
-  x.properties.set("_OH_INTERNAL_ACCESS_TOKEN_", await tokenFrom(sourceFor(login, setting)));
+  x.properties.set("_OH_INTERNAL_ACCESS_TOKEN_", await tokenFor(x, login, setting));
+};
+
+export const googleAdsHandler: Counterpart = async (x, setting) => {
+  const login = { ...clientIn(x), refreshToken: requiredParameter(x, "refreshToken") };
+  requiredParameter(x, "developerToken");
+  x.properties.set(
+    "uri.var.base",
+    `${parameterOf(x, "base").replace(/\/$/, "")}/${requiredParameter(x, "apiVersion")}`,
+  );
+  x.properties.set("_OH_INTERNAL_ACCESS_TOKEN_", await tokenFor(x, login, setting));
 };
 
 export const salesforceHandler: Counterpart = async (x, setting) => {
   const login = { ...clientIn(x, "tokenUrl"), scope: parameterOf(x, "scope") };
-  x.properties.set("_OH_INTERNAL_ACCESS_TOKEN_", await tokenFrom(sourceFor(login, setting)));
+  x.properties.set("_OH_INTERNAL_ACCESS_TOKEN_", await tokenFor(x, login, setting));
   x.properties.set("_OH_INTERNAL_INSTANCE_URL_", parameterOf(x, "instanceUrl"));
 };
 
