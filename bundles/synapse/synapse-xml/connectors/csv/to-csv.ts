@@ -21,7 +21,7 @@ function tableOf(records: readonly Fields[]): { keys: string[]; rows: unknown[][
   if (columns.size * records.length > MOST_CELLS)
     throw validationError(`${records.length} records with ${columns.size} different names make too large a CSV.`);
   const rows = records.map((fields) => {
-    const row = new Array<unknown>(columns.size);
+    const row = Array.from<unknown>({ length: columns.size });
     for (const [key, value] of fields) row[columns.get(key)!] = value;
     return row;
   });
