@@ -41,7 +41,8 @@ export interface PreparedPart {
 /**
  * Recognises a kind of file, alone or inside a bundle. Its feature is installed on demand if it declares the capability
  * `xmlns:NAMESPACE` or `xml:ROOT` (a lone XML file), `extension:.yaml` or `file:NAME` (another lone file), `folder:PATH` (a folder inside
- * a bundle), or `folder-xmlns:NAMESPACE` (an XML file anywhere inside a bundle).
+ * a bundle), `folder-xmlns:NAMESPACE` (an XML file anywhere inside a bundle), or `static:NAME` (a static field in a module
+ * whose name starts with a capital, as a class's does).
  */
 export interface Deployer {
   /** Returns nothing when the source holds no file of its kind. */

@@ -5,6 +5,8 @@ import { parseXml, type XmlElement } from "../internal/index.ts";
 const MAX_FOLDER_DEPTH = 4;
 const XML_HEAD = 8192;
 const NAMESPACE = /\sxmlns(?::[\w.-]+)?\s*=\s*["']([^"']+)/g;
+const CLASS_FILE = /(?:^|\/)[A-Z]\w*\.[cm]?[jt]s$/;
+const STATIC_MEMBER = /\bstatic\s+(?:override\s+)?(?:readonly\s+)?(\w+)\s*[:=]/g;
 
 /** The root element of a lone XML file. A malformed one is refused here, whoever would have read it. */
 export function loneXmlRoot(source: BundleSource): XmlElement | undefined {
@@ -34,5 +36,9 @@ export function kindsOfFiles(source: BundleSource, root: XmlElement | undefined)
     .filter((file) => /\.xml$/i.test(file))
     .flatMap((file) => [...source.bytes(file).toString("latin1", 0, XML_HEAD).matchAll(NAMESPACE)]);
   const extensions = source.files.map((file) => `folder-extension:${extname(file).toLowerCase()}`);
-  return [...new Set([...folders, ...extensions, ...namespaces.map(([, uri]) => `folder-xmlns:${uri}`)])];
+  const members = source.files
+    .filter((file) => CLASS_FILE.test(file))
+    .flatMap((file) => [...source.bytes(file).toString("latin1").matchAll(STATIC_MEMBER)])
+    .map(([, name]) => `static:${name}`);
+  return [...new Set([...folders, ...extensions, ...namespaces.map(([, uri]) => `folder-xmlns:${uri}`), ...members])];
 }

@@ -106,7 +106,7 @@ describe("serai migrate", () => {
         <bean id="audit" class="org.library.Audit" init-method="open"><property name="level" value="1"/></bean>
         <camelContext xmlns="http://camel.apache.org/schema/spring"><package>com.acme.routes</package>
           ${route("direct:a", '<process ref="audit"/><to uri="bean:stamper?method=stamp"/><log message="{{url}}"/>')}
-          ${route("jpa:Order", '<throwException exceptionType="com.acme.SoldOut" message="x"/>')}
+          ${route("jcr:Order", '<throwException exceptionType="com.acme.SoldOut" message="x"/>')}
           ${route("cxfrs:/api?resourceClasses=com.acme.Api", '<to uri="log:x"/>')}
         </camelContext></beans>`,
       "src/main/java/com/acme/Stamper.java":
@@ -130,7 +130,7 @@ describe("serai migrate", () => {
     );
     expect(report)
       .to.contain("4 classes to write, 1 error")
-      .and.match(/camel-context.xml:5 \| COMPONENT_UNKNOWN \|.*jpa:/);
+      .and.match(/camel-context.xml:5 \| COMPONENT_UNKNOWN \|.*jcr:/);
   });
 
   it("takes from a Karaf home what is deployed and installed, and not what Karaf came with", async () => {

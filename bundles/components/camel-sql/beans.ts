@@ -109,6 +109,7 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
         "com.mchange.v2.c3p0.ComboPooledDataSource",
         "org.postgresql.ds.PGSimpleDataSource",
         "org.postgresql.ds.PGPoolingDataSource",
+        "org.postgresql.xa.PGXADataSource",
         "org.mariadb.jdbc.MariaDbDataSource",
         "com.mysql.jdbc.jdbc2.optional.MysqlDataSource",
         "com.mysql.cj.jdbc.MysqlDataSource",

@@ -1,5 +1,6 @@
 // The table poller. Pacing, retries and parking are those of every polled source.
 import { createHash } from "node:crypto";
+import type { Values } from "caravanserai";
 import {
   beginTransaction,
   intervalSchedule,
@@ -10,45 +11,46 @@ import {
   type Inlet,
   type PolledMessage,
   type Round,
+  type RouteTransaction,
 } from "caravanserai/camel-core";
-import { clock } from "caravanserai/internal";
+import { outcomeOf } from "caravanserai/delivery";
+import { clock, isOutage } from "caravanserai/internal";
 import type { DataSource, Row } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import { ClaimedRows } from "./claims.ts";
 import type { SqlEndpoint, SqlOptions } from "./options.ts";
+import type { TABLE_POLL_OPTIONS } from "./poll-options.ts";
 import { statementsOf, type PollingStatements } from "./polling.ts";
 import { nameColumns, nameOf } from "./results.ts";
 
-type PollingOptions = Pick<
-  SqlOptions,
-  | "useIterator"
-  | "routeEmptyResultSet"
-  | "breakBatchOnConsumeFail"
-  | "maxMessagesPerPoll"
-  | "outputHeader"
-  | "transacted"
-  | "maximumRedeliveries"
-  | "initialDelay"
-  | "delay"
-  | "repeatCount"
-  | "greedy"
->;
+type PollingOptions = Values<typeof TABLE_POLL_OPTIONS> &
+  Partial<
+    Pick<SqlOptions, "useIterator" | "routeEmptyResultSet" | "breakBatchOnConsumeFail" | "outputHeader" | "transacted">
+  >;
 
 /** What the poller asks of a component. */
 export interface PolledTable
   extends
-    Pick<PollingStatements, "select" | "bodyOf" | "consumed">,
-    Partial<Pick<PollingStatements, "failed" | "batchComplete">> {
+    Pick<PollingStatements, "select" | "consumed">,
+    Partial<Pick<PollingStatements, "bodyOf" | "failed" | "batchComplete">> {
   readonly origin: string;
   /** For a statement that changes the rows that it gives. */
   readonly claiming?: { readonly rows: ClaimedRows; readonly bind: PollingStatements["bind"] } | undefined;
   /** Sets the component's headers. */
-  describe(x: Exchange, rows: readonly Row[]): void;
+  describe?(x: Exchange, rows: readonly Row[]): void;
+  /** Runs in the message's transaction, before its route. False passes the rows over. A failure is the message's. */
+  take?(x: Exchange, rows: readonly Row[]): Promise<boolean>;
 }
 
 interface Found {
   readonly key: string;
   readonly row: Row;
+}
+
+interface Prepared {
+  readonly x: Exchange;
+  readonly message: PolledMessage;
+  readonly transaction: RouteTransaction | undefined;
 }
 
 function withBigInts(_column: string, value: unknown): unknown {
@@ -83,22 +85,29 @@ class TablePoller {
 
   /** It ends only when every row of this poll is settled, since the next would find the others again. */
   async poll(round: Round): Promise<boolean> {
-    const { useIterator, routeEmptyResultSet, breakBatchOnConsumeFail } = this.#options;
+    const { useIterator = true, routeEmptyResultSet, breakBatchOnConsumeFail } = this.#options;
     const { claiming } = this.#table;
     const found = await (claiming ? this.#claim(round, claiming) : this.#select(round));
     const groups = useIterator ? found.map((one) => [one]) : [found].filter(({ length }) => length > 0);
     if (found.length === 0 && routeEmptyResultSet) groups.push([]);
     const endings: Delivery["ended"][] = [];
     this.#stopped = false;
-    for (const group of groups) {
+    for (const [index, group] of groups.entries()) {
       if (round.signal.aborted || this.#stopped) break;
-      const { routed, ended } = this.#deliver(round, group);
+      const prepared = this.#messageOf(group);
+      const { x, message } = prepared;
+      if (this.#table.take && !(await this.#take(round, group, prepared))) continue;
+      x.properties
+        .set("CamelBatchIndex", index)
+        .set("CamelBatchSize", groups.length)
+        .set("CamelBatchComplete", index === groups.length - 1);
+      const { routed, ended } = round.deliver(x, message);
       endings.push(ended);
       await routed;
       if (breakBatchOnConsumeFail) await ended;
     }
     const outcomes = await Promise.all(endings);
-    if (found.length === 0 || round.signal.aborted || this.#stopped) return false;
+    if (found.length === 0 || endings.length === 0 || round.signal.aborted || this.#stopped) return false;
     await this.#table.batchComplete?.(this.#inlet.createExchange());
     return outcomes.every(({ status }) => status === "done");
   }
@@ -134,15 +143,28 @@ class TablePoller {
       .map((key) => ({ key, row: claimed.get(key) }));
   }
 
-  #deliver(round: Round, group: readonly Found[]): Delivery {
-    const { useIterator, outputHeader, transacted, breakBatchOnConsumeFail } = this.#options;
+  async #take(round: Round, group: readonly Found[], { x, message, transaction }: Prepared): Promise<boolean> {
+    try {
+      const rows = group.map(({ row }) => row);
+      if ((await this.#table.take!(x, rows)) && !round.signal.aborted) return true;
+      await transaction?.rollback(undefined);
+    } catch (error) {
+      await transaction?.rollback(error);
+      if (isOutage(error)) throw error;
+      await this.#messages.settle(message, outcomeOf(error));
+    }
+    return false;
+  }
+
+  #messageOf(group: readonly Found[]): Prepared {
+    const { useIterator = true, outputHeader, transacted, breakBatchOnConsumeFail } = this.#options;
     const table = this.#table;
     const rows = group.map(({ row }) => row);
     const x = this.#inlet.createExchange();
-    const body = table.bodyOf(rows, !useIterator);
+    const body = table.bodyOf?.(rows, !useIterator) ?? null;
     if (outputHeader === undefined) x.body = body;
     else x.headers.set(outputHeader, body);
-    table.describe(x, rows);
+    table.describe?.(x, rows);
     let marking = false;
     const mark = (): Promise<void> => {
       marking = true;
@@ -150,7 +172,7 @@ class TablePoller {
     };
     // The mark comes first, so that it is the last statement of the transaction that commits after it.
     x.unit.add({ commit: mark }, "acknowledge");
-    if (transacted) beginTransaction(x);
+    const transaction = transacted ? beginTransaction(x) : undefined;
     const giveBack: PolledMessage["giveBack"] = async ({ status }) => {
       if (status !== "failed" || transacted || (marking && breakBatchOnConsumeFail)) this.#stopped = true;
       if (status === "failed" && (transacted || !marking)) await table.failed?.(x, rows);
@@ -163,7 +185,7 @@ class TablePoller {
         this.#inlet.log.error("%d rows are parked, and parked:list shows them: %s", group.length, cause);
       return true;
     };
-    return round.deliver(x, {
+    const message: PolledMessage = {
       // The tries of a list are counted under its first row.
       key: group[0]?.key ?? "",
       name: nameOf(rows[0]),
@@ -171,7 +193,8 @@ class TablePoller {
       acknowledge: () => table.claiming?.rows.remove(group.map(({ key }) => key)),
       giveBack,
       park: group.length === 1 ? undefined : parkEach,
-    });
+    };
+    return { x, message, transaction };
   }
 }
 

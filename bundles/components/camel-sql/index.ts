@@ -9,9 +9,11 @@ import { parkedEntries } from "./parked-entries.ts";
 import { jdbcRepository } from "./repository.ts";
 import { sql } from "./sql.ts";
 
-export { pollTable } from "./consumer.ts";
-export { generatedKeys, returningKeys, wrappedAs } from "./results.ts";
-export { dataSourceOf, lookUp } from "./sources.ts";
+export { pollTable, type PolledTable } from "./consumer.ts";
+export { TABLE_POLL_OPTIONS, tablePollOmitted } from "./poll-options.ts";
+export { DatabaseKeys } from "./repository.ts";
+export { generatedKeys, returningKeys, steering, wrappedAs } from "./results.ts";
+export { asDataSource, dataSourceOf, loneSource, lookUp } from "./sources.ts";
 export { onceItWorks, tableMaker } from "./tables.ts";
 export { databaseFor, traced } from "./transactions.ts";
 

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
-import { choice, duration, flag, integer, Problem, text, type Values } from "caravanserai";
+import { choice, flag, integer, Problem, text, type Values } from "caravanserai";
 import { decodeDefinition } from "caravanserai/internal";
 import type { Endpoint, Site } from "caravanserai/camel-core";
+import { TABLE_POLL_OPTIONS } from "./poll-options.ts";
 import { OUTPUT_TYPES } from "./results.ts";
 import { Statement } from "./statement.ts";
 
@@ -38,21 +39,10 @@ export const OPTIONS = {
   breakBatchOnConsumeFail: flag({ doc: "Consumer: ends the poll when onConsume fails." }),
   useIterator: flag({ doc: "Consumer: one exchange for each row; otherwise one for the list.", default: true }),
   routeEmptyResultSet: flag({ doc: "Consumer: routes an empty list too." }),
-  maxMessagesPerPoll: integer({ doc: "Consumer: the most rows of one poll; 0 for all.", default: 0 }),
   transacted: flag({
     doc: "Consumer: each row's statements and its onConsume are one transaction, and a failure ends the poll.",
   }),
-  maximumRedeliveries: integer({
-    doc: "Consumer: further tries of a failing row before it is parked; -1 for ever.",
-    default: 6,
-    min: -1,
-  }),
-  everyContainer: flag({ doc: "Consumer: in a cluster, polls in every container instead of in one." }),
-  delay: duration({ doc: "Consumer: the pause between polls.", default: "500ms" }),
-  initialDelay: duration({ doc: "Consumer: the pause before the first poll.", default: "1s" }),
-  greedy: flag({ doc: "Consumer: polls again at once after a poll that consumed rows." }),
-  repeatCount: integer({ doc: "Consumer: how many polls; 0 for no end.", default: 0, min: 0 }),
-  useFixedDelay: flag({ doc: "Consumer: either way, the delay counts from the end of a poll.", default: true }),
+  ...TABLE_POLL_OPTIONS,
 };
 
 export type SqlOptions = Values<typeof OPTIONS>;

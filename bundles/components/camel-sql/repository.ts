@@ -44,6 +44,24 @@ interface KeysPlace {
   /** Rows of this name are renamed. */
   readonly formerName?: string | undefined;
   readonly table?: string | undefined;
+  /** Camel's JPA repository has made the table, or may have, with an id that the database does not fill by itself. */
+  readonly mayHaveIds?: boolean;
+}
+
+/** A further column and its value, each with a comma before it. */
+interface IdColumn {
+  readonly name: string;
+  readonly value: string;
+}
+
+const NO_ID: IdColumn = { name: "", value: "" };
+
+/** Hibernate takes the ids from a sequence, whose name depends on its version. */
+async function idColumnOf(source: DataSource, table: string): Promise<IdColumn> {
+  const unfilled = `select coalesce(to_regclass(attrelid::regclass || '_seq'), to_regclass('hibernate_sequence'))::text as name
+    from pg_attribute where attrelid = ?::regclass and attname = 'id' and not atthasdef and attidentity = ''`;
+  const sequence = (await source.query(unfilled, [table])).rows[0]?.name as string | null | undefined;
+  return sequence ? { name: ", id", value: `, nextval('${sequence}')` } : NO_ID;
 }
 
 function columnsFor(family: string): string {
@@ -57,10 +75,10 @@ function columnsFor(family: string): string {
 /**
  * For PostgreSQL, and a table with a unique index. A key that is in flight elsewhere makes these wait for its outcome.
  */
-function skippingConflicts(table: string, name: string): KeyStatements {
-  const into = `insert into ${table} (processorName, messageId, createdAt)`;
-  const one = `${into} values (?, ?, current_timestamp) on conflict do nothing`;
-  const many = `${into} select ?, unnest(?::text[]), current_timestamp on conflict do nothing returning messageId as id`;
+function skippingConflicts(table: string, name: string, id: IdColumn): KeyStatements {
+  const into = `insert into ${table} (processorName, messageId, createdAt${id.name})`;
+  const one = `${into} values (?, ?, current_timestamp${id.value}) on conflict do nothing`;
+  const many = `${into} select ?, unnest(?::text[]), current_timestamp${id.value} on conflict do nothing returning messageId as id`;
   return {
     insert: async (database, key) => (await database.query(one, [name, key])).count > 0,
     async insertAll(database, keys) {
@@ -82,11 +100,12 @@ export class DatabaseKeys implements IdempotentRepository {
   readonly #ready: () => Promise<void>;
   #statements: KeyStatements | undefined;
   #groups: GroupCommit | undefined;
+  #id = NO_ID;
 
   constructor(
     source: DataSource,
     ctx: BundleContext,
-    { name, formerName, table = "CAMEL_MESSAGEPROCESSED" }: KeysPlace,
+    { name, formerName, table = "CAMEL_MESSAGEPROCESSED", mayHaveIds }: KeysPlace,
   ) {
     if (!/^\w+(?:\.\w+)?$/.test(table))
       throw new Problem("OPTION_INVALID", { message: `"${table}" is not the name of a table.` });
@@ -99,6 +118,7 @@ export class DatabaseKeys implements IdempotentRepository {
       await makeTable();
       await this.#outbox.ready();
       if (formerName !== undefined) await this.#rename(formerName);
+      if (mayHaveIds && (await source.ready()).family === "postgres") this.#id = await idColumnOf(source, table);
       await this.#chooseStatements();
     });
     // Now, since later a transaction may hold the only connection.
@@ -122,12 +142,11 @@ export class DatabaseKeys implements IdempotentRepository {
   async #chooseStatements(): Promise<void> {
     const source = this.#source;
     if ((await source.ready()).family !== "postgres") return;
-    // A table from an older Camel has no primary key.
-    const unique = await source.query("select 1 from pg_index where indrelid = ?::regclass and indisunique", [
-      this.#table,
-    ]);
+    // A table from an older Camel has no primary key, and one on an id says nothing of the keys.
+    const onKeys = "select 1 from pg_index where indrelid = ?::regclass and indisunique and indnatts > 1";
+    const unique = await source.query(onKeys, [this.#table]);
     if (unique.count === 0) return;
-    this.#statements = skippingConflicts(this.#table, this.#name);
+    this.#statements = skippingConflicts(this.#table, this.#name, this.#id);
     this.#groups = new GroupCommit(source, this.#statements);
   }
 
@@ -154,7 +173,8 @@ export class DatabaseKeys implements IdempotentRepository {
     const database = await this.#database(x);
     if (this.#statements) return this.#statements.insert(database, stored(key));
     if (await this.contains(key, x)) return false;
-    const insert = `insert into ${this.#table} (processorName, messageId, createdAt) values (?, ?, current_timestamp)`;
+    const columns = `processorName, messageId, createdAt${this.#id.name}`;
+    const insert = `insert into ${this.#table} (${columns}) values (?, ?, current_timestamp${this.#id.value})`;
     return database.query(insert, [this.#name, stored(key)]).then(
       () => true,
       (error: Partial<SqlError>) => {

@@ -38,7 +38,7 @@ async function find(site: Site, name: string | undefined): Promise<() => unknown
   });
 }
 
-function loneSource({ ctx }: RunningSite): unknown {
+export function loneSource({ ctx }: Pick<RunningSite, "ctx">): unknown {
   const beans = [...(beanSources.get(ctx) ?? [])];
   const found =
     beans.length > 0 ? beans : [...new Set(ctx.services.references(DataSource).map(({ service }) => service))];

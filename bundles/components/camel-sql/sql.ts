@@ -1,8 +1,9 @@
 import { Problem } from "caravanserai";
-import { noEffect, refused, JAVA_CLASSES, POLLING_OMITTED, component, type RunningSite } from "caravanserai/camel-core";
+import { noEffect, refused, JAVA_CLASSES, component, type RunningSite } from "caravanserai/camel-core";
 import { changesRows, type DataSource } from "caravanserai/jdbc";
 import { consume } from "./consumer.ts";
 import { mainStatement, OPTIONS, optionsStart, statementOf, type SqlEndpoint } from "./options.ts";
+import { tablePollOmitted } from "./poll-options.ts";
 import { poller } from "./polling.ts";
 import { produce } from "./producer.ts";
 import { rowMapper } from "./rows.ts";
@@ -22,14 +23,12 @@ export const sql = component({
   pathParameters: "query",
   options: OPTIONS,
   omitted: [
-    ...POLLING_OMITTED,
+    ...tablePollOmitted("sql"),
     noEffect(
       "A batch is always one transaction, and parameters are counted in the statement.",
       "batchAutoCommitDisabled parametersCount",
     ),
     refused(JAVA_CLASSES, "processingStrategy prepareStatementStrategy rowMapperFactory templateOptions"),
-    refused("Write the unit in delay, as in 5s.", "timeUnit"),
-    refused("Start the route from timer:, and send to sql:.", "sendEmptyMessageWhenIdle"),
   ],
   omittedHeaders: [refused("Compute the endpoint: toD with ?dataSource=${header.name}.", "CamelSqlDataSource")],
   optionsStart,

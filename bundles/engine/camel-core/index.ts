@@ -34,7 +34,7 @@ export { inNewTransaction, inTransaction, outsideTransaction } from "./runtime/p
 export { readProperty, readVariable, writeVariable } from "./runtime/variables.ts";
 export { claimState, expressionIdentity, stateName } from "./state/placement.ts";
 export { captureMessage, decodeMessage, encodeMessage } from "./state/stored-message.ts";
-export { beanProcessor, beanStep, setBody } from "./beans/invoke.ts";
+export { beanProcessor, beanStep, methodNames, setBody } from "./beans/invoke.ts";
 export { STRATEGY_OPTIONS, strategyOf, type Strategy } from "./beans/strategies.ts";
 export { admit, holdFor, runDetached } from "./runtime/admission.ts";
 export { Circuit, type CircuitRules } from "./patterns/circuit.ts";

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { isProblem, type BundleSource, type PrepareContext } from "caravanserai";
 import { CXF_BUILT_IN_IMPORT, cxfDefinitions, isCxfElement } from "./cxf-elements.ts";
 import { CAMEL_BEANS, FRAGMENTS, GROUPS, NAMED, ROUTING, UNSUPPORTED, WITHOUT_EFFECT } from "./elements.ts";
+import { withPersistence } from "./jpa-elements.ts";
 import {
   allowAttributes,
   invalid,
@@ -129,7 +130,9 @@ export function readDefinitions(
     if (!known) return refuse(node, parent, report);
     if (node.name === "import") return readImport(node, origin, syntax);
     if (!CONTAINERS.includes(node.name))
-      return [{ node: node.name === "bean" ? withDefaults(node, parent) : node, origin }];
+      return [
+        { node: withPersistence(node.name === "bean" ? withDefaults(node, parent) : node, source, report), origin },
+      ];
     if (node.attributes.profile !== undefined)
       report(unsupported(node.at, "A Spring profile", "Put what differs between sites in placeholders."));
     refuseText(node, report);

@@ -132,6 +132,7 @@ export const CAMEL_BEANS: readonly string[] = [
   "keyStoreParameters",
 ];
 
+const ARIES_ANNOTATIONS = "nothing is found by annotations, so give each bean its jpa:context and tx:transaction";
 export const NO_SCANNING = "nothing is found by annotations, so declare each bean";
 
 /** Elements that are accepted with a warning, and why they do nothing. */
@@ -147,6 +148,8 @@ export const WITHOUT_EFFECT: ReadonlyMap<string, string> = new Map([
   ["annotation-config", NO_SCANNING],
   ["component-scan", NO_SCANNING],
   ["annotation-driven", NO_SCANNING],
+  ["enable", ARIES_ANNOTATIONS],
+  ["enable-annotations", ARIES_ANNOTATIONS],
   ["mbean-export", "there is no JMX"],
   ["mbean-server", "there is no JMX"],
   ["type-converters", "property values are converted by the type of the field"],

@@ -3,6 +3,7 @@
 /**
  * In the order of committing. A failure rolls back the participant that failed, and all after it.
  *
+ * - `flush`: changes that are still in memory, and are written into a store's transaction.
  * - `store`: an outside store, such as a database transaction or a file to be flushed.
  * - `keyed-store`: a store that also holds the keys that say that the other stores' work is done.
  * - `send`: sends to an outside broker.
@@ -11,7 +12,15 @@
  * - `acknowledge`: what tells an outside source that its message is done. The journal is flushed first.
  * - `key`: keys that say that all of the above is done.
  */
-export type Stage = "store" | "keyed-store" | "send" | "journal" | "acknowledging-send" | "acknowledge" | "key";
+export type Stage =
+  | "flush"
+  | "store"
+  | "keyed-store"
+  | "send"
+  | "journal"
+  | "acknowledging-send"
+  | "acknowledge"
+  | "key";
 
 /** Work that must be made final, or undone, before the source is acknowledged. */
 export interface Participant {

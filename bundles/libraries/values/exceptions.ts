@@ -20,6 +20,10 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
     org.apache.ibatis.exceptions.PersistenceException`,
   "org.apache.ibatis.exceptions.PersistenceException":
     "org.apache.ibatis.exceptions.TooManyResultsException org.apache.ibatis.builder.BuilderException org.apache.ibatis.executor.ExecutorException",
+  "jakarta.persistence.PersistenceException": `jakarta.persistence.EntityExistsException jakarta.persistence.EntityNotFoundException
+    jakarta.persistence.NoResultException jakarta.persistence.NonUniqueResultException jakarta.persistence.OptimisticLockException
+    jakarta.persistence.RollbackException jakarta.persistence.TransactionRequiredException org.hibernate.LazyInitializationException
+    org.hibernate.exception.ConstraintViolationException`,
   "java.lang.IllegalArgumentException": "java.lang.NumberFormatException java.util.regex.PatternSyntaxException",
   "java.lang.IllegalStateException": "java.util.concurrent.CancellationException",
   "java.time.DateTimeException": "java.time.format.DateTimeParseException",

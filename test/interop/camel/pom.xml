@@ -61,6 +61,13 @@
         <dependency><groupId>org.bouncycastle</groupId><artifactId>bcprov-jdk18on</artifactId><version>1.83</version></dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>jpa</id>
+      <dependencies>
+        <dependency><groupId>org.apache.camel</groupId><artifactId>camel-jpa</artifactId></dependency>
+        <dependency><groupId>org.hibernate.orm</groupId><artifactId>hibernate-core</artifactId><version>7.4.17.Final</version></dependency>
+      </dependencies>
+    </profile>
   </profiles>
   <build>
     <plugins>

@@ -1,7 +1,7 @@
 import type { CommitScope, Participant, Stage } from "caravanserai/routes";
 import type { Wait } from "./flow.ts";
 
-const BEFORE_JOURNAL: readonly Stage[] = ["store", "keyed-store", "send"];
+const BEFORE_JOURNAL: readonly Stage[] = ["flush", "store", "keyed-store", "send"];
 const AFTER_JOURNAL: readonly Stage[] = ["acknowledging-send", "acknowledge", "key"];
 
 /** What a commit needs of the unit of work that it is part of. */

@@ -9,11 +9,12 @@ import { RouteTransaction } from "./transaction.ts";
  * For a source whose acknowledgement is a write in the route's own transaction, as a table poller's mark is. The unit
  * of work commits it, after the sends are safe and after what is already enlisted in the stage `acknowledge`.
  */
-export function beginTransaction(exchange: Exchange): void {
+export function beginTransaction(exchange: Exchange): RouteTransaction {
   const x = exchange as RouteExchange;
   const transaction = new RouteTransaction(x, undefined, true);
   x.enclosing = transaction;
   x.unit.add({ commit: () => transaction.commit(), rollback: (error) => transaction.rollback(error) }, "acknowledge");
+  return transaction;
 }
 
 /**

@@ -18,6 +18,7 @@ import { ValueReader } from "./values.ts";
 
 /** The service property that holds the id of an exported bean. */
 const COMPONENT_NAME = "osgi.service.blueprint.compname";
+const XA_SOURCE = "javax.sql.XADataSource";
 const IMPORT_ATTRIBUTES = [
   "id",
   "interface",
@@ -187,7 +188,10 @@ function readExport(node: Node, reader: ValueReader, report: Report): ServiceExp
     required(node, report, "interface");
   return {
     bean: reader.held({ ...node, attributes: ref === undefined ? {} : { ref }, children: inner }),
-    names: interfacesOf(node),
+    // Aries offers an XA data source as a plain one too, and that is what persistence units look up.
+    names: [
+      ...new Set(interfacesOf(node).flatMap((name) => (name === XA_SOURCE ? [name, "javax.sql.DataSource"] : name))),
+    ],
     properties: {
       kind: "map",
       entries: [...standard.map(([key, data]): [string, Value] => [key, { kind: "data", data }]), ...written],

@@ -11,6 +11,7 @@ import {
   type ServiceImport,
   type Value,
 } from "./model.ts";
+import { withTransactions } from "./transactions.ts";
 import { CONTEXT_IDS, isClass, serviceNames } from "./wiring.ts";
 
 type Target = Record<string, unknown>;
@@ -148,7 +149,7 @@ export class BeanFactory implements Beans {
       const undo = destroy === undefined ? undefined : method(made, destroy, bean);
       if (init !== undefined) await method(made, init, bean)();
       if (undo) this.#ctx.scope.own(`bean ${bean.id}`, undo);
-      return made;
+      return bean.transactions?.length ? withTransactions(made as object, bean.transactions, this.#ctx.scope) : made;
     } catch (error) {
       if (isProblem(error) && error.at) throw error;
       if (isProblem(error)) throw Object.assign(error, { at: bean.at });

@@ -1,6 +1,7 @@
 import type { BundleContext, Place } from "caravanserai";
 import type { LibraryBean } from "caravanserai/camel-core";
 import type { Declarations, TextValue } from "./declarations.ts";
+import type { MethodTransaction } from "./transactions.ts";
 
 /** What a property or an argument is given, with placeholders filled. */
 export type Value =
@@ -23,6 +24,7 @@ export interface BeanDefinition {
   /** The file's defaults, called only on beans that have them. */
   readonly defaultInitMethod?: string;
   readonly defaultDestroyMethod?: string;
+  readonly transactions?: readonly MethodTransaction[];
   readonly dependsOn: readonly string[];
   /** Each bean that refers to it gets its own. */
   readonly prototype: boolean;

@@ -1,4 +1,5 @@
 import { isProblem, Problem, type Place } from "caravanserai";
+import { ARIES_TRANSACTIONS } from "../jpa-elements.ts";
 import {
   allowAttributes,
   allowChildren,
@@ -12,6 +13,7 @@ import {
 } from "../node.ts";
 import type { Properties } from "../properties.ts";
 import type { BeanDefinition, Value } from "./model.ts";
+import { readTransactions } from "./transactions.ts";
 
 const VALUE_ELEMENTS = [
   "value",
@@ -86,8 +88,11 @@ export class ValueReader {
       const value = names.map((name) => node.attributes[name]).find(Boolean);
       return value === undefined ? undefined : this.#sources.properties.expand(value, node.at, this.#report).trim();
     };
+    const transactions = node.children.filter(
+      ({ name, namespace }) => name === "transaction" && ARIES_TRANSACTIONS.test(namespace),
+    );
     const children = allowChildren(
-      node,
+      { ...node, children: node.children.filter((child) => !transactions.includes(child)) },
       ["property", "constructor-arg", "argument", "properties", "constructors"],
       this.#report,
     );
@@ -120,6 +125,7 @@ export class ValueReader {
       factoryMethod,
       className: factoryClass ?? className,
       factoryBean: factoryClass ? undefined : factoryBean,
+      transactions: readTransactions(transactions, this.#report),
       arguments: inOrder(positional),
       initMethod: attribute("init-method", "initMethod"),
       destroyMethod: attribute("destroy-method", "destroyMethod"),
