@@ -100,8 +100,9 @@ function itemOf({ dom }: Driver, value: unknown): Item {
 function problemOf(error: unknown, { language, at }: Pick<Query, "language" | "at">): Problem {
   const said = messageOf(error);
   const reason = /\b[A-Z]{4}\d{4}: .*?(?=\. Expected |\. Did you mean|$)/m.exec(said)?.[0] ?? said;
-  const position = (error as { position?: { start: { line: number; column: number } } }).position?.start;
-  const where = position ? ` (at its line ${position.line}, column ${position.column})` : "";
+  const position = (error as { position?: { start: { line: number; column?: number } } }).position?.start;
+  const column = position?.column === undefined ? "" : `, column ${position.column}`;
+  const where = position ? ` (at its line ${position.line}${column})` : "";
   return new Problem("XPATH_INVALID", { at, message: `The ${language} failed: ${reason}${where}` });
 }
 

@@ -21,6 +21,15 @@ export class ExactNumber {
     return this.#digits;
   }
 
+  /** Scripts take it for a number, whatever its length. */
+  toFixed(digits?: number): string {
+    return this.valueOf().toFixed(digits);
+  }
+
+  toPrecision(digits?: number): string {
+    return this.valueOf().toPrecision(digits);
+  }
+
   /** For `JSON.stringify`, which cannot write bare digits. `stringifyJson` does. */
   toJSON(): string {
     return this.#digits;

@@ -105,7 +105,28 @@ describe("WSO2's datamapper", () => {
     expect((await synapse.send('"a,b",1\r\n\r\nc,2.5\r\n', "text/plain")).text).to.equal('2,"a,b"\n5,c');
     expect((await synapse.send("a,1\nb,2,3", "text/plain")).text).to.contain("Line 2 has 3 fields");
     expect((await synapse.send("a;1", "text/plain")).text).to.contain("Line 1 has no commas");
+    await synapse.box.container.config.set("serai", { memoryBudget: "1mb" });
+    const large = await synapse.send("a,1\n".repeat(50_000), "text/plain");
+    await synapse.box.container.config.set("serai", { memoryBudget: undefined });
+    expect(large.status).to.equal(500);
+    expect(synapse.box.logged().join()).to.contain("The CSV has 0.2 MB");
   });
+
+  for (const [type, expected] of Object.entries({
+    JSON: '{"rows":[null,{"day":"2026-03-04T00:00:00.000Z","share":"33.33","id":9007199254740993,"sum":null}]}',
+    XML: "<root><rows><day>2026-03-04T00:00:00.000Z</day><share>33.33</share><id>9007199254740993</id><sum>NaN</sum></rows></root>",
+    CSV: "2026-03-04T00:00:00.000Z,33.33,9007199254740993,NaN",
+  }))
+    it(`writes dates, long numbers, NaN and a list with a hole as ${type}`, async () => {
+      const code = `map_S_root_S_root = function () {
+        var rows = [];
+        rows[1] = { day: new Date(inputroot.day), share: inputroot.share.toFixed(2), id: inputroot.id, sum: inputroot.none + 1 };
+        return { rows: rows };
+      };`;
+      await script(mapper(`inputType="JSON" outputType="${type}"`), { title: "root" }, { title: "root" }, code);
+      const input = '{"day":"2026-03-04","share":33.333333333333333333,"id":9007199254740993}';
+      expect((await synapse.send(input)).text).to.equal(expected);
+    });
 
   it("runs a project's TypeScript, whose interfaces say which elements are lists and numbers", async () => {
     await typeScript(

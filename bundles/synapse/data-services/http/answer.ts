@@ -1,4 +1,5 @@
 // Answers a caller in its own form, with a result or with WSO2's fault.
+import { isProblem } from "caravanserai";
 import { isOutage } from "caravanserai/internal";
 import { HttpRefusal, replyText } from "caravanserai/http-server";
 import type { SqlError } from "caravanserai/jdbc";
@@ -15,6 +16,9 @@ import { inputOf } from "./requests.ts";
 
 type Form = SoapVersion | "pox" | "json";
 
+/** The SQLSTATE of rows that do not fit in memory. */
+const LIMIT_EXCEEDED = "54000";
+
 function formOf(x: Exchange): Form {
   const format = formatOf(x);
   if (isSoap(format)) return format;
@@ -30,8 +34,13 @@ function textOf(result: Output, form: Form): string {
 
 /** What a database says may quote other people's data, so that goes to the log alone. */
 function describe(error: unknown, x: Exchange): [code: string, message: string] {
-  if (isOutage(error)) return ["CONNECTION_UNAVAILABLE_ERROR", `The database is unavailable (exchange ${x.id}).`];
+  if (isOutage(error)) {
+    const trouble = error.target === "memoryBudget" ? "The server is busy" : "The database is unavailable";
+    return ["CONNECTION_UNAVAILABLE_ERROR", `${trouble} (exchange ${x.id}).`];
+  }
   const { sqlState } = Object(error) as Partial<SqlError>;
+  if (sqlState === LIMIT_EXCEEDED || (isProblem(error) && error.code === "LIMIT_EXCEEDED"))
+    return ["UNKNOWN_ERROR", `The request or its result is too large (exchange ${x.id}).`];
   if (sqlState !== undefined)
     return ["DATABASE_ERROR", `The statement failed with SQLSTATE ${sqlState} (exchange ${x.id}).`];
   if (!isValidationError(error)) return ["UNKNOWN_ERROR", `The request failed (exchange ${x.id}).`];

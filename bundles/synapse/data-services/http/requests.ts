@@ -19,7 +19,7 @@ function jsonInput(x: Exchange): Input {
   const [whole = NOTHING, second] = inputsOfJson("", jsonOf(x));
   if (second) throw incompatible("The request must be one JSON object.");
   const [first, sibling] = whole.children;
-  return first && !sibling && first.children.length > 0 ? first : whole;
+  return first && !sibling && first.isObject ? first : whole;
 }
 
 function bodyInput(x: Exchange): Input {

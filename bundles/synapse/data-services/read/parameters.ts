@@ -11,63 +11,7 @@ import {
   wholeMatch,
 } from "caravanserai/synapse-xml";
 import type { Parameter, SqlType, Validator, Value } from "../model.ts";
-
-const WHOLE = /^\s*[+-]?\d+\s*$/;
-const DECIMAL = /^\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?\s*$/i;
-const ZONE = /(?:Z|[+-]\d\d:\d\d)$/;
-const BOOLEANS = new Map([
-  ["true", true],
-  ["1", true],
-  ["false", false],
-  ["0", false],
-]);
-
-function whole(xsdType: string, bits: number): SqlType {
-  return {
-    xsdType,
-    convert(text) {
-      const value = WHOLE.test(text) ? BigInt(text) : undefined;
-      if (value === undefined || BigInt.asIntN(bits, value) !== value) return undefined;
-      return Number.isSafeInteger(Number(value)) ? Number(value) : value;
-    },
-  };
-}
-
-function floating(xsdType: string): SqlType {
-  return { xsdType, convert: (text) => (DECIMAL.test(text) ? Number(text) : undefined) };
-}
-
-/** One with a zone is an instant. Any other is left to the database, which knows the column's type. */
-function timestamp(text: string): unknown {
-  if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(text)) return undefined;
-  if (!ZONE.test(text)) return text.replace("T", " ");
-  const instant = new Date(text.replace(" ", "T"));
-  return Number.isNaN(instant.getTime()) ? undefined : instant;
-}
-
-function bytes(text: string): Buffer | undefined {
-  return /^[\sA-Za-z0-9+/]*[=\s]*$/.test(text.trim()) ? Buffer.from(text, "base64") : undefined;
-}
-
-const SQL_TYPES = new Map(
-  Object.entries({
-    "STRING UUID INETADDRESS CLOB": { xsdType: "string", convert: (text) => text },
-    TINYINT: whole("byte", 8),
-    SMALLINT: whole("short", 16),
-    INTEGER: whole("int", 32),
-    "BIGINT VARINT": whole("long", 64),
-    REAL: floating("float"),
-    DOUBLE: floating("double"),
-    NUMERIC: { xsdType: "decimal", convert: (text) => (DECIMAL.test(text) ? text.trim() : undefined) },
-    "BIT BOOLEAN": { xsdType: "boolean", convert: (text) => BOOLEANS.get(text.trim().toLowerCase()) },
-    DATE: { xsdType: "date", convert: (text) => (text === "" ? null : /^\d{4}-\d\d-\d\d/.exec(text.trim())?.[0]) },
-    TIME: { xsdType: "time", convert: (text) => /^\d\d:\d\d(?::\d\d(?:\.\d+)?)?/.exec(text.trim())?.[0] },
-    TIMESTAMP: { xsdType: "dateTime", convert: (text) => timestamp(text.trim()) },
-    "BINARY BLOB": { xsdType: "base64Binary", convert: bytes },
-  } satisfies Record<string, SqlType>).flatMap(([names, type]) =>
-    names.split(" ").map((name): [string, SqlType] => [name, type]),
-  ),
-);
+import { DECIMAL, SQL_TYPES, WHOLE } from "./sql-types.ts";
 
 function range(
   element: XmlElement,

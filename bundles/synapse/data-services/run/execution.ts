@@ -9,6 +9,7 @@ import { fieldText, isRow } from "caravanserai/values";
 import type { Call, Config, Content, Field, Mapping, Named, Origin, Query, Scalar, Service, Value } from "../model.ts";
 import { bind, completed } from "./binding.ts";
 import type { Output } from "./output.ts";
+import { ResultSize } from "./size.ts";
 
 /** Rows that refer to each other in a circle would nest for ever. */
 const MAX_DEPTH = 100;
@@ -46,9 +47,11 @@ export class Execution implements Abortable {
   /** What results have set for the later requests of a box. */
   #exported: Map<string, Scalar[]> | undefined;
   #deadline = Infinity;
+  readonly #size: ResultSize;
 
   constructor(x: Exchange, service: Service, sources: ReadonlyMap<Config, DataSource>, isTransactional: boolean) {
     this.#x = x;
+    this.#size = new ResultSize(x);
     this.#service = service;
     this.#sources = sources;
     this.#transactions = isTransactional ? new Map() : undefined;
@@ -133,10 +136,15 @@ export class Execution implements Abortable {
       };
       const { rowName, namespace } = mapping;
       const children = rowName === undefined ? into : [];
-      if (rowName !== undefined) into.push({ kind: "row", name: rowName, namespace, children });
+      if (rowName !== undefined) this.#add(into, { kind: "row", name: rowName, namespace, children });
       if (isFlat) for (const field of mapping.content as Field[]) this.#addField(children, field, query, inRow);
       else await this.#addContent(children, mapping.content, query, inRow, depth);
     }
+  }
+
+  #add(into: Output[], output: Output): void {
+    this.#size.add(output.name, "text" in output ? output.text : null);
+    into.push(output);
   }
 
   async #addContent(
@@ -148,7 +156,7 @@ export class Execution implements Abortable {
   ): Promise<void> {
     const inside = ({ name, namespace }: Named): Output[] => {
       const children: Output[] = [];
-      into.push({ kind: "group", name, namespace, children });
+      this.#add(into, { kind: "group", name, namespace, children });
       return children;
     };
     for (const each of content) {
@@ -168,7 +176,7 @@ export class Execution implements Abortable {
     if (value === undefined && (field.isOptional || mapping.rowName === undefined)) return;
     if (value === undefined) throw new Error(`The query ${query.id} gives no column "${field.key}" for "${name}".`);
     const text = textOf(field, value, mapping);
-    into.push({ kind, name, namespace, xsdType, text });
+    this.#add(into, { kind, name, namespace, xsdType, text });
     if (!exported || !this.#exported) return;
     const earlier = exported.isList ? this.#exported.get(exported.name) : undefined;
     if (earlier) earlier.push(text);

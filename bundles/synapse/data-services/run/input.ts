@@ -9,6 +9,8 @@ export interface Input {
   readonly name: string;
   readonly text: Scalar;
   readonly children: readonly Input[];
+  /** An object of JSON is no NULL, even where it is empty. */
+  readonly isObject?: boolean;
 }
 
 export function inputOfXml(element: XmlNode): Input {
@@ -22,14 +24,14 @@ export function inputsOfJson(name: string, value: unknown): Input[] {
   if (Array.isArray(value)) return value.flatMap((item) => inputsOfJson(name, item));
   if (!isRow(value)) return [{ name, text: value === null ? null : toText(value), children: [] }];
   const members = entriesInOrder(value) as [string, unknown][];
-  return [{ name, text: null, children: members.flatMap(([key, inner]) => inputsOfJson(key, inner)) }];
+  return [{ name, text: null, isObject: true, children: members.flatMap(([key, inner]) => inputsOfJson(key, inner)) }];
 }
 
 /** By their names in lower case. */
 export function valuesOf({ children }: Input): Map<string, Scalar[]> {
   const values = new Map<string, Scalar[]>();
-  for (const { name, text, children: inner } of children) {
-    if (inner.length > 0) throw incompatible(`The parameter ${name} must be a plain value.`);
+  for (const { name, text, children: inner, isObject } of children) {
+    if (inner.length > 0 || isObject) throw incompatible(`The parameter ${name} must be a plain value.`);
     const key = name.toLowerCase();
     if (!values.has(key)) values.set(key, []);
     values.get(key)!.push(text);

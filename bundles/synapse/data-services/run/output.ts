@@ -2,6 +2,7 @@
 import { numberAsWritten, stringifyJson } from "caravanserai/json";
 import { escapeAttribute, escapeText } from "caravanserai/xml";
 import { XSI, type Named, type Scalar } from "../model.ts";
+import { booleanOf } from "../read/sql-types.ts";
 
 export interface Leaf extends Named {
   readonly kind: "element" | "attribute";
@@ -37,7 +38,7 @@ export function toXml(output: Output, inherited = ""): string {
 
 function scalarOf({ text, xsdType }: Leaf): unknown {
   if (text === null || xsdType === "string") return text;
-  if (xsdType === "boolean") return text === "true" || text === "1";
+  if (xsdType === "boolean") return booleanOf(text) ?? text;
   return NUMERIC.test(xsdType) && JSON_NUMBER.test(text) ? numberAsWritten(text) : text;
 }
 

@@ -1,10 +1,12 @@
 // WSO2's data services and data sources among a bundle's files. The feature data-services reads the former.
 import { existsSync } from "node:fs";
-import { join, posix } from "node:path";
-import { Problem, serviceKey, type BundleSource, type ServiceKey } from "caravanserai";
+import { resolve } from "node:path";
+import { serviceKey, type BundleSource, type ServiceKey } from "caravanserai";
 import { parseXml, withoutXmlComments, type XmlElement } from "caravanserai/internal";
 import type { RouteDefinition } from "caravanserai/routes";
-import type { Reading } from "../read/reading.ts";
+import { isArchive } from "../read/archive.ts";
+import type { DataServiceFile, Reading } from "../read/reading.ts";
+import { archivedItems } from "../read/registry.ts";
 import { takeSettingsFrom } from "../read/settings.ts";
 import { DATA_SOURCES, readDataSource } from "./sources.ts";
 
@@ -21,20 +23,19 @@ export function dataFilesIn(source: BundleSource): string[] {
     /\.xml$/i.test(path) &&
     source.text(path).includes("<definition") &&
     /^\s*(?:<\?[^>]*>\s*)?<datasource[\s>]/.test(withoutXmlComments(source.text(path)));
-  return source.files.filter((path) => isDataService(path) || isDataSource(path));
+  // What an archive keeps in its registry is not deployed.
+  const kept = new Set(archivedItems(source).map(({ path }) => path));
+  return source.files.filter((path) => !kept.has(path) && (isDataService(path) || isDataSource(path)));
 }
 
-/** That file is where Axis2 is told to secure the service, which must not run open without it. */
-function refuseAxis2Settings(source: BundleSource, path: string, { ctx }: Reading): void {
-  const beside = path.replace(/\.dbs$/i, "_services.xml");
-  if (!(source.lone ? existsSync(join(ctx.home.deploy, beside)) : source.files.includes(beside))) return;
-  ctx.report(
-    new Problem("SYNAPSE_UNSUPPORTED", {
-      at: { file: source.display(path) },
-      message: `Axis2's settings in ${posix.basename(beside)} are not supported.`,
-      hint: 'If they secure the service, set transports="local" and call it from an API that checks its callers. Then remove that file.',
-    }),
-  );
+function describeFile(source: BundleSource, path: string, { ctx }: Reading): DataServiceFile {
+  const beside = (file: string): string => file.replace(/\.dbs$/i, "_services.xml");
+  const axis2Settings = resolve(ctx.home.root, beside(source.display(path)));
+  return {
+    isInFolder: !source.lone && !isArchive(source),
+    axis2Settings,
+    hasAxis2Settings: source.lone ? existsSync(axis2Settings) : source.files.includes(beside(path)),
+  };
 }
 
 /** Installs what the files need, takes note of the data sources, and gives the roots of the data services. */
@@ -45,7 +46,7 @@ export async function readDataFiles(source: BundleSource, reading: Reading): Pro
     const root = parseXml(source.text(path), source.display(path));
     takeSettingsFrom(ctx.config, root);
     if (isDataService(path)) {
-      refuseAxis2Settings(source, path, reading);
+      reading.dataServiceFiles.set(root.at.file, describeFile(source, path, reading));
       services.push(root);
     } else reading.dataSources.push(...readDataSource(root, reading));
   }

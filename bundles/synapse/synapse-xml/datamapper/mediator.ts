@@ -1,7 +1,7 @@
 import { choice } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
-import { parseJson, stringifyJson } from "caravanserai/json";
+import { parseJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { bodyOf, isEnvelope, isSoap } from "caravanserai/soap";
 import { parseWithinBudget, sizeOfJson, validationError } from "caravanserai/values";
@@ -27,11 +27,14 @@ import { optionalText, requiredText } from "../read/values.ts";
 import { csvReader, xmlReader } from "./input.ts";
 import { schemaInSource } from "./interfaces.ts";
 import { functionMapping, scriptMapping, typeScriptMapping, type Mapping } from "./mappings.ts";
-import { csvWriter, xmlWriter } from "./output.ts";
-import { HYPHEN, readSchema, type Schema } from "./schema.ts";
+import { csvWriter, jsonOfResult, xmlWriter } from "./output.ts";
+import { readSchema, type Schema } from "./schema.ts";
 
 const MESSAGE_TYPES = { JSON: "application/json", XML: "application/xml", CSV: "text/plain" } as const;
 type DataType = keyof typeof MESSAGE_TYPES;
+
+/** Its records, its rows and what they are mapped to are in memory at once. */
+const CSV_WEIGHT = 6;
 
 const ATTRIBUTES = {
   config: requiredText("Names the mapping."),
@@ -66,7 +69,10 @@ function readerOf(type: DataType, schema: Schema): (x: Exchange) => unknown {
   if (type === "JSON") return readJson;
   if (type === "CSV") {
     const read = csvReader(schema);
-    return (x) => read(isXml(formatOf(x)) ? payloadOf(x).text : textOf(x));
+    return (x) => {
+      const text = isXml(formatOf(x)) ? payloadOf(x).text : textOf(x);
+      return parseWithinBudget(x, { subject: "The CSV", bytes: text.length, weight: CSV_WEIGHT }, () => read(text));
+    };
   }
   const read = xmlReader(schema);
   return schema.title.endsWith(":Envelope") ? (x) => read(envelopeOf(x)) : (x) => read(payloadOf(x));
@@ -82,8 +88,8 @@ function setXml(x: Exchange, root: XmlNode): void {
   setEnvelope(x, envelope);
 }
 
-function writerOf(type: DataType, schema: Schema): (x: Exchange, result: unknown) => void {
-  if (type === "JSON") return (x, result) => setBody(x, stringifyJson(result).replaceAll(HYPHEN, "-"), "json");
+function writerOf(type: DataType, schema: Schema): (x: Exchange, result: object) => void {
+  if (type === "JSON") return (x, result) => setBody(x, jsonOfResult(result), "json");
   if (type === "CSV") {
     const write = csvWriter();
     return (x, result) => setBody(x, write(result), "text");
@@ -144,7 +150,7 @@ export function datamapper(element: XmlElement, reading: Reading): Step {
       const result = target && typeof given === "string" ? parseJson(given) : given;
       if (typeof result !== "object" || result === null) throw new Error(`The mapping ${config} gives no object.`);
       if (targetVariable !== undefined) {
-        x.variables.set(targetVariable, new Fragment("json", stringifyJson(result)));
+        x.variables.set(targetVariable, new Fragment("json", jsonOfResult(result)));
         return;
       }
       const wasSoap = isSoap(formatOf(x));

@@ -1,7 +1,8 @@
-// What a mapping gives, as XML or CSV.
+// What a mapping gives, as JSON, XML or CSV.
 import { memoize, readOptions } from "caravanserai/internal";
 import { csvOptions, lineWriter } from "caravanserai/camel-csv";
-import { toText } from "caravanserai/values";
+import { stringifyJson } from "caravanserai/json";
+import { fieldText, toText } from "caravanserai/values";
 import { appendAll, XmlNode } from "caravanserai/xml";
 import { isObject } from "../message/json-xml.ts";
 import { xmlNameOf } from "../message/names.ts";
@@ -10,6 +11,29 @@ import { ATTRIBUTE, HYPHEN, OWN_TEXT, SEPARATOR, type Schema } from "./schema.ts
 interface Name {
   readonly prefix: string;
   readonly local: string;
+}
+
+function hasFields(value: unknown): value is Record<string, unknown> {
+  return isObject(value) && !(value instanceof Date);
+}
+
+function textOf(value: unknown): string {
+  return value instanceof Date ? fieldText(value) : toText(value);
+}
+
+/** A sum with a missing field is NaN, which WSO2 writes as null. */
+function replaceNaN(parent: object): void {
+  const fields = parent as Record<string, unknown>;
+  for (const name of Object.keys(fields)) {
+    const value = fields[name];
+    if (typeof value === "number" && !Number.isFinite(value)) fields[name] = null;
+    else if (typeof value === "object" && value !== null) replaceNaN(value);
+  }
+}
+
+export function jsonOfResult(result: object): string {
+  replaceNaN(result);
+  return stringifyJson(result).replaceAll(HYPHEN, "-");
 }
 
 export function xmlWriter({ title, namespaces }: Schema): (result: unknown) => XmlNode {
@@ -23,19 +47,19 @@ export function xmlWriter({ title, namespaces }: Schema): (result: unknown) => X
 
   function addAttribute(element: XmlNode, field: string, value: unknown): void {
     const { prefix, local } = nameOf(field.slice(ATTRIBUTE.length));
-    if (prefix === "") element.setAttribute(local, toText(value));
-    else element.setAttribute(`${prefix}:${local}`, toText(value), namespaces.get(prefix));
+    if (prefix === "") element.setAttribute(local, textOf(value));
+    else element.setAttribute(`${prefix}:${local}`, textOf(value), namespaces.get(prefix));
   }
 
   function elementOf(name: string, value: unknown): XmlNode {
     const { prefix, local } = nameOf(name);
     const element = new XmlNode("element", local, "", namespaces.get(prefix) ?? "", prefix);
-    if (!isObject(value)) return element.append(toText(value));
+    if (!hasFields(value)) return element.append(textOf(value));
     const children: XmlNode[] = [];
     for (const [field, inner] of Object.entries(value)) {
       if (inner === null || inner === undefined) continue;
       if (field.startsWith(ATTRIBUTE)) addAttribute(element, field, inner);
-      else if (field === OWN_TEXT) children.push(new XmlNode("text", "", toText(inner)));
+      else if (field === OWN_TEXT) children.push(new XmlNode("text", "", textOf(inner)));
       else if (!Array.isArray(inner)) children.push(elementOf(field, inner));
       else for (const item of inner.flat(Infinity)) children.push(elementOf(field, item));
     }
@@ -58,12 +82,13 @@ export function csvWriter(): (result: unknown) => string {
   return (result) => {
     const lines: unknown[][] = [[]];
     const add = (value: unknown): void => {
+      // Generated mappings leave holes in their lists, which `flat` drops.
       if (Array.isArray(value))
-        for (const [index, item] of value.entries()) {
+        for (const [index, item] of value.flat(0).entries()) {
           if (index > 0) lines.push([]);
           add(item);
         }
-      else if (isObject(value)) Object.values(value).forEach(add);
+      else if (hasFields(value)) Object.values(value).forEach(add);
       else lines.at(-1)!.push(value);
     };
     add(result);

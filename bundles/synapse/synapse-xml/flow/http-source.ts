@@ -33,6 +33,8 @@ export interface HttpSource {
   readonly transports?: readonly string[];
   /** In place of the port in etc/synapse.cfg. */
   readonly port?: number;
+  /** Throws an `HttpRefusal` while no caller may be served. */
+  readonly guard?: () => void;
   /** Makes the handler that answers `?wsdl`. */
   readonly wsdl?: (inlet: Inlet) => MountSpec["handle"];
 }
@@ -43,11 +45,12 @@ function sourceOf(kind: HeaderKind): string | undefined {
 }
 
 function handlerOf(
-  { wsdl }: HttpSource,
+  { wsdl, guard }: HttpSource,
   inlet: Inlet,
 ): (call: HttpCall, template: string) => ReturnType<MountSpec["handle"]> {
   const describe = wsdl?.(inlet);
   return (call, template) => {
+    guard?.();
     const { request, response, query, rest } = call;
     if (describe && request.method === "GET" && query.toLowerCase() === "wsdl") return describe(call);
     const x = inlet.createExchange();

@@ -18,6 +18,14 @@ export interface DeployedDataSource {
   readonly settings: readonly (readonly [name: string, value: string])[];
 }
 
+export interface DataServiceFile {
+  /** It was neither copied in alone, nor packed in a Carbon archive. */
+  readonly isInFolder: boolean;
+  /** The path that a `NAME_services.xml` has, or would have, beside the file that was deployed. */
+  readonly axis2Settings: string;
+  readonly hasAxis2Settings: boolean;
+}
+
 export interface Resource {
   readonly text: string;
   readonly path?: string;
@@ -57,6 +65,8 @@ export class Reading {
   readonly libraryRoutes = new Map<string, RouteDefinition>();
   /** Those of the bundle's `<datasource>` files. */
   readonly dataSources: DeployedDataSource[] = [];
+  /** By the file that their places name. */
+  readonly dataServiceFiles = new Map<string, DataServiceFile>();
   /** Where a `<registry>` keeps its resources. */
   registryRoot: string | undefined;
   readonly #readers: Readers;
