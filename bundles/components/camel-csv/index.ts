@@ -6,7 +6,7 @@ import { marshalCsv } from "./writer.ts";
 
 // What the other formats of rows are written with.
 export { rowMaker, spelling } from "./columns.ts";
-export { possibleDelimiters, USUAL_DELIMITERS } from "./delimiter.ts";
+export { isSpaced, possibleDelimiters, USUAL_DELIMITERS } from "./delimiter.ts";
 export { folded } from "./header.ts";
 export { batchesOfBody, tableLines, writtenText } from "./lines.ts";
 export { csvOptions, type CsvOptions } from "./options.ts";

@@ -23,8 +23,9 @@ describe("WSO2's CSV module", () => {
     const expected =
       '{"rows":[{"id":9007199254740993,"name":"A, \\"B\\"","name_1":"C:\\\\x","price":1.5,"ok":true},{"id":7,"name":null,"name_1":"é","price":2,"ok":false}]}';
     const saved = [clean, `\n${clean.replaceAll("\n", "\r\n")},,,,,\r\n`, `\uFEFF${clean}`];
-    for (const body of saved) expect((await reply(body)).replace("1.50", "1.5")).to.equal(expected);
-    expect((await reply(Buffer.from(`\uFEFF${clean}`, "utf16le"))).replace("1.50", "1.5")).to.equal(expected);
+    saved.push(clean.replaceAll("\n", ",\n"), clean.replaceAll(/,(?! )/g, ", "));
+    for (const body of saved) expect(await reply(body)).to.equal(expected);
+    expect(await reply(Buffer.from(`\uFEFF${clean}`, "utf16le"))).to.equal(expected);
     expect(await reply(`${clean}3,x`)).to.include('In line 4 of the CSV, id is "x", and no integer');
     expect(await reply("pin;id\n1;2,5\n")).to.include('separated by ";"');
     expect(await reply(`Orders\n${clean}`)).to.include("the header in line 1 has 1");

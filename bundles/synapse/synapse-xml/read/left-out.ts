@@ -48,7 +48,7 @@ const CONNECTORS = table([
   ["fileconnector", "Use the newer file connector, which has <file.splitFile>, <file.mergeFiles> and <file.read>."],
   ["kafkaTransport", 'Put <kafkaTransport.init> in a local entry, and name that in "configKey".'],
   ["amazons3 amazonsqs", "Send to a queue, and pass that on with a Camel route to aws2-s3: or aws2-sqs:."],
-  ["jms rabbitmq", "Send to an endpoint whose address starts with jms:/."],
+  ["jms rabbitmq", "Send to an endpoint whose address starts with jms:/ or rabbitmq:/."],
   [
     "twilio redis mongodb ldap cassandra smpp iso8583 pcml amazonlambda msazurestorage msazuredatalakestorage asb solace pulsar salesforcepubsub ai idp Nats snmp snowflake googlefirebase PDF",
     "This connector is written in Java. Make the call in a Camel route, or in TypeScript.",

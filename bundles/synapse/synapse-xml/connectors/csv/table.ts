@@ -1,6 +1,6 @@
 // The message as rows of text, and rows as CSV.
 import { flag, integer, choice, text, type Values } from "caravanserai";
-import { csvOptions, lineWriter, possibleDelimiters, Scanner } from "caravanserai/camel-csv";
+import { csvOptions, isSpaced, lineWriter, possibleDelimiters, Scanner } from "caravanserai/camel-csv";
 import { readOptions } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { bodyOf } from "caravanserai/soap";
@@ -62,9 +62,21 @@ function checkSeparator(csv: string, delimiter: string, first: Row | undefined):
 
 const isFilled = (field: string): boolean => field.trim() !== "";
 
+/** A separator at the end of each line makes a last column with no name and no values. */
+function withoutIdleColumns(header: Row, rows: readonly Row[]): Table {
+  const widthOf = ({ fields }: Row): number => fields.findLastIndex(isFilled) + 1;
+  const width = rows.reduce((widest, row) => Math.max(widest, widthOf(row)), widthOf(header));
+  const cut = (row: Row): Row =>
+    row.fields.length > width ? { line: row.line, fields: row.fields.slice(0, width) } : row;
+  return { header: cut(header), rows: rows.map(cut) };
+}
+
 function scan(csv: string, options: Values<typeof READING>): Table {
   const delimiter = separatorOf(options.valueSeparator);
-  const records = new Scanner({ ...MARKS, delimiter }).push(csv, true);
+  const records = new Scanner({ ...MARKS, delimiter, spaced: delimiter !== " " && isSpaced(csv, delimiter) }).push(
+    csv,
+    true,
+  );
   const hasHeader = options.headerPresent === "Present";
   const start = hasHeader ? records.findIndex(({ fields, fault }) => fault !== undefined || fields.some(isFilled)) : -1;
   if (hasHeader && start < 0) throw validationError("The CSV is empty, and so has no header.");
@@ -80,7 +92,7 @@ function scan(csv: string, options: Values<typeof READING>): Table {
     throw validationError(
       `Line ${wide.line} of the CSV has ${wide.fields.length} fields, and the header in line ${header.line} has ${width}.`,
     );
-  return { header, rows };
+  return header ? withoutIdleColumns(header, rows) : { header, rows };
 }
 
 /** Empty rows are left out. */
