@@ -9,9 +9,15 @@ export type Fields = Readonly<Record<string, unknown>>;
 
 interface Answer {
   readonly status: number;
-  readonly content: { readonly data?: Fields; readonly auth?: { readonly client_token?: string } };
+  readonly content: {
+    readonly data?: Fields;
+    readonly auth?: { readonly client_token?: string };
+    readonly errors?: unknown;
+    readonly warnings?: unknown;
+  };
 }
 
+const TO_ACTIVE_NODE = 307;
 const FORBIDDEN = 403;
 const NOT_FOUND = 404;
 
@@ -24,6 +30,12 @@ function contentOf(body: unknown): Answer["content"] {
   }
 }
 
+/** The vault's own words say whether it is sealed, or which version of the engine is mounted. */
+function describe({ status, content }: Answer): string {
+  const remarks = [content.errors, content.warnings].flat().filter((remark) => typeof remark === "string");
+  return [`HTTP ${status}`, ...remarks].join(": ").replaceAll(/\s+/g, " ").trim();
+}
+
 export class VaultClient {
   readonly #settings: VaultSettings;
   readonly #http: HttpClient;
@@ -34,8 +46,8 @@ export class VaultClient {
     this.#http = http;
   }
 
-  /** A secret that does not exist has no fields. */
-  async read(path: string, namespace: string | undefined): Promise<Fields> {
+  /** For a secret that does not exist, it gives what the vault says of that. */
+  async read(path: string, namespace: string | undefined): Promise<Fields | string> {
     const { engineVersion, rootToken } = this.#settings;
     const [mount, ...rest] = path.split("/").filter(Boolean).map(encodeURIComponent);
     if (mount === undefined || CLIMBS.test(`/${path}`))
@@ -43,16 +55,23 @@ export class VaultClient {
     const resource = [mount, ...(engineVersion === "2" ? ["data"] : []), ...rest].join("/");
     const token = this.#currentToken();
     let answer = await this.#send(resource, namespace, { "X-Vault-Token": await token });
-    // The vault says the same of a token that has expired as of one that lacks the right.
-    if (answer.status === FORBIDDEN && rootToken === undefined) {
+    const hasExpired = answer.status === FORBIDDEN && !(await this.#isValid(await token));
+    if (hasExpired && !rootToken) {
       if (this.#token === token) this.#token = undefined;
       answer = await this.#send(resource, namespace, { "X-Vault-Token": await this.#currentToken() });
     }
-    if (answer.status === NOT_FOUND) return {};
+    if (answer.status === NOT_FOUND) return describe(answer);
     const fields = engineVersion === "2" ? answer.content.data?.data : answer.content.data;
     if (answer.status === 200 && fields) return fields as Fields;
-    const details = { trouble: `does not give ${path}`, refusedLogin: answer.status === FORBIDDEN };
-    throw this.#outage(`HTTP ${answer.status}`, details);
+    // A good token that lacks the right is no refused login, so one message's path does not hold up all the others.
+    const refusedLogin = hasExpired && Boolean(rootToken);
+    throw this.#outage(describe(answer), { trouble: `does not give ${path}`, refusedLogin });
+  }
+
+  /** The vault says the same of a token that has expired as of one that lacks a right, and a role's logins may be few. */
+  async #isValid(token: string): Promise<boolean> {
+    const { status } = await this.#send("auth/token/lookup-self", this.#settings.namespace, { "X-Vault-Token": token });
+    return status === 200;
   }
 
   #currentToken(): Promise<string> {
@@ -65,15 +84,15 @@ export class VaultClient {
 
   async #logIn(): Promise<string> {
     const { rootToken, roleId, secretId, ldapUsername = "", ldapPassword, namespace } = this.#settings;
-    if (rootToken !== undefined) return rootToken;
+    if (rootToken) return rootToken;
     const [resource, login] =
-      roleId === undefined
-        ? [`auth/ldap/login/${encodeURIComponent(ldapUsername)}`, { password: ldapPassword }]
-        : ["auth/approle/login", { role_id: roleId, secret_id: secretId }];
-    const { status, content } = await this.#send(resource, namespace, {}, login);
-    const token = content.auth?.client_token;
+      roleId && secretId
+        ? ["auth/approle/login", { role_id: roleId, secret_id: secretId }]
+        : [`auth/ldap/login/${encodeURIComponent(ldapUsername)}`, { password: ldapPassword }];
+    const answer = await this.#send(resource, namespace, {}, login);
+    const token = answer.content.auth?.client_token;
     if (token) return token;
-    throw this.#outage(`HTTP ${status}`, { trouble: "gives no token", refusedLogin: status < 500 });
+    throw this.#outage(describe(answer), { trouble: "gives no token", refusedLogin: answer.status < 500 });
   }
 
   async #send(
@@ -83,12 +102,21 @@ export class VaultClient {
     login?: Fields,
   ): Promise<Answer> {
     const url = new URL(`${this.#settings.address.replace(/\/+$/, "")}/v1/${resource}`);
-    if (namespace !== undefined) headers["X-Vault-Namespace"] = namespace;
+    // A proxy of the vault may demand it.
+    headers["X-Vault-Request"] = "true";
+    if (namespace) headers["X-Vault-Namespace"] = namespace;
     const body = login && wireBody(JSON.stringify(login), "application/json", headers);
-    const request = { origin: originOf(url), method: login ? "POST" : "GET", path: url.pathname, headers, body };
-    const reply = await this.#http.send(request).catch((error: unknown) => {
-      throw this.#outage((error as Error).cause ?? (error as Error).message);
-    });
+    const sendTo = (to: URL): ReturnType<HttpClient["send"]> =>
+      this.#http
+        .send({ origin: originOf(to), method: login ? "POST" : "GET", path: to.pathname, headers, body })
+        .catch((error: unknown) => {
+          throw this.#outage((error as Error).cause ?? (error as Error).message);
+        });
+    let reply = await sendTo(url);
+    // A standby node names the active one. The token goes along once, and never out of TLS.
+    const { location = "" } = reply.headers;
+    const active = reply.status === TO_ACTIVE_NODE && URL.canParse(location, url.href) && new URL(location, url);
+    if (active && ["https:", url.protocol].includes(active.protocol)) reply = await sendTo(active);
     return { status: reply.status, content: contentOf(reply.body) };
   }
 

@@ -66,9 +66,10 @@ export class Secrets {
   async #read([namespace, path, field]: SecretName, ctx: BundleContext): Promise<Outcome> {
     const client = await this.open(ctx);
     const fields = await client.read(path, namespace ?? this.#settings.namespace);
-    const found = Object.hasOwn(fields, field) ? fields[field] : null;
+    const found = typeof fields === "object" && Object.hasOwn(fields, field) ? fields[field] : null;
     if (found === null) {
-      ctx.log.warn(`The vault has no field "${field}" at ${path}, so the look-up gives empty text.`);
+      const answer = typeof fields === "string" ? ` (${fields})` : "";
+      ctx.log.warn(`The vault has no field "${field}" at ${path}${answer}, so the look-up gives empty text.`);
       return { value: "", freshUntil: 0 };
     }
     const value = typeof found === "string" ? found : stringifyJson(found);
