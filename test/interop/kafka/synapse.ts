@@ -74,8 +74,11 @@ export function synapse(at) {
       await box.deploy("kafka.xml", flow);
       expect(await post("Whole", order)).to.equal("published|1|0");
       expect(await post("Part", order)).to.equal("published|0|0");
+      expect(await post("Part", { ...order, id: "" })).to.equal("published|0|1");
       expect(await post("Part", { ...order, topic: "no such name" })).to.equal("700509");
-      const [part, whole] = (await at.java.read("published")).toSorted((one, other) => one.partition - other.partition);
+      const records = await at.java.read("published");
+      const [part, empty, whole] = records.toSorted((one, other) => one.partition - other.partition);
+      expect(empty.key).to.equal("");
       expect(part).to.deep.include({ key: "A-1", value: '{"seen":true}' });
       expect(part.headers).to.eql({ city: "Köln", origin: "shop", Tenant: "7" });
       expect(whole.value).to.equal(JSON.stringify(order));

@@ -82,7 +82,8 @@ function compileForwarding(operation: Operation, { at }: XmlElement): (x: Exchan
 
 function compileRecord(operation: Operation, element: XmlElement): (x: Exchange) => Exchange {
   const topicOf = compileParameter(required(element, "topic", operation.all("topic")));
-  const keyOf = operation.text("key");
+  // As in WSO2, a key that comes out empty is still a key, so such records keep their order.
+  const keyOf = operation.text("key") ?? ((): string => randomUUID());
   const valueOf = operation.text("value") ?? ((x: Exchange) => (formatOf(x) === "binary" ? x.bytes() : textOf(x)));
   const partitionOf = operation.text("partitionNo");
   const forward = compileForwarding(operation, element);
@@ -96,8 +97,7 @@ function compileRecord(operation: Operation, element: XmlElement): (x: Exchange)
     record.headers.clear();
     record.body = valueOf(x);
     record.headers.set("CamelKafkaOverrideTopic", topicOf(x));
-    // Empty keys would all lead to one partition.
-    record.headers.set("CamelKafkaKey", keyOf?.(x) || randomUUID());
+    record.headers.set("CamelKafkaKey", keyOf(x));
     const partition = partitionOf?.(x);
     if (partition) record.headers.set("CamelKafkaPartitionKey", partition);
     for (const [name, value] of lists.flatMap((list) => list(x))) record.headers.set(name, value);
