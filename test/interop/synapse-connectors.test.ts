@@ -1,8 +1,10 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect } from "chai";
 import { SMTPServer } from "smtp-server";
 import { makeCertificate } from "../support/certificates.ts";
-import { db, runsStatements } from "../support/db-connector.ts";
+import { db, QUICK_DRAIN, runsStatements } from "../support/db-connector.ts";
 import { parametersOf } from "../support/file-connector.ts";
 import { freePort, until } from "../support/index.ts";
 import { inSequence, proxy, textOf, useSynapse } from "../support/synapse.ts";
@@ -10,7 +12,7 @@ import { startDovecot } from "./peers/dovecot.ts";
 import { deployMysqlDriver, startMariaDb } from "./peers/mariadb.ts";
 
 describe("WSO2's database connector against MariaDB", () => {
-  const synapse = useSynapse();
+  const synapse = useSynapse(() => ({ etc: QUICK_DRAIN }));
   let maria;
   before(async () => {
     maria = await startMariaDb();
@@ -77,7 +79,7 @@ describe("WSO2's email connector and the mailto transport against Dovecot", () =
     server.asUser(user, folder, async (client) => (await client.search(terms)).length);
   const email = (name, parameters = {}) =>
     `<email.${name} configKey="Mail">${parametersOf(parameters)}</email.${name}>`;
-  const run = async (username, mediators, body = "{}") => {
+  const run = async (username, mediators, body = "{}", login = { password: `<![CDATA[${server.password}]]>` }) => {
     const init = {
       connectionType: "IMAPS",
       host: "127.0.0.1",
@@ -85,10 +87,9 @@ describe("WSO2's email connector and the mailto transport against Dovecot", () =
       username,
       caFile: `file:${certificate.certFile}`,
     };
-    const password = `<password><![CDATA[${server.password}]]></password>`;
     await synapse.mediate(
       `${mediators}<respond/>`,
-      `<localEntry key="Mail"><email.init>${parametersOf(init)}${password}</email.init></localEntry>`,
+      `<localEntry key="Mail"><email.init>${parametersOf({ ...init, ...login })}</email.init></localEntry>`,
     );
     return synapse.send(body);
   };
@@ -143,6 +144,29 @@ describe("WSO2's email connector and the mailto transport against Dovecot", () =
     const reply = await run("one", taking + reading + textOf("$ctx:SUBJECT", "$ctx:ATTACHMENT_NAME", "//order"));
     expect(reply.text).to.equal("Order 1|order.xml|1");
     await until(async () => (await count("one")) === 0);
+  });
+
+  it("logs in with a token that it gets for a refresh token", async () => {
+    const grants = [];
+    // This Dovecot takes the password for a token.
+    const issuer = createServer(async (request, response) => {
+      grants.push(Object.fromEntries(new URLSearchParams(await text(request))));
+      response.writeHead(200, { "content-type": "application/json", connection: "close" });
+      response.end(JSON.stringify({ access_token: server.password, token_type: "Bearer", expires_in: 3600 }));
+    });
+    await once(issuer.listen(0, "127.0.0.1"), "listening");
+    try {
+      await put("token", 5);
+      const tokenUrl = `http://127.0.0.1:${issuer.address().port}/token`;
+      const client = { clientId: "shop", clientSecret: "made+up", refreshToken: "1//made-up" };
+      const login = { enableOAuth2: true, grantType: "AUTHORIZATION_CODE", tokenUrl, ...client };
+      expect((await run("token", email("list"), "<a/>", login)).text).to.contain("Order 5");
+      expect(grants).to.eql([
+        { grant_type: "refresh_token", refresh_token: "1//made-up", client_id: "shop", client_secret: "made+up" },
+      ]);
+    } finally {
+      issuer.close();
+    }
   });
 
   it("runs a proxy on the XML in each mail, answers the sender, and moves the mail", async () => {

@@ -1,16 +1,21 @@
 // What WSO2's database connector must do on every database.
 import { expect } from "chai";
 import { parametersOf } from "./file-connector.ts";
-import { inSequence, proxy, textOf } from "./synapse.ts";
+import { call, post } from "./http.ts";
+import { rejection, until } from "./index.ts";
+import { address, definitions, inSequence, proxy, textOf } from "./synapse.ts";
+
+export const QUICK_DRAIN = { "serai.cfg": "drainTimeout = 200ms" };
 
 export const db = (name, parameters = {}) => `<db.${name} configKey="Shop">${parametersOf(parameters)}</db.${name}>`;
 
 /** `database` gives the URL, the type of a generated key, and how to ask for the isolation level. */
 export function runsStatements(synapse, database) {
   const fault = `<faultSequence>${db("rollbackTransaction")}${textOf("$ctx:ERROR_CODE")}<respond/></faultSequence>`;
+  const connection = (key = "Shop") =>
+    `<localEntry key="${key}"><db.init><dbUrl>${database().url}</dbUrl></db.init></localEntry>`;
   const run = async (mediators, message = {}) => {
-    const connection = `<localEntry key="Shop"><db.init><dbUrl>${database().url}</dbUrl></db.init></localEntry>`;
-    await synapse.deploy(proxy("P", inSequence(`${mediators}<respond/>`) + fault), connection);
+    await synapse.deploy(proxy("P", inSequence(`${mediators}<respond/>`) + fault), connection());
     return JSON.parse((await synapse.send(JSON.stringify(message))).text);
   };
   const answered = { responseVariable: "result", overwriteBody: true };
@@ -66,6 +71,58 @@ export function runsStatements(synapse, database) {
     });
     expect(await run(begin + add("undone") + db("select", { query: "selec 1" }))).to.equal(701111);
     expect(await run(begin + add("undone") + db("rollbackTransaction") + names)).to.eql({ rows: [{ name: "kept" }] });
+  });
+
+  const begin = db("beginTransaction");
+  const onlyKept = { rows: [{ name: "kept" }] };
+
+  it("stores no part of an iterate once another part has ended the transaction", async () => {
+    const adding = db("executeQuery", {
+      query: "insert into people (name, age) values ('part', ${payload.age})",
+      responseVariable: "r",
+    });
+    const parts = (sequential) =>
+      `<iterate expression="json-eval($.parts)" continueParent="true" sequential="${sequential}"><target><sequence>${adding}${adding}</sequence></target></iterate>`;
+    const message = { parts: [{ age: 1 }, { age: "none" }, { age: 3 }] };
+    for (const sequential of [true, false]) {
+      await run(begin + parts(sequential) + db("commitTransaction"), message);
+      expect(await run(names)).to.eql(onlyKept);
+    }
+    const counted = db("select", { query: "select count(*) as n from people", ...answered });
+    const undone = db("rollbackTransaction");
+    const reply = await run(begin + parts(true) + counted + undone, { parts: [{ age: 1 }, { age: 3 }] });
+    expect(Number(reply.rows[0].n)).to.equal(5);
+  });
+
+  it("leaves no row and no lock after a flow that ends, loses its caller or is undeployed in a transaction", async () => {
+    const locking = begin + db("update", { query: "update people set name = 'locked'", responseVariable: "r" });
+    const touching = db("update", { query: "update people set age = 1", queryTimeout: 5, responseVariable: "r" });
+    const { backEnd, box } = synapse;
+    const slow = `${locking}<call>${address(backEnd.url)}</call>${add("late")}`;
+    const other = proxy("Other", inSequence(`${touching}${names}<respond/>`));
+    const stored = async () => JSON.parse((await post(`${box.base}/services/Other`, "application/json", "{}")).text);
+    await box.deploy("other.xml", definitions(other.replaceAll('"Shop"', '"Too"'), connection("Too")));
+    const deploy = (mediators) => synapse.deploy(proxy("P", inSequence(`${mediators}<respond/>`)), connection());
+    await deploy(slow);
+    backEnd.answer = () => ({ status: 200, headers: { "content-type": "application/json" }, body: "{}" });
+    expect((await synapse.send("{}")).status).to.equal(500);
+    expect(await stored()).to.eql(onlyKept);
+
+    const caller = new AbortController();
+    backEnd.answer = () => {
+      caller.abort();
+      return { status: 200, body: "" };
+    };
+    await rejection(call(`${box.base}/services/P`, { body: "", signal: caller.signal }));
+    expect(await stored()).to.eql(onlyKept);
+
+    await deploy(slow + db("commitTransaction"));
+    backEnd.answer = () => new Promise(() => undefined);
+    const hanging = synapse.send("{}").catch(() => undefined);
+    await until(() => backEnd.requests.length === 3);
+    await box.undeploy("synapse.xml");
+    await hanging;
+    expect(await stored()).to.eql(onlyKept);
   });
   return run;
 }

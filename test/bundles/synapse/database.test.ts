@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { db, runsStatements } from "../../support/db-connector.ts";
+import { db, QUICK_DRAIN, runsStatements } from "../../support/db-connector.ts";
 import { post } from "../../support/http.ts";
 import { freePort, rejection } from "../../support/index.ts";
 import { definitions, inSequence, proxy, startSynapse, textOf, useSynapse } from "../../support/synapse.ts";
@@ -75,6 +75,7 @@ describe("Synapse's database mediators", function () {
         ),
         proxy("Failed", inSequence(`${begin}${report}<throwError/>`)),
         proxy("Forgotten", inSequence(begin + report)),
+        proxy("Answered", inSequence(`${begin}${report}<respond/>`)),
       ),
     );
     const price = (sku) => `<p><sku>${sku}</sku><price>1</price></p>`;
@@ -83,17 +84,21 @@ describe("Synapse's database mediators", function () {
     expect([(await send("Failed", price("T3"))).status, (await send("Forgotten", price("T4"))).status]).to.eql([
       500, 500,
     ]);
+    expect((await send("Answered", price("T4"))).status).to.equal(500);
     expect((await send("Kept", price("T5"))).text).to.equal("2");
   });
 });
 
 describe("WSO2's database connector", function () {
   this.timeout(90_000);
-  const run = runsStatements(useSynapse(), () => ({
-    url: "pglite:data/people",
-    key: "serial primary key",
-    level: "select upper(current_setting('transaction_isolation')) as level",
-  }));
+  const run = runsStatements(
+    useSynapse(() => ({ etc: QUICK_DRAIN })),
+    () => ({
+      url: "pglite:data/people",
+      key: "serial primary key",
+      level: "select upper(current_setting('transaction_isolation')) as level",
+    }),
+  );
 
   it("refuses an expression in place of a table's name", async () => {
     const refusal = await rejection(run(db("select", { query: "select * from ${payload.table}" })));

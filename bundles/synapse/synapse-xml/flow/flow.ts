@@ -129,6 +129,10 @@ export function branchOff(x: Exchange, work: Processor): void {
   if (running) BRANCHES.get(x)!.push(running);
 }
 
+export function hasBranches(x: Exchange): boolean {
+  return Boolean(BRANCHES.get(x)?.length);
+}
+
 /** Goes on with the message that another branch has come to. */
 export function takeOver(x: Exchange, result: Exchange): void {
   const branches = BRANCHES.get(x);

@@ -7,6 +7,7 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { fieldText, isRow } from "caravanserai/values";
 import { DATA_SOURCE, describedDataSource, namedDataSource, type DataSourceOpener } from "../data/sources.ts";
 import { step } from "../flow/steps.ts";
+import { runIn } from "../flow/transactions.ts";
 import { Fragment } from "../message/fragment.ts";
 import { attributesOf, childrenOf, invalid, required, settingsOf, textIn } from "../read/elements.ts";
 import type { MediatorReader, Reading } from "../read/reading.ts";
@@ -101,13 +102,13 @@ function databaseMediator(element: XmlElement, reading: Reading): Step {
       return async (x) => {
         const runOn = (database: Queryable): Promise<void> =>
           runAll(tracing.tracer?.database(x, source.url, database) ?? database, x);
-        const open = transactionOf(x);
+        const open = transactionOf(x, writes && useTransaction);
         // A look-up sees what the transaction has written so far.
         const joined =
           writes && useTransaction
             ? open?.enlist<DatabaseTransaction>(source, () => source.begin(x.unit))
             : !writes && open?.find<DatabaseTransaction>(source);
-        if (joined) return runOn(joined);
+        if (joined) return runIn(open, runOn(joined));
         await (writes && statements.length > 1 ? source.transaction(runOn) : runOn(source));
       };
     },

@@ -10,6 +10,7 @@ import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
 import { answer, attempt, branchOff, flowOf, isHalted, sendBack, PENDING_FAILURE } from "../flow/flow.ts";
 import { compile, compileOptional, step } from "../flow/steps.ts";
+import { requireEnded } from "../flow/transactions.ts";
 import { libraryOf } from "../libraries/library.ts";
 import { failingOnFault } from "../libraries/soap-faults.ts";
 import { copyBody } from "../message/copying.ts";
@@ -312,6 +313,9 @@ export const sendingMediators: Record<string, MediatorReader> = {
   call,
   callout,
   drop: halting(),
-  respond: halting((x) => answer(x, true)),
+  respond: halting((x) => {
+    requireEnded(x);
+    answer(x, true);
+  }),
   loopback: halting(loopBack),
 };

@@ -3,33 +3,27 @@ import type { XmlElement } from "caravanserai/internal";
 import { openTransaction, type Processor, type RouteTransaction } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { step } from "../flow/steps.ts";
-import { InternalProperty } from "../message/state.ts";
+import { commit, keepTransaction, openTransactionOf, rollBack, transactionToJoin } from "../flow/transactions.ts";
 import { attributesOf, childrenOf, unsupported } from "../read/elements.ts";
 
-const TRANSACTION = new InternalProperty<RouteTransaction>("Transaction");
+const KEY = "mediator";
 
-/** The one that a `transaction` mediator has begun, while it is open. */
-export function transactionOf(x: Exchange): RouteTransaction | undefined {
-  const transaction = TRANSACTION.get(x);
-  return transaction?.open ? transaction : undefined;
-}
-
-function required(x: Exchange): RouteTransaction {
-  const transaction = transactionOf(x);
-  if (!transaction) throw new Error("There is no open transaction.");
-  return transaction;
+/** The one that a `transaction` mediator has begun. A statement that `takesPart` fails if another part has ended it. */
+export function transactionOf(x: Exchange, takesPart = true): RouteTransaction | undefined {
+  return (takesPart ? transactionToJoin : openTransactionOf)(x, KEY);
 }
 
 const ACTIONS = {
   new(x) {
-    if (transactionOf(x)) throw new Error("A new transaction is asked for, and one is open already.");
-    TRANSACTION.set(x, openTransaction(x));
+    if (openTransactionOf(x, KEY)) throw new Error("A new transaction is asked for, and one is open already.");
+    keepTransaction(x, KEY, openTransaction(x));
   },
-  "use-existing-or-new": (x) => TRANSACTION.set(x, transactionOf(x) ?? openTransaction(x)),
-  "fault-if-no-tx": (x) => required(x).open,
-  commit: (x) => required(x).commit(),
-  // A fault sequence rolls back whether or not the fault came before the transaction began.
-  rollback: (x) => transactionOf(x)?.rollback(new Error("The flow has rolled back its transaction.")),
+  "use-existing-or-new": (x) => keepTransaction(x, KEY, transactionOf(x) ?? openTransaction(x)),
+  "fault-if-no-tx"(x) {
+    if (!transactionOf(x)) throw new Error("There is no open transaction.");
+  },
+  commit: (x) => commit(x, KEY),
+  rollback: (x) => rollBack(x, KEY),
 } satisfies Record<string, Processor>;
 
 export function transaction(element: XmlElement): Step {

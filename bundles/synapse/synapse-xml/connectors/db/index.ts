@@ -1,8 +1,9 @@
 // WSO2's database connector, on the jdbc service. It was first published under the name dbconnector.
+import { commit, keepTransaction, openTransactionOf, rollBack } from "../../flow/transactions.ts";
 import { builtIn, type Connector } from "../connector.ts";
 import { databaseOperation, init } from "./operation.ts";
 import { query } from "./queries.ts";
-import { begin, isolationOption, keepOpen, openOn } from "./transactions.ts";
+import { begin, isolationOption } from "./transactions.ts";
 
 /** WSO2 reads none of these. */
 const UNREAD = ["transactionType", "timeout", "enable", "resultPropertyName"];
@@ -12,22 +13,20 @@ const beginTransaction = databaseOperation(
   UNREAD,
   () =>
     async ({ x, source, key, values }) => {
-      if (openOn(x, key)) throw new Error("A transaction is open on this connection already.");
-      keepOpen(x, key, await begin(x, source, values.isolationLevel));
+      if (openTransactionOf(x, key)) throw new Error("A transaction is open on this connection already.");
+      const { control } = await begin(x, source, values.isolationLevel);
+      keepTransaction(x, key, control);
       return undefined;
     },
 );
 
 const commitTransaction = databaseOperation({}, UNREAD, () => async ({ x, key }) => {
-  const open = openOn(x, key);
-  if (!open) throw new Error("No transaction is open on this connection.");
-  await open.control.commit();
+  await commit(x, key);
   return undefined;
 });
 
-// A fault sequence rolls back whether or not the transaction is still open.
 const rollbackTransaction = databaseOperation({}, UNREAD, () => async ({ x, key }) => {
-  await openOn(x, key)?.control.rollback(new Error("The flow has rolled back its transaction."));
+  await rollBack(x, key);
   return undefined;
 });
 

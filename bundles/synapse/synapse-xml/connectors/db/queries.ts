@@ -4,13 +4,14 @@ import { tracing } from "caravanserai/camel-core";
 import type { Result as Rows, Row } from "caravanserai/jdbc";
 import { fieldText, isNumeric } from "caravanserai/values";
 import { withCode } from "../../endpoints/delivery.ts";
+import { openTransactionOf, runIn } from "../../flow/transactions.ts";
 import { optionalFlag, optionalText } from "../../read/values.ts";
 import type { Operation } from "../connector.ts";
 import { jsonResult } from "../results.ts";
 import { words } from "../typed.ts";
 import { databaseOperation, ERROR_CODES, type Call } from "./operation.ts";
 import { columnsIn, readStatement, type Statement } from "./statements.ts";
-import { begin, Deadline, isolationOption, openOn } from "./transactions.ts";
+import { begin, Deadline, isolationOption, joined } from "./transactions.ts";
 
 const optionalNumber = integer({ doc: "", min: 0 });
 
@@ -36,18 +37,19 @@ async function execute(call: Call<typeof OPTIONS>, { sql, values: parameters }: 
   const { x, source, key, values } = call;
   const isIsolated = values.transactionIsolation !== "TRANSACTION_NONE";
   const own = isIsolated ? await begin(x, source, values.transactionIsolation) : undefined;
-  const open = own ?? openOn(x, key);
+  const open = own ?? joined(x, key);
   const deadline = open?.deadline ?? new Deadline(x);
   const database = open?.database ?? source.cancelledWith(values.queryTimeout ? deadline : x.unit);
   deadline.startAnew(values.queryTimeout);
   try {
-    const result = await (tracing.tracer?.database(x, source.url, database) ?? database).query(sql, parameters);
+    const traced = tracing.tracer?.database(x, source.url, database) ?? database;
+    const result = await runIn(open?.control, traced.query(sql, parameters));
     deadline.startAnew();
     await own?.control.commit();
     return result;
   } catch (error) {
     const timeout = deadline.hasPassed && new Error(`The statement has not ended within ${values.queryTimeout} s.`);
-    for (const each of [own, openOn(x, key)]) await each?.control.rollback(error);
+    for (const each of [own?.control, openTransactionOf(x, key)]) await each?.rollback(error);
     throw timeout ? withCode(timeout, ERROR_CODES.CONNECTION_TIMEOUT) : error;
   }
 }

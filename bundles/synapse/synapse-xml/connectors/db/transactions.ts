@@ -4,7 +4,7 @@ import { openTransaction, type RouteTransaction } from "caravanserai/camel-core"
 import { clock } from "caravanserai/internal";
 import type { Abortable, DatabaseTransaction, DataSource } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
-import { InternalProperty } from "../../message/state.ts";
+import { transactionToJoin } from "../../flow/transactions.ts";
 
 const LEVELS = ["NONE", "READ_UNCOMMITTED", "READ_COMMITTED", "REPEATABLE_READ", "SERIALIZABLE"];
 
@@ -43,15 +43,12 @@ export interface Open {
   readonly deadline: Deadline;
 }
 
-const OPEN = new InternalProperty<ReadonlyMap<string, Open>>("DatabaseTransactions");
+const details = new WeakMap<RouteTransaction, Open>();
 
-export function openOn(x: Exchange, key: string): Open | undefined {
-  const open = OPEN.get(x)?.get(key);
-  return open?.control.open ? open : undefined;
-}
-
-export function keepOpen(x: Exchange, key: string, open: Open): void {
-  OPEN.set(x, new Map(OPEN.get(x)).set(key, open));
+/** The flow's transaction on that connection, if it has one. */
+export function joined(x: Exchange, key: string): Open | undefined {
+  const control = transactionToJoin(x, key);
+  return control && details.get(control);
 }
 
 async function isolate(database: DatabaseTransaction, source: DataSource, isolation: string): Promise<void> {
@@ -71,5 +68,7 @@ export async function begin(x: Exchange, source: DataSource, isolation: string):
     await control.rollback(error);
     throw error;
   }
-  return { control, database, deadline };
+  const open = { control, database, deadline };
+  details.set(control, open);
+  return open;
 }
