@@ -45,6 +45,7 @@ export class Workspace {
   readonly store: Store;
   readonly #place: Place;
   readonly #x: Exchange;
+  readonly #fences: string[] = [];
 
   constructor(place: Place, root: string, x: Exchange) {
     this.root = root;
@@ -53,20 +54,31 @@ export class Workspace {
     this.#x = x;
   }
 
+  /** From here on, a link in this folder leads no more out of it than one in the root leads out of the root. */
+  fenceIn(folder: string): void {
+    this.#fences.push(folder);
+  }
+
+  #folderAround(path: string): string {
+    return this.#fences.find((folder) => isInside(folder, path)) ?? this.root;
+  }
+
   /** The path of `name` in `folder`, with or without a leading slash. Neither ".." nor a link leads out of the root. */
   async locate(name: string, folder = this.root): Promise<string> {
     const path = join(folder, name).replace(/(?<=.)\/$/, "");
     const isPlain = !/[\0\r\n]/.test(name) && !name.split(/[/\\]/).includes("..");
-    if (!isPlain || !(await staysInside(this.store, this.root, path)))
-      throw leavesFolder(name, this.store.prefix + this.root);
+    const around = this.#folderAround(path);
+    if (!isPlain || !(await staysInside(this.store, around, path)))
+      throw leavesFolder(name, this.store.prefix + around);
     if (!this.#isContainersOwn(path)) return path;
     throw new Problem("FILE_NAME_REFUSED", { message: `${path} is among the container's own files.` });
   }
 
-  /** A root that is the whole disk names no folder, so it gives no right to these. */
+  /** A root above these folders gives no right to them. */
   #isContainersOwn(path: string): boolean {
     const { etc, deploy, data } = this.#place.site.home;
-    return this.store.prefix + this.root === "/" && [etc, deploy, data].some((folder) => isInside(folder, path));
+    const holdsPath = (folder: string): boolean => isInside(folder, path) && !isInside(folder, this.root);
+    return this.store.prefix === "" && [etc, deploy, data].some(holdsPath);
   }
 
   async find(path: string): Promise<Found | undefined> {
@@ -81,7 +93,7 @@ export class Workspace {
       const path = join(folder, name);
       const isLink = kind === "link";
       if (kind === "other" || UNFINISHED.test(name) || this.#isContainersOwn(path)) continue;
-      if (isLink && !(await staysInside(this.store, this.root, path))) continue;
+      if (isLink && !(await staysInside(this.store, this.#folderAround(path), path))) continue;
       const found = (!isLink && info) || (await this.store.stat(path));
       if (found && (found.isFile || !isLink)) children.push({ ...found, path });
     }

@@ -20,6 +20,9 @@ export const synapseConfig = configuration({
     }),
     backEndKeyStore: text({ doc: "PKCS #12 file with the client certificate for https back ends." }),
     backEndKeyPassword: text({ doc: "The password of backEndKeyStore.", secret: true }),
+    fileFolders: text({
+      doc: "Further folders that a computed path of the file connector may lead into, with commas between them.",
+    }),
     mailServer: text({ doc: "The smtp: endpoint that mailto: addresses are sent through.", secret: true }),
     allowAnonymous: flag({
       doc: "Lets callers on loopback use WS-Eventing without a login, even when accounts exist.",

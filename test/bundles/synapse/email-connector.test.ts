@@ -79,6 +79,25 @@ describe("WSO2's email connector", () => {
     expect(mails.map(({ raw }) => raw.includes("filename=7.txt"))).to.eql([true, true]);
   });
 
+  it("sends inline images, from a message's text and from a file", async () => {
+    const folder = temporaryFolder({ "logo.png": "logo" });
+    const inlineImages = JSON.stringify([
+      { contentID: "logo", filePath: `${folder}/logo.png` },
+      { contentID: "sign", fileName: "sign.png", base64Content: "${payload.sign}" },
+    ]);
+    await mediate({ to: "a@shop.test", content: '&lt;img src="cid:logo">', inlineImages });
+    await synapse.send(JSON.stringify({ sign: btoa("sign") }));
+    expect(mails[0].raw).to.contain("multipart/related");
+    for (const name of ["logo", "sign"])
+      expect(mails[0].raw).to.match(new RegExp(`image/png[^]*<${name}>[^]*inline[^]*${btoa(name)}`));
+  });
+
+  it("sends nothing without TLS where that is required", async () => {
+    await mediate({ to: "a@shop.test" }, { requireTLS: true });
+    expect((await synapse.send("{}")).status).to.be.at.least(500);
+    expect(mails).to.eql([]);
+  });
+
   it("refuses a connection of the wrong kind", async () => {
     const refusal = async (connectionType) =>
       (await rejection(mediate({ to: "a@shop.test" }, { connectionType }))).message;

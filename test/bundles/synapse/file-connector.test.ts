@@ -47,12 +47,12 @@ describe("WSO2's file connector", () => {
     const into = (resultPropertyName) => ({ includeResultTo: "Message Property", resultPropertyName });
     const lines = { readMode: "Between Lines", startLineNum: 2, endLineNum: 3, encoding: "ISO-8859-1" };
     await mediate(
-      `<file.init>${parametersOf({ connectionType: "LOCAL", workingDir: "{//folder}" })}</file.init>`,
+      `<file.init>${parametersOf({ connectionType: "LOCAL", workingDir: `{concat('${outer}/', //folder)}` })}</file.init>`,
       `<file.read>${parametersOf({ path: "/a.b.txt", ...lines, ...into("lines") })}</file.read>`,
       `<file.checkExist>${parametersOf({ path: "/a.b.txt", ...into("there") })}</file.checkExist>`,
       textOf("$ctx:lines", "$ctx:there", "$ctx:FILE_NAME_WITHOUT_EXTENSION", "$ctx:FILE_SIZE"),
     );
-    expect(await reply(`<folder>${folder}</folder>`)).to.equal("Größe\nthree|true|a|23");
+    expect(await reply("<folder>files</folder>")).to.equal("Größe\nthree|true|a|23");
   });
 
   it("keeps a large file's bytes for the message after the file is deleted", async () => {
@@ -136,7 +136,7 @@ describe("WSO2's file connector", () => {
       for (const path of ["../secret.txt", "link/secret.txt"])
         expect(await reply(JSON.stringify({ name: path })), `${name} ${path}`).to.match(/^700102\|/);
     }
-    expect(await reply('{"name":""}')).to.contain("the connection's own folder");
+    expect(await reply('{"name":""}')).to.contain("has no name after the folder /.");
     expect(await reply('{"name":"sub"}')).to.contain('"numOfDeletedFiles":3');
     await mediate(fileOperation("unzip", { sourceFilePath: "a.zip", targetDirectory: "/" }));
     expect(await reply()).to.match(/^700102\|/);
@@ -184,6 +184,7 @@ describe("WSO2's file connector", () => {
   });
 
   it("lets no computed address climb, change its host, or reach the container's own files", async () => {
+    await synapse.box.container.config.set("synapse", { fileFolders: `${outer}, ${synapse.box.home}` });
     await mediate(older("read", { source: "{${payload.address}}" }));
     const readAt = (address) => reply(JSON.stringify({ address }));
     expect(await readAt(`${outer}/secret.txt`)).to.equal("secret");
@@ -193,6 +194,79 @@ describe("WSO2's file connector", () => {
     for (const address of [`${folder}/%2e%2e/secret.txt`, misleading])
       expect(await readAt(address)).to.contain('has ".." or "@"');
     expect(await readAt(`${synapse.box.home}/etc/synapse.cfg`)).to.contain("the container's own files");
+    for (const address of [`${temporaryFolder({ a: "a" })}/a`, `ftp://shop:secret@${host}/a`])
+      expect(await readAt(address)).to.contain("outside its folders");
+    await synapse.box.clear();
+    await synapse.box.container.config.set("synapse", { fileFolders: "" });
+  });
+
+  const anywhere = (...mediators) =>
+    synapse.deploy(proxy("P", inSequence(`${mediators.join("")}<respond/>`) + fault), fileConnection({}));
+  const property = (name, expression) => `<property name="${name}" expression="${expression}"/>`;
+
+  it("keeps a computed path in the folder that the flow spells out, also through properties", async () => {
+    writeFiles(folder, { "a.txt": "a" });
+    symlinkSync(outer, join(folder, "link"));
+    const setting =
+      `<property name="base" value="${folder}"/>` +
+      property("path", "fn:concat(get-property('base'), '/', //name)") +
+      `<variable name="path" expression="\${'${folder}/' + xpath('string(//name)')}"/>` +
+      `<filter xpath="//path">${property("path", "//path")}</filter>`;
+    for (const reading of [
+      fileOperation("read", { path: "{$ctx:path}" }),
+      older("read", { source: "{get-property('path')}" }),
+    ]) {
+      await anywhere(setting, reading);
+      expect([await reply("<name>a.txt</name>"), await reply(`<path>${folder}/a.txt</path>`)]).to.eql(["a", "a"]);
+      expect(await reply(`<path>${outer}/secret.txt</path>`)).to.contain("outside its folders");
+      expect(await reply("<name>link/secret.txt</name>")).to.contain("does not lead to a file inside");
+    }
+    await anywhere(
+      fileOperation("listFiles", { directoryPath: folder, responseFormat: "Flat", responseVariable: "all" }),
+      fileOperation("read", { path: "{${vars.all.payload.files.files[1].path}}" }),
+    );
+    expect(await reply()).to.equal("a");
+  });
+
+  it("refuses a computed path or folder that could name any file", async () => {
+    for (const mediator of [
+      fileOperation("write", { filePath: "/${payload.name}" }),
+      older("send", { address: "file://${payload.name}" }),
+      property("p", "//p") + older("delete", { source: "{$ctx:p}" }),
+      "<file.init><workingDir>{//folder}</workingDir></file.init>",
+    ])
+      expect((await rejection(anywhere(mediator))).message, mediator).to.contain("could name any file");
+    await anywhere("<file.init/><file.write><filePath>{//path}</filePath></file.write>");
+    expect(await reply(`<path>${outer}/secret.txt</path>`)).to.match(/^700102\|.*outside its folders/);
+    expect(read("../secret.txt")).to.equal("secret");
+  });
+
+  it("takes no folder away for a message that lacks a name", async () => {
+    writeFiles(folder, { "in/shop/a": "a", "in/shop/b": "b" });
+    for (const deleting of [
+      fileOperation("delete", { path: "in/${payload.partner}/${payload.name}" }),
+      older("delete", { source: `{concat('${folder}/in/', //partner, '/', //name)}` }),
+    ]) {
+      await mediate(deleting);
+      const names = (partner, name) =>
+        deleting.includes("payload")
+          ? JSON.stringify({ partner, name })
+          : `<a><partner>${partner}</partner><name>${name}</name></a>`;
+      for (const body of [names("shop", ""), names("shop", "."), names("", "")])
+        expect(await reply(body), body).to.contain("has no name after the folder");
+      await reply(names("shop", "b"));
+    }
+    expect(readdirSync(join(folder, "in/shop"))).to.eql(["a"]);
+  });
+
+  it("warns of settings that have no effect", async () => {
+    const settings = { workingDir: folder, maxIdleConnections: 2, exhaustedAction: "FAIL", suspendInitialDuration: 5 };
+    const sending = older("send", { address: `${folder}/a`, setPassiveMode: false });
+    await synapse.mediate(fileOperation("read", { path: "a" }) + sending, fileConnection(settings));
+    expect(synapse.box.logged().join("\n"))
+      .to.contain("<maxIdleConnections>, <exhaustedAction> have no effect")
+      .and.contain("<suspendInitialDuration> has no effect")
+      .and.contain("<setPassiveMode> has no effect");
   });
 
   it("refuses at deployment what it cannot do", async () => {

@@ -38,6 +38,7 @@ function compileParameter(element: XmlElement): Parameter {
 export class Parameters {
   readonly element: XmlElement;
   readonly #compiled = new Map<string, Parameter>();
+  readonly #checks: ((given: Given) => void)[] = [];
   /** The same object for each message, where no parameter is computed. */
   readonly fixed: Given | undefined;
 
@@ -68,6 +69,15 @@ export class Parameters {
     return typeof parameter === "function" ? undefined : parameter?.toString();
   }
 
+  isComputed(name: string): boolean {
+    return typeof this.#compiled.get(name) === "function";
+  }
+
+  /** `check` throws if the values that are computed for a message may not be used. */
+  restrict(check: (given: Given) => void): void {
+    this.#checks.push(check);
+  }
+
   /** The element that a problem points to. */
   at(name: string): XmlElement {
     return this.element.children.find((child) => child.name === name) ?? this.element;
@@ -80,6 +90,7 @@ export class Parameters {
       const value = typeof parameter === "function" ? parameter(x) : parameter;
       if (value !== "") values[name] = value;
     }
+    for (const check of this.#checks) check(values);
     return values;
   }
 }

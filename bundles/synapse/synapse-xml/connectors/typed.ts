@@ -31,7 +31,3 @@ export function typed<O extends Options>(options: O, parameters: Parameters): (g
 }
 
 export const words = (text: string): string[] => text.trim().split(/\s+/);
-
-/** The settings of WSO2's pool of connections. Ours are shared by server and account. */
-export const POOL_PARAMETERS = words(`maxActiveConnections maxIdleConnections maxWaitTime evictionCheckInterval
-  minEvictionTime exhaustedAction`);

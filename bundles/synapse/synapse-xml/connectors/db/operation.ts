@@ -5,12 +5,14 @@ import type { DataSource, DataSources, SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import { withCode } from "../../endpoints/delivery.ts";
 import { errorCodeOf } from "../../flow/flow.ts";
+import type { Reading } from "../../read/reading.ts";
 import { optionalText, requiredText } from "../../read/values.ts";
 import { deliver, type Operation, type Result } from "../connector.ts";
+import { overruled, warnOfOverruled } from "../overruled.ts";
 import type { Given, Parameters } from "../parameters.ts";
 import { perConnection } from "../per-connection.ts";
 import { jsonResult } from "../results.ts";
-import { namesOf, POOL_PARAMETERS, typed, valuesOf, words } from "../typed.ts";
+import { namesOf, typed, valuesOf, words } from "../typed.ts";
 
 // By name, since the feature jdbc is installed only once a file needs it.
 const DATA_SOURCES = serviceKey<DataSources>("serai.DataSources");
@@ -27,14 +29,23 @@ const CONNECTION = {
   dbUser: optionalText,
   dbPassword: optionalText,
   maxActiveConnections: integer({ doc: "", min: -1, default: -1 }),
+  maxWaitTime: integer({ doc: "", min: -1 }),
 };
 
 /** Labels, and the editor's notes on Java's driver. The URL decides ours. */
 const WITHOUT_MEANING =
   words(`name connectionType driverClass driverPath driverSelectOption dbDriver userConsent isPassive
-  groupId artifactId version minIdleConnections poolConnectionAgedTimeout`);
+  groupId artifactId version`);
 
-export const init = namesOf(CONNECTION, ...WITHOUT_MEANING, ...POOL_PARAMETERS);
+const OVERRULED = overruled(
+  `maxIdleConnections minIdleConnections poolConnectionAgedTimeout evictionCheckInterval minEvictionTime exhaustedAction`,
+  "of the pool's settings, only <maxActiveConnections> and <maxWaitTime> count",
+);
+
+export const init = {
+  ...namesOf(CONNECTION, ...WITHOUT_MEANING, ...Object.keys(OVERRULED)),
+  check: (parameters: Parameters, reading: Reading): void => warnOfOverruled(parameters, reading, OVERRULED),
+};
 
 export interface Call<O extends Options> {
   readonly x: Exchange;
@@ -53,8 +64,12 @@ function settingsOf(connection: Given): [string, string][] {
     dbUser: user,
     dbPassword: password,
     maxActiveConnections,
+    maxWaitTime,
   } = valuesOf(CONNECTION, connection, "<db.init>");
-  const settings = { url, user, password, maxConnections: maxActiveConnections > 0 ? maxActiveConnections : undefined };
+  const maxConnections = maxActiveConnections > 0 ? maxActiveConnections : undefined;
+  // Java's pools wait without a limit for -1, and ours for 0.
+  const maxWait = maxWaitTime && Math.max(maxWaitTime, 0);
+  const settings = { url, user, password, maxConnections, maxWait };
   return Object.entries(settings).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
 }
 

@@ -5,8 +5,9 @@ import { unsupported } from "../../read/elements.ts";
 import type { Reading } from "../../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../../read/values.ts";
 import { withOptions, type UriOptions } from "../../transports/uris.ts";
+import { POOL, warnOfOverruled, type Overruled } from "../overruled.ts";
 import type { Given, Parameters } from "../parameters.ts";
-import { namesOf, POOL_PARAMETERS, typed, valuesOf } from "../typed.ts";
+import { namesOf, typed, valuesOf } from "../typed.ts";
 
 const optionalNumber = integer({ doc: "", min: 0 });
 
@@ -32,11 +33,16 @@ const OPTIONS = {
   attachmentFolder: optionalText,
 };
 
-const OVERRULED: Readonly<Record<string, string>> = {
-  trustedHosts: "the server's certificate is always checked, and <caFile> names a private authority",
-  sslProtocols: "TLS 1.2 or later is used",
-  cipherSuites: "Node chooses the ciphers",
+const ALWAYS_CHECKED = "the server's certificate is always checked, and <caFile> names a private authority";
+const OVERRULED: Overruled = {
+  ...POOL,
+  trustedHosts: [ALWAYS_CHECKED],
+  checkServerIdentity: [ALWAYS_CHECKED, /true/i],
+  sslProtocols: ["TLS 1.2 or later is used"],
+  cipherSuites: ["Node chooses the ciphers"],
+  writeTimeout: ["there is no time limit for writing alone"],
 };
+const OVERRULED_WITH_SMTP: Overruled = { readTimeout: ["with SMTP, only <connectionTimeout> can be set"] };
 
 function serverOf(connection: Given, protocol: "smtp" | "imap"): { scheme: string; path: string; options: UriOptions } {
   const values = valuesOf(OPTIONS, connection, "<email.init>");
@@ -63,7 +69,7 @@ function serverOf(connection: Given, protocol: "smtp" | "imap"): { scheme: strin
     path: port ? `${host}:${port}` : host,
     options: {
       ...(values.requireAuthentication && login),
-      starttls: (requireTLS && connectionType.endsWith("S")) || undefined,
+      starttls: requireTLS || undefined,
       caFile: values.caFile,
       connectionTimeout: values.connectionTimeout || undefined,
       timeout: (protocol === "imap" && values.readTimeout) || undefined,
@@ -86,11 +92,8 @@ function check(init: Parameters, reading: Reading): void {
   if (/^pop3/i.test(init.literal("connectionType") ?? ""))
     throw unsupported(init.at("connectionType"), "Read the same mailbox with IMAP or IMAPS.", "POP3");
   typed(OPTIONS, init);
-  for (const [name, reason] of Object.entries(OVERRULED))
-    if (init.has(name)) reading.warn(init.at(name), `<${name}> has no effect: ${reason}.`);
+  const sends = /^smtp/i.test(init.literal("connectionType") ?? "");
+  warnOfOverruled(init, reading, { ...OVERRULED, ...(sends && OVERRULED_WITH_SMTP) });
 }
 
-export const init = {
-  ...namesOf(OPTIONS, "name", "writeTimeout", "checkServerIdentity", ...POOL_PARAMETERS, ...Object.keys(OVERRULED)),
-  check,
-};
+export const init = { ...namesOf(OPTIONS, "name", ...Object.keys(OVERRULED)), check };

@@ -5,6 +5,7 @@ import { Fragment, type Value } from "../../message/fragment.ts";
 import { invalid } from "../../read/elements.ts";
 import type { Operation } from "../connector.ts";
 import { marked, type Marked } from "../marked.ts";
+import { warnOfOverruled, type Overruled } from "../overruled.ts";
 import type { Given } from "../parameters.ts";
 import { perConnection } from "../per-connection.ts";
 import { words } from "../typed.ts";
@@ -14,6 +15,8 @@ import { reportingFailures, succeeded } from "./results.ts";
 
 const HEADERS = { to: "To", cc: "Cc", bcc: "Bcc", replyTo: "Reply-To", subject: "Subject" };
 const OWN_HEADER = "EMAIL-HEADER:";
+const AS_UTF_8 = "the text goes as UTF-8, in the transfer encoding that suits it";
+const OVERRULED: Overruled = { encoding: [AS_UTF_8, /^utf-?8$/i], contentTransferEncoding: [AS_UTF_8] };
 
 function asHtml(value: Value): string {
   if (value instanceof Fragment && value.kind === "xml") return value.text;
@@ -43,7 +46,6 @@ function mailOf(x: Exchange, given: Given, connection: Given, content: Marked | 
 }
 
 export const send: Operation = {
-  // The text always goes as UTF-8, in the transfer encoding that suits it.
   parameters: [
     ...Object.keys(HEADERS),
     ...words("from personalName content contentType attachments inlineImages encoding contentTransferEncoding"),
@@ -52,6 +54,7 @@ export const send: Operation = {
     const { parameters, init } = use;
     if (!["to", "cc", "bcc"].some((name) => parameters.has(name)))
       throw invalid(parameters.element, "<email.send> needs a <to>, a <cc> or a <bcc>.");
+    warnOfOverruled(parameters, use.reading, OVERRULED);
     const uri = init?.fixed ? uriOf(init.fixed, "smtp") : undefined;
     const content = marked(parameters, "content");
     const sources = [readAttachments(use), readImages(use)];

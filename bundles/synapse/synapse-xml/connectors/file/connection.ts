@@ -6,8 +6,10 @@ import { unsupported } from "../../read/elements.ts";
 import type { Reading } from "../../read/reading.ts";
 import { optionalFlag, optionalText } from "../../read/values.ts";
 import { withOptions, type UriOptions } from "../../transports/uris.ts";
+import { overruled, POOL, warnOfOverruled, type Overruled } from "../overruled.ts";
 import type { Given, Parameters } from "../parameters.ts";
-import { namesOf, POOL_PARAMETERS, typed, valuesOf, words } from "../typed.ts";
+import { namesOf, typed, valuesOf, words } from "../typed.ts";
+import { Fence, spotAt } from "./fences.ts";
 
 const optionalNumber = integer({ doc: "", min: 0 });
 
@@ -35,18 +37,34 @@ const OPTIONS = {
   hostKeyFingerprint: optionalText,
 };
 
-/** Labels, caches, and WSO2's own way to wait for a server that is down, which is an outage here. */
-const WITHOUT_MEANING = words(`name fileLockScheme maxFailureRetryCount retryCount setAvoidPermission cacheFileStats
-  fileCacheEnabled sftpPoolConnectionAgedTimeout enableEncryption keyStorePassword keyPassword trustStorePassword
-  suspendOnConnectionFailure retriesBeforeSuspension suspendInitialDuration suspendProgressionFactor
-  suspendMaximumDuration`);
+/** Labels, caches, what counts only with SMB, and passwords that reading a certificate does not need. */
+const WITHOUT_MEANING = words(`name fileLockScheme setAvoidPermission cacheFileStats fileCacheEnabled enableEncryption
+  keyStorePassword keyPassword trustStorePassword`);
 
-/** Each with the values that it has no effect for, and why. */
-const OVERRULED: Readonly<Record<string, readonly [RegExp, string]>> = {
-  isPassive: [/false/i, "FTP is always passive"],
-  channelProtectionLevel: [/[^P]/i, "FTPS always encrypts the files too"],
-  keyStorePath: [/./, "no client certificate is sent"],
+const OVERRULED: Overruled = {
+  ...POOL,
+  sftpPoolConnectionAgedTimeout: POOL.maxIdleConnections!,
+  ...overruled(
+    `maxFailureRetryCount retryCount suspendOnConnectionFailure retriesBeforeSuspension suspendInitialDuration
+    suspendProgressionFactor suspendMaximumDuration`,
+    "a server that is down is an outage, and is waited for",
+  ),
 };
+
+const OVERRULED_WITH_FTP: Overruled = {
+  isPassive: ["FTP is always passive", /true/i],
+  channelProtectionLevel: ["FTPS always encrypts the files too", /^P$/i],
+  keyStorePath: ["no client certificate is sent"],
+};
+
+function isLocal({ connectionType = "LOCAL" }: Given): boolean {
+  return /^local$/i.test(String(connectionType));
+}
+
+/** An account on a server sets limits of its own. This machine's disk has none. */
+export function reachesWholeDisk(connection: Given): boolean {
+  return isLocal(connection) && spotAt("file:", String(connection.workingDir ?? "")).path === "/";
+}
 
 export function uriOf(connection: Given): string {
   const values = valuesOf(OPTIONS, connection, "<file.init>");
@@ -83,6 +101,15 @@ export function uriOf(connection: Given): string {
   });
 }
 
+function confineFolder(init: Parameters, reading: Reading): void {
+  const fence = new Fence(init.at("workingDir"), reading, "path");
+  if (!init.isComputed("connectionType") && isLocal({ connectionType: init.literal("connectionType") }))
+    fence.requireFolder();
+  init.restrict((given) => {
+    if (isLocal(given)) fence.admit(spotAt("file:", String(given.workingDir ?? "")));
+  });
+}
+
 function check(init: Parameters, reading: Reading): void {
   const type = init.literal("connectionType") ?? "";
   if (/^smb/i.test(type))
@@ -94,12 +121,11 @@ function check(init: Parameters, reading: Reading): void {
       "A trust store in PKCS #12",
     );
   typed(OPTIONS, init);
-  for (const [name, [pattern, reason]] of Object.entries(OVERRULED))
-    if (/^ftp/i.test(type) && pattern.test(init.literal(name) ?? ""))
-      reading.warn(init.at(name), `<${name}> has no effect: ${reason}.`);
+  warnOfOverruled(init, reading, { ...OVERRULED, ...(/^ftp/i.test(type) && OVERRULED_WITH_FTP) });
+  if (init.isComputed("workingDir")) confineFolder(init, reading);
 }
 
 export const init = {
-  ...namesOf(OPTIONS, ...WITHOUT_MEANING, ...POOL_PARAMETERS, ...Object.keys(OVERRULED)),
+  ...namesOf(OPTIONS, ...WITHOUT_MEANING, ...Object.keys({ ...OVERRULED, ...OVERRULED_WITH_FTP })),
   check,
 };

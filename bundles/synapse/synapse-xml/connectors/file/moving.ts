@@ -77,6 +77,7 @@ export const copy = fileOperation({
 
 export const move = fileOperation({
   name: "moveFiles",
+  takesAway: "sourcePath",
   options: {
     ...TRANSFER,
     filePattern: optionalText,
@@ -107,6 +108,7 @@ export const move = fileOperation({
 
 export const rename = fileOperation({
   name: "renameFile",
+  takesAway: "path",
   options: {
     path: requiredText("The file or folder."),
     renameTo: requiredText("Its new name."),
@@ -139,6 +141,7 @@ async function deleteWhole(files: Workspace, folder: Found): Promise<number> {
 
 export const remove = fileOperation({
   name: "deleteFile",
+  takesAway: "path",
   options: { path: requiredText("The file or folder."), matchingPattern: optionalText, ...FILTERS, ...RETRIES },
   check: checkPatterns,
   async run({ files, values, done }) {

@@ -12,7 +12,8 @@ import { deliver, type Operation, type Result, type Use } from "../connector.ts"
 import type { Given } from "../parameters.ts";
 import { perConnection } from "../per-connection.ts";
 import { namesOf, typed, valuesOf } from "../typed.ts";
-import { uriOf } from "./connection.ts";
+import { reachesWholeDisk, uriOf } from "./connection.ts";
+import { Fence, spotAt } from "./fences.ts";
 import { report, type Fields } from "./results.ts";
 
 const ERROR_CODES = {
@@ -25,6 +26,8 @@ const ERROR_CODES = {
 };
 
 type Kind = keyof typeof ERROR_CODES;
+
+const PATH = /^(?:path|\w+Path|targetDirectory)$/;
 
 export const RETRIES = { maxRetries: integer({ doc: "", min: 0 }), retryDelay: integer({ doc: "", min: 0 }) };
 
@@ -41,6 +44,8 @@ interface Description<O extends Options> {
   /** In version 4, the result's element is this name with `Result`. */
   readonly name: string;
   readonly options: O;
+  /** The parameter that names what it deletes or moves. */
+  readonly takesAway?: keyof O & string;
   check?(use: Use): void;
   run(call: Call<O>): Promise<Result | undefined>;
 }
@@ -94,7 +99,27 @@ function checkCommon({ parameters, init }: Use): void {
     throw invalid(parameters.element, `<${parameters.element.name}> needs a <resultPropertyName>.`);
 }
 
-export function fileOperation<const O extends Options>({ name, options, check, run }: Description<O>): Operation {
+type Confinement = (files: Workspace, given: Given, connection: Given) => void;
+
+/** Keeps the computed ones among these paths in their folders, where the connection has no folder of its own. */
+function readConfinement({ parameters, init, reading }: Use, paths: readonly string[], taken?: string): Confinement {
+  const fences = paths
+    .filter((name) => parameters.isComputed(name))
+    .map((name) => [name, new Fence(parameters.at(name), reading, "path")] as const);
+  if (init?.fixed && reachesWholeDisk(init.fixed)) for (const [, fence] of fences) fence.requireFolder();
+  return (files, given, connection) => {
+    for (const [name, fence] of fences) {
+      const written = String(given[name] ?? "");
+      const spot = spotAt("file:", written);
+      if (name === taken) fence.requireName(spot, written);
+      if (reachesWholeDisk(connection)) files.fenceIn(fence.admit(spot));
+    }
+  };
+}
+
+export function fileOperation<const O extends Options>(description: Description<O>): Operation {
+  const { name, options, takesAway, check, run } = description;
+  const paths = Object.keys(options).filter((option) => PATH.test(option));
   const lastResort = "maxRetries" in options ? "RETRY_EXHAUSTED" : "OPERATION_ERROR";
 
   function reportFailure(x: Exchange, given: Given, error: unknown): Error {
@@ -113,6 +138,7 @@ export function fileOperation<const O extends Options>({ name, options, check, r
       const valuesFor = typed(options, use.parameters);
       const { init } = use;
       const uri = init?.fixed && uriOf(init.fixed);
+      const confine = readConfinement(use, paths, takesAway);
       checkCommon(use);
       check?.(use);
       return {
@@ -123,7 +149,9 @@ export function fileOperation<const O extends Options>({ name, options, check, r
             let result: Result | undefined;
             const done = (fields?: Fields): Result | undefined => report(x, name, { success: true, ...fields }, given);
             const work: FolderWork = async (files) => {
-              result = await run({ x, files, values: valuesFor(given), given, done });
+              const values = valuesFor(given);
+              confine(files, given, connection);
+              result = await run({ x, files, values, given, done });
             };
             try {
               const enterFolder = await producerFor(connection);

@@ -8,6 +8,7 @@ import { applyMessageType } from "../../message/convert.ts";
 import { base64Bytes, encode } from "../../message/functions.ts";
 import { axis2 } from "../../message/state.ts";
 import { optionalFlag, optionalText, requiredText } from "../../read/values.ts";
+import { warnOfOverruled } from "../overruled.ts";
 import { failure, fileOperation, RETRIES, type Call } from "./operation.ts";
 import { chunksOf } from "./reading.ts";
 import { RESULT_PLACE } from "./results.ts";
@@ -24,7 +25,7 @@ const OPTIONS = {
   compress: optionalFlag,
   updateFilePermission: optionalText,
   enableStreaming: optionalFlag,
-  // A file is always written under its lock, and always gets the time of the writing.
+  // A file is always written under its lock.
   enableLock: optionalFlag,
   updateLastModified: optionalFlag,
   ...RESULT_PLACE,
@@ -96,6 +97,11 @@ async function writeOver(call: Writing, path: string, old: Found | undefined): P
 export const write = fileOperation({
   name: "write",
   options: OPTIONS,
+  check({ parameters, reading }) {
+    warnOfOverruled(parameters, reading, {
+      updateLastModified: ["a file always gets the time of its writing", /true/i],
+    });
+  },
   async run(call) {
     const { files, values } = call;
     const { filePath, compress, writeMode } = values;

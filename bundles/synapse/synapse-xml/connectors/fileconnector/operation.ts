@@ -5,12 +5,13 @@ import { XmlNode } from "caravanserai/xml";
 import type { Operation } from "../connector.ts";
 import type { Place } from "../file/archives.ts";
 import { checkPatterns } from "../file/selection.ts";
+import { warnOfOverruled } from "../overruled.ts";
 import type { Given } from "../parameters.ts";
 import { setXmlResult } from "../results.ts";
 import { namesOf, typed, words } from "../typed.ts";
 import { readPlace } from "./places.ts";
 
-/** FTP is always passive, and permissions are never asked for beforehand. */
+/** Permissions are never asked for beforehand. */
 const CONNECTION = words(`setTimeout setSoTimeout setStrictHostKeyChecking setUserDirIsRoot setPassiveMode
   setAvoidPermission sftpIdentities sftpIdentityPassphrase sourceSftpIdentities sourceSftpIdentityPassphrase
   targetSftpIdentities targetSftpIdentityPassphrase`);
@@ -39,6 +40,7 @@ export function addressedOperation<const O extends Options>(
     read(use) {
       const valuesFor = typed(options, use.parameters);
       const readers = places.map((name, position) => readPlace(use, name, position === 0 ? "source" : "target"));
+      warnOfOverruled(use.parameters, use.reading, { setPassiveMode: ["FTP is always passive", /true/i] });
       if (use.parameters.literal("filePattern") !== "*") checkPatterns(use);
       return {
         async prepare(site) {

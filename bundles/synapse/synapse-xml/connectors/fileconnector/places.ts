@@ -1,4 +1,5 @@
 // Versions 2 and 3 of the file connector have no connection: each parameter is a whole address of Commons VFS.
+import { join } from "node:path/posix";
 import { Problem } from "caravanserai";
 import type { PreparingSite, RunningSite } from "caravanserai/camel-core";
 import { decodeEscapes } from "caravanserai/internal";
@@ -8,6 +9,7 @@ import { Parameters as Settings } from "../../transports/uris.ts";
 import { folderUri, locationOf, PASSED_ON } from "../../transports/vfs-locations.ts";
 import type { Use } from "../connector.ts";
 import type { Place } from "../file/archives.ts";
+import { Fence, spotAt } from "../file/fences.ts";
 import { checkAnyFolder, workIn } from "../file/operation.ts";
 import type { Given } from "../parameters.ts";
 import { perConnection } from "../per-connection.ts";
@@ -16,6 +18,8 @@ interface Address {
   /** The endpoint of the server's top folder, or of the account's home. */
   readonly uri: string;
   readonly name: string;
+  /** For a computed one, the folder that it must stay in. */
+  readonly folder: string | undefined;
 }
 
 export interface PlaceReader {
@@ -37,24 +41,30 @@ function settingsOf(given: Given, side: string): Settings {
 
 /** `side` is how the parameters of its key begin. */
 export function readPlace({ parameters, reading }: Use, parameter: string, side: "source" | "target"): PlaceReader {
+  const isTakenAway = side === "source" && /\.(?:move|delete)$/.test(parameters.element.name);
   const element = parameters.at(parameter);
   const literal = parameters.literal(parameter);
-  const spellsQuery = literal !== undefined || /\?\w+=/.test(element.text);
+  const fence = literal === undefined ? new Fence(element, reading, "address").requireFolder() : undefined;
+  const spellsQuery = /\?[\w.]+=/.test(element.text);
 
   function addressOf(written: string, given: Given): Address {
-    if (literal === undefined && (written === "" || CLIMBS.test(decodeEscapes(written)) || MISLEADS.test(written)))
+    const isOwn = !fence || fence.spellsOut(written);
+    if (!isOwn && (written === "" || CLIMBS.test(decodeEscapes(written)) || MISLEADS.test(written)))
       throw new Problem("FILE_NAME_REFUSED", { message: `<${parameter}> is empty, or has ".." or "@" in its path.` });
     const location = locationOf(written, element, reading, settingsOf(given, side));
+    const spot = spotAt(location.server, location.path);
+    if (!isOwn && isTakenAway) fence.requireName(spot, written);
+    const folder = isOwn ? undefined : fence.admit(spot);
     const isSftp = location.server.startsWith("sftp:");
     const startsAtTop = location.server === "file:" || (isSftp && !isSet(given.setUserDirIsRoot));
     const uri = folderUri(location, startsAtTop ? "/" : "", {
       // A message must not choose which servers are trusted.
-      ...(!spellsQuery && Object.fromEntries(PASSED_ON.map((name) => [name, undefined]))),
+      ...(!isOwn && !spellsQuery && Object.fromEntries(PASSED_ON.map((name) => [name, undefined]))),
       ...(isSftp &&
         given.setStrictHostKeyChecking && { strictHostKeyChecking: String(given.setStrictHostKeyChecking) }),
       timeout: location.server === "file:" ? undefined : given[isSftp ? "setTimeout" : "setSoTimeout"]?.toString(),
     });
-    return { uri, name: location.path };
+    return { uri, name: location.path, folder };
   }
 
   const fixed = literal === undefined || !parameters.fixed ? undefined : addressOf(literal, parameters.fixed);
@@ -66,8 +76,11 @@ export function readPlace({ parameters, reading }: Use, parameter: string, side:
         (uri) => site.producer(uri),
       );
       return async (x, given, work) => {
-        const { uri, name } = fixed ?? addressOf(String(given[parameter] ?? "").trim(), given);
-        await workIn(await producerFor({ uri }), x, async (files) => work({ files, path: await files.locate(name) }));
+        const { uri, name, folder } = fixed ?? addressOf(String(given[parameter] ?? "").trim(), given);
+        await workIn(await producerFor({ uri }), x, async (files) => {
+          if (folder !== undefined) files.fenceIn(join(files.root, folder).replace(/(?<=.)\/$/, ""));
+          await work({ files, path: await files.locate(name) });
+        });
       };
     },
   };
