@@ -2,7 +2,8 @@
 // the beans that it wraps.
 import { Problem, type BundleContext } from "caravanserai";
 import { explain, readOptions } from "caravanserai/internal";
-import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
+import { CamelAdmin, type LibraryBean, type LibraryClass } from "caravanserai/camel-core";
+import { isTrue } from "caravanserai/values";
 import { amqpComponent, connectionDetails, qpidFactory } from "./amqp-beans.ts";
 import { OPTIONS } from "./options.ts";
 import { checkUndescribed, checkUrl, type Written } from "./settings.ts";
@@ -77,6 +78,23 @@ function createFactory(bean: LibraryBean, ctx: BundleContext): JmsBean {
   for (const inner of [...Object.values(bean.properties), ...bean.arguments]) factories.delete(inner as JmsBean);
   outermost.set(ctx, factories.add(factory));
   return factory;
+}
+
+/** The sending of Spring's template, through a `jms:` endpoint with the bean's settings. It returns a promise. */
+function createTemplate(bean: LibraryBean, ctx: BundleContext): object {
+  const { defaultDestinationName, pubSubDomain, ...properties } = bean.properties;
+  const { written } = create({ ...bean, properties }, ctx);
+  const query = written.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&");
+  const kind = isTrue(pubSubDomain) ? "topic" : "queue";
+  return {
+    async convertAndSend(...given: unknown[]): Promise<void> {
+      const [destination, body] = given.length > 1 ? given : [defaultDestinationName, given[0]];
+      // With a question mark, a name could set options.
+      if (typeof destination !== "string" || destination.includes("?"))
+        throw new Error(`The JmsTemplate ${bean.id} needs the plain name of a destination.`);
+      await ctx.services.get(CamelAdmin)!.send(`jms:${kind}:${destination}?${query}`, { body }, { pattern: "InOnly" });
+    },
+  };
 }
 
 export const LIBRARY_CLASSES: readonly LibraryClass[] = [
@@ -163,6 +181,11 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
     ],
     summary: "The redeliveryPolicy or prefetchPolicy of a connection factory.",
     create: (bean) => new JmsBean(flatten(bean)),
+  },
+  {
+    names: ["org.springframework.jms.core.JmsTemplate"],
+    summary: "Lets a bean send with convertAndSend, outside any transaction.",
+    create: createTemplate,
   },
   {
     names: ["org.springframework.jms.connection.JmsTransactionManager"],

@@ -99,6 +99,26 @@ describe("older estates", () => {
     expect(await ask()).to.equal("a");
   });
 
+  it("lets a bean send with a JmsTemplate", async () => {
+    const beans = `<bean id="factory" class="org.apache.activemq.ActiveMQConnectionFactory"><property name="brokerURL" value="vm://localhost?create=false"/></bean>
+      <bean id="template" class="org.springframework.jms.core.JmsTemplate"><property name="connectionFactory" ref="factory"/><property name="defaultDestinationName" value="usual"/></bean>
+      <bean id="teller" class="Teller"><property name="jms" ref="template"/></bean>`;
+    await flows.box.deploy("teller", {
+      "package.json": '{ "name": "teller" }',
+      "Teller.ts": `export class Teller { jms; async tell(name) { await this.jms.convertAndSend("a"); await this.jms.convertAndSend(name, "b"); } }`,
+      "routes.xml": spring(
+        beans,
+        route("direct:in", to("bean:teller?method=tell")) +
+          route("jms:usual", to("mock:usual")) +
+          route("jms:named", to("mock:named")),
+      ),
+    });
+    await ask("named");
+    await Promise.all([flows.received("usual", 1), flows.received("named", 1)]);
+    expect([flows.bodies("usual"), flows.bodies("named")]).to.deep.equal([["a"], ["b"]]);
+    expect((await rejection(ask("named?priority=9"))).message).to.contain("plain name");
+  });
+
   it("sends to a bean by its bare name", async () => {
     await flows.box.deploy("bare", {
       "package.json": '{ "name": "bare" }',
