@@ -23,6 +23,9 @@ const ARTIFACTS = [
   "org.apache.camel:camel-groovy:4.18.0",
   "org.apache.poi:poi-ooxml:5.5.1",
   "org.apache.velocity:velocity-engine-core:2.4.1",
+  "org.freemarker:freemarker:2.3.34",
+  "net.sf.json-lib:json-lib:2.4:jdk15",
+  "xom:xom:1.3.9",
 ];
 const TUNING = ["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC", "-XX:+AlwaysPreTouch"];
 const QUIET = ["-Dslf4j.internal.verbosity=ERROR", "-Dlog4j2.statusLoggerLevel=OFF"];

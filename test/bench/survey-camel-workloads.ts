@@ -37,6 +37,8 @@ export const FILES = {
       id: { attribute: true }, customer: Customer, lines: { type: [Line], name: "line", wrapper: "lines" } } }; }`,
   "order.json": JSON.stringify(orderSchema),
   "letter.vm": "Dear $body.customer.name,\n#foreach($line in $body.lines)\n$line.qty of $line.sku, $line.name\n#end\n",
+  "letter.ftl":
+    'Dear ${body.customer.name},\n<#list body.lines as line>\n${line.qty} of ${line.sku}, ${line.name?upper_case}: ${(line.qty * 2.5)?string("0.00")}\n</#list>\n',
   "letter.mustache":
     "Dear {{{body.customer.name}}},\n{{#body.lines}}\n{{qty}} of {{sku}}, {{{name}}}\n{{/body.lines}}\n",
   "summary.jsonata":
@@ -96,6 +98,13 @@ const withoutHandWrittenPeer = () => [
   },
   { name: "language:", input: HEADERS, steps: [to("language:simple:${header.Extra1} ${body}")] },
   { name: "velocity:", input: ORDER, steps: [to("velocity:letter.vm")], library: "Velocity" },
+  { name: "freemarker:", input: ORDER, steps: [to("freemarker:letter.ftl")], library: "FreeMarker" },
+  {
+    name: "marshal xmljson",
+    input: XML_ORDER,
+    steps: [marshal("xmljson", { contentTypeHeader: false })],
+    library: "json-lib",
+  },
   { name: "mustache:", input: ORDER, steps: [to("mustache:letter.mustache")], library: "mustache.java" },
   { name: "jsonata:", input: JSON_ORDER, steps: [to("jsonata:summary.jsonata")], library: "jsonata-java" },
   {

@@ -72,12 +72,16 @@ function patternFormat(pattern: string): Format {
     if (typeof given === "number" && !Number.isFinite(given)) return String(given).replace("Infinity", "∞");
     let value = given;
     if (multiplier !== 1) value = typeof given === "number" ? given * multiplier : calculate("*", given, multiplier);
-    const [integer, decimals = ""] = roundedDigits(value).replace("-", "").split(".");
+    const digits = roundedDigits(value);
+    const isNegative = digits.startsWith("-") || (digits === "0" && Number(value) < 0);
+    const cut = digits.includes(".") ? digits.indexOf(".") : digits.length;
+    const integer = digits.slice(digits.startsWith("-") ? 1 : 0, cut);
+    const decimals = digits.slice(cut + 1);
     const after = decimals.padEnd(shownDecimals, "0");
-    const before = integer === "0" && after !== "" && leastDigits === 0 ? "" : integer!.padStart(leastDigits, "0");
+    const before = integer === "0" && after !== "" && leastDigits === 0 ? "" : integer.padStart(leastDigits, "0");
     const point = after !== "" || fraction === "." ? decimalSeparator : "";
-    const [opening, closing] = Number(value) < 0 ? negative : positive;
-    return opening + grouped(before, groupSize, groupingSeparator) + point + after + closing;
+    const affixes = isNegative ? negative : positive;
+    return affixes[0] + grouped(before, groupSize, groupingSeparator) + point + after + affixes[1];
   };
 }
 

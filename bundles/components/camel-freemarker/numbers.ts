@@ -9,6 +9,8 @@ export type Numeric = number | bigint | Double | ExactNumber;
 
 const QUOTIENT_SCALE = 12;
 const MAX_EXPONENT = 1000;
+const MAX_SHORT_SCALE = 12;
+const SHORT_FRACTION = /^-?\d+\.\d+$/;
 
 let loaded: typeof Decimals | undefined;
 
@@ -23,15 +25,62 @@ function decimalOf(value: Numeric): Decimals.BigDecimal {
   return decimal;
 }
 
+/** An exact number of few digits, which plain arithmetic can work on: `units` divided by ten to the power of `scale`. */
+class ShortDecimal extends ExactNumber {
+  readonly units: number;
+  readonly scale: number;
+
+  constructor(units: number, scale: number) {
+    const digits = String(Math.abs(units)).padStart(scale + 1, "0");
+    super(`${units < 0 ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`);
+    this.units = units;
+    this.scale = scale;
+  }
+}
+
+function fromUnits(units: number, scale: number): Numeric {
+  return scale > 0 && units % 10 === 0 ? fromUnits(units / 10, scale - 1) : shortest(units, scale);
+}
+
+const shortest = (units: number, scale: number): Numeric => (scale === 0 ? units + 0 : new ShortDecimal(units, scale));
+
+/** Undefined for a number of more than 15 digits. */
+function unitsOf(value: Numeric): { readonly units: number; readonly scale: number } | undefined {
+  if (value instanceof ShortDecimal) return value;
+  if (Number.isSafeInteger(value)) return { units: value as number, scale: 0 };
+  const text = String(value);
+  if (text.length > 16 || !SHORT_FRACTION.test(text)) return undefined;
+  return { units: Number(text.replace(".", "")), scale: text.length - text.indexOf(".") - 1 };
+}
+
+/** Sums and products of amounts, for which BigDecimal takes five times as long. */
+function quickly(operator: string, left: Numeric, right: Numeric): Numeric | undefined {
+  const a = unitsOf(left);
+  const b = unitsOf(right);
+  if (!a || !b || operator === "/" || operator === "%") return undefined;
+  const isProduct = operator === "*";
+  const scale = isProduct ? a.scale + b.scale : Math.max(a.scale, b.scale);
+  const first = isProduct ? a.units : a.units * 10 ** (scale - a.scale);
+  const second = isProduct ? b.units : b.units * 10 ** (scale - b.scale);
+  const units = roughly(operator, first, second);
+  const isExact =
+    scale <= MAX_SHORT_SCALE && Math.abs(first) + Math.abs(second) + Math.abs(units) < Number.MAX_SAFE_INTEGER;
+  return isExact ? fromUnits(units, scale) : undefined;
+}
+
 export function fromDigits(digits: string): Numeric {
   const value = Number(digits);
-  return Number.isSafeInteger(value) && /^-?\d+(?:\.0*)?$/.test(digits) ? value + 0 : new ExactNumber(digits);
+  if (Number.isSafeInteger(value) && /^-?\d+(?:\.0*)?$/.test(digits)) return value + 0;
+  const exact = new ExactNumber(digits);
+  const short = unitsOf(exact);
+  return short ? new ShortDecimal(short.units, short.scale) : exact;
 }
 
 /** All its digits, with no exponent and no zeros at the end of a fraction. */
 export function digitsOf(value: Numeric): string {
   const text = String(value);
-  const plain = /e/i.test(text) ? decimalOf(value).toPlainString() : text;
+  if (Number.isSafeInteger(value)) return text;
+  const plain = text.includes("e") || text.includes("E") ? decimalOf(value).toPlainString() : text;
   return plain.endsWith("0") && plain.includes(".") ? plain.replace(/\.?0+$/, "") : plain;
 }
 
@@ -55,7 +104,7 @@ export function calculate(operator: string, a: Numeric, b: Numeric): Numeric {
     const result = roughly(operator, a as number, b as number);
     if (Number.isSafeInteger(result)) return result + 0;
   }
-  return fromDigits(exactly(operator, decimalOf(a), decimalOf(b)).toPlainString());
+  return quickly(operator, a, b) ?? fromDigits(exactly(operator, decimalOf(a), decimalOf(b)).toPlainString());
 }
 
 export function compareNumbers(a: Numeric, b: Numeric): number {

@@ -33,6 +33,7 @@ export const ORDER_XML = `<order id="7"><customer>Ada &amp; Co</customer><!-- c 
 <line sku="b"><qty>2</qty></line><empty/><p:note xmlns:p="urn:n">hi</p:note></order>`;
 
 const EXPRESSIONS = casesIn([
+  "(0.5 - 0.75)?c ¦ (2.5 * 4)?c ¦ (-0.5 * 0)?c ¦ (body.rate * body.price)?c ¦ (body.big * 0.1)?c ¦ (body.big + 0.5)?c ¦ (999999999.999999 * 999999999.999999)?c ¦ (1.50 + 1.25 - 3)?c",
   "body.id ¦ body.id?c ¦ body.price ¦ body.big ¦ body.big?c ¦ body.rate ¦ body.rate?c ¦ -body.price ¦ 0.0005 ¦ 0.0015 ¦ -0.0001 ¦ 1.10 ¦ 007 ¦ 1000000.5",
   "1 + 2 * 3 ¦ (1 + 2) * 3 ¦ 7 / 2 ¦ (1 / 3)?c ¦ (2 / 3)?c ¦ 7 % 3 ¦ -7 % 3 ¦ 7.9 % 2.9 ¦ 1 / 0 ¦ 1 % 0 ¦ (0.1 + 0.2)?c ¦ (body.price * 3)?c ¦ (body.big + 1)?c ¦ (4294967296 * 4294967296)?c ¦ 1 - -1 ¦ +3 ¦ 0 * -1",
   '"a" + 1000 ¦ 1 + "a" ¦ "a" * 2 ¦ "a" + true ¦ true ¦ true?c ¦ body ¦ body.lines ¦ body.nothing ¦ body.none ¦ nothing.at.all ¦ body["name"] ¦ body.lines[1].sku ¦ body.lines[9] ¦ body.name.first ¦ headers.who ¦ body.two\\-words',

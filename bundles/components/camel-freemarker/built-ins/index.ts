@@ -154,6 +154,10 @@ export function compileBuiltIn(use: Use): Read {
   if (values[0]?.literal !== undefined) builtIn.check?.(values[0].literal);
   const { apply } = builtIn;
   const read = required(use.target);
+  if (values.every(({ literal }) => literal !== undefined)) {
+    const literals = values.map(({ literal }) => literal);
+    return (run) => apply(read(run), literals, run);
+  }
   const readers = values.map(required);
   return (run) =>
     apply(

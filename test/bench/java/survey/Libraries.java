@@ -48,6 +48,8 @@ class Libraries {
     return switch (workload) {
       case "circuitBreaker" -> breaker(camel);
       case "velocity:" -> velocity();
+      case "freemarker:" -> freeMarker();
+      case "marshal xmljson" -> xmlAsJson();
       case "mustache:" -> mustache();
       case "jsonata:" -> jsonata();
       case "jq" -> jq(argument);
@@ -87,6 +89,27 @@ class Libraries {
       template.merge(new VelocityContext(new HashMap<>(Map.of("body", body))), letter);
       return letter.toString();
     });
+  }
+
+  private static Processor freeMarker() throws IOException {
+    var settings = new freemarker.template.Configuration(freemarker.template.Configuration.VERSION_2_3_34);
+    var template = new freemarker.template.Template("letter", new FileReader("letter.ftl"), settings);
+    return step(Map.class, body -> {
+      StringWriter letter = new StringWriter();
+      template.process(Map.of("body", body), letter);
+      return letter.toString();
+    });
+  }
+
+  /** It would log a line for each element. */
+  private static final java.util.logging.Logger JSON_LIB_LOG = java.util.logging.Logger.getLogger("net.sf.json");
+
+  private static Processor xmlAsJson() {
+    JSON_LIB_LOG.setLevel(java.util.logging.Level.OFF);
+    var serializer = new net.sf.json.xml.XMLSerializer();
+    serializer.setTypeHintsEnabled(false);
+    serializer.setTypeHintsCompatibility(false);
+    return step(String.class, xml -> serializer.read(xml).toString());
   }
 
   private static Processor mustache() throws IOException {
