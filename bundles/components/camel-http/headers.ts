@@ -10,7 +10,7 @@ import { isNumeric, toText, wellFormed } from "caravanserai/values";
 export type HeaderKind = "internal" | "connection" | "credential" | "steering" | "content-type" | "plain";
 
 export const INTERNAL_NAME =
-  /^(camel|org\.apache\.camel|kafka\.|amq_scheduled_|jms(replyto|destination|deliverymode|expiration)$)/i;
+  /^(camel|org\.apache\.camel|kafka\.|rabbitmq\.|amq_scheduled_|jms(replyto|destination|deliverymode|expiration)$)/i;
 
 const KINDS: readonly (readonly [HeaderKind, RegExp])[] = [
   ["internal", INTERNAL_NAME],

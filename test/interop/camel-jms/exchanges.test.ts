@@ -2,7 +2,7 @@
 import { connect } from "amqplib";
 import { expect } from "chai";
 import { conforms } from "../../support/conformance.ts";
-import { rejection, until } from "../../support/index.ts";
+import { freePort, rejection, until } from "../../support/index.ts";
 import { escapeXml } from "../../support/route-xml.ts";
 import { address, definitions, inSequence, ONE_WAY, proxy, startSynapse } from "../../support/synapse.ts";
 import { post } from "../../support/http.ts";
@@ -95,6 +95,15 @@ describe("RabbitMQ's exchanges", function () {
       contentType: "text/csv",
       headers: { lane: 3 },
     });
+  });
+
+  it("lets no HTTP caller choose the exchange or the key", async () => {
+    const port = await freePort();
+    const target = `rabbitmq://${server}/posted?queue=posted&routingKey=k&exchangePattern=InOnly`;
+    await box.deploy("h.xml", spring("", route(`jetty:http://127.0.0.1:${port}/in`, to(target))));
+    const steering = { "rabbitmq.ROUTING_KEY": "other", "rabbitmq.EXCHANGE_OVERRIDE_NAME": "amq.fanout" };
+    await post(`http://127.0.0.1:${port}/in?rabbitmq.EXCHANGE_NAME=amq.topic`, "text/plain", "text", steering);
+    expect((await take("posted")).fields).to.include({ exchange: "posted", routingKey: "k" });
   });
 
   it("keeps a queue that deletes itself, with its messages, through a redeploy and a suspension", async () => {

@@ -18,6 +18,7 @@ import {
 } from "caravanserai/messages";
 import type { Properties } from "caravanserai/amqp-codec";
 import { clock } from "caravanserai/internal";
+import { exchangeOf } from "../topology.ts";
 import { markedAsJson, restoreValue } from "./marked-body.ts";
 import { headersOf } from "./rabbitmq-connection.ts";
 
@@ -98,7 +99,7 @@ export function fromAmqp(raw: AmqpMessage, destination: Destination): Message {
       properties,
       id: basic.messageId as string | undefined,
       persistent: basic.deliveryMode === 2,
-      priority: Math.min(9, Number(basic.priority ?? 4)),
+      priority: Math.min(9, Number(basic.priority ?? (exchangeOf(destination) ? 0 : 4))),
       timestamp: Number(basic.timestamp ?? 0) * 1000,
       expiration: numberOf(headers.get("JMSExpiration")),
       correlationId: basic.correlationId as string | undefined,
