@@ -62,13 +62,18 @@ function finding(endpoint: JpaEndpoint, unit: PersistenceUnit, entity: Entity): 
   };
 }
 
-/** The endpoint's texts are Simple. A header's are data, and stay as they are. */
-function parameterReader(written: Parameters | undefined, site: RunningSite): (x: Exchange) => Parameters {
+/** The endpoint's texts are Simple. Those that have come from a message, in a header or through a toD, stay as they are. */
+function parameterReader(
+  { dynamic, extra }: JpaEndpoint,
+  written: Parameters | undefined,
+  site: RunningSite,
+): (x: Exchange) => Parameters {
   if (!written) return (x) => new Map(entriesIn(steering(x, "CamelJpaParameters") ?? {}));
-  const readers = Array.from(
-    written,
-    ([name, value]) => [name, typeof value === "string" ? site.simple(value) : () => value] as const,
-  );
+  const computed = new Set(dynamic ? extra.map(([, value]) => value) : []);
+  const readers = Array.from(written, ([name, value]) => {
+    const isSimple = typeof value === "string" && !computed.has(value);
+    return [name, isSimple ? site.simple(value) : () => value] as const;
+  });
   return (x) => new Map(readers.map(([name, read]) => [name, read(x)]));
 }
 
@@ -99,7 +104,7 @@ export function produce(
   { entity, query }: Plan,
   parameters: Parameters | undefined,
 ): Processor {
-  if (query) return querying(endpoint, unit, query, parameterReader(parameters, site));
+  if (query) return querying(endpoint, unit, query, parameterReader(endpoint, parameters, site));
   return endpoint.options.findEntity ? finding(endpoint, unit, entity!) : storing(endpoint, unit, entity);
 }
 

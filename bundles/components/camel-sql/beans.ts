@@ -9,9 +9,10 @@ import {
   type Queryable,
   type Result,
 } from "caravanserai/jdbc";
+import { labelled } from "./labels.ts";
 import { DatabaseKeys } from "./repository.ts";
 import { selectOne } from "./results.ts";
-import { asDataSource, beanSources } from "./sources.ts";
+import { asDataSource, noteBeanSource } from "./sources.ts";
 import type { Bound } from "./statement.ts";
 import { databaseFor } from "./transactions.ts";
 
@@ -74,7 +75,7 @@ function jdbcTemplate(bean: LibraryBean, ctx: BundleContext, bind = positional):
   const exchange = currentExchange.follow(ctx.scope);
   const database = (): Queryable => {
     const x = exchange();
-    return x ? databaseFor(x, dataSource) : dataSource;
+    return labelled(dataSource, x ? databaseFor(x, dataSource) : dataSource);
   };
   const run = (sql: string, values: unknown[]): Promise<Result> => database().query(...bind(sql, values));
   return {
@@ -120,7 +121,7 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
       async create(bean, ctx) {
         const source = sources.open(bean.id, settingsOf(bean, ctx), { ctx, scope: ctx.scope });
         await source.ready();
-        beanSources.set(ctx, (beanSources.get(ctx) ?? new Set<DataSource>()).add(source));
+        noteBeanSource(ctx, source);
         return source;
       },
     },

@@ -7,6 +7,7 @@ import { ownerlessClaims } from "./claims.ts";
 import { jdbc } from "./jdbc.ts";
 import { parkedEntries } from "./parked-entries.ts";
 import { jdbcRepository } from "./repository.ts";
+import { scriptClasses } from "./scripts.ts";
 import { sql } from "./sql.ts";
 
 export { pollTable, type PolledTable } from "./consumer.ts";
@@ -29,5 +30,6 @@ export function start(ctx: BundleContext, { sources }: Bound<typeof needs>): voi
     ["org.springframework.transaction.PlatformTransactionManager", "javax.transaction.TransactionManager"],
     {},
   );
-  for (const description of libraryClasses(sources)) registerNamed(ctx.services, LibraryClass, description);
+  for (const description of [...libraryClasses(sources), ...scriptClasses(sources)])
+    registerNamed(ctx.services, LibraryClass, description);
 }

@@ -2,6 +2,7 @@ import { choice, flag, integer, text } from "caravanserai";
 import { refused, JAVA_CLASSES, component, isTrue, javaError } from "caravanserai/camel-core";
 import { isQuery, type Result } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
+import { labelled } from "./labels.ts";
 import {
   generatedKeys,
   nameColumns,
@@ -95,7 +96,7 @@ export const jdbc = component({
 
     return async (x) => {
       const [sql, parameters] = bind(x);
-      const database = databaseFor(x, source);
+      const database = labelled(source, databaseFor(x, source));
       if (options.outputType === "StreamList" && isQuery(sql)) {
         x.body = await streamedRows(x, database.stream(sql, parameters, options.fetchSize));
         return;

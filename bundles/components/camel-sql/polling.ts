@@ -3,6 +3,7 @@ import { isOutage, javaError, type Poller, type RunningSite } from "caravanserai
 import { changesRows, type DataSource, type Queryable, type Row } from "caravanserai/jdbc";
 import { keysInOrder, orderedObject } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { labelled } from "./labels.ts";
 import { mainStatement, statementOf, type SqlEndpoint } from "./options.ts";
 import { nameColumns } from "./results.ts";
 import { outputOf, rowMapper } from "./rows.ts";
@@ -58,7 +59,7 @@ export async function statementsOf(
     bind: (x) => query.bind(x, null, options.separator),
     async *select(x, most) {
       const [sql, parameters] = query.bind(x, null, options.separator);
-      const database = source.cancelledWith(x.unit);
+      const database = labelled(source, source.cancelledWith(x.unit));
       if (most > 0) yield* database.stream(sql, parameters, Math.max(most + 1, FEWEST_ROWS_A_FETCH));
       else yield (await database.query(sql, parameters)).rows;
     },

@@ -10,6 +10,7 @@ import {
   type SqlError,
 } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
+import { labelled } from "./labels.ts";
 import { compile, mainStatement, type SqlEndpoint } from "./options.ts";
 import { asSpringError, generatedKeys, nameColumns, returningKeys, steering, streamedRows } from "./results.ts";
 import { outputOf, rowMapper, type RowMapper } from "./rows.ts";
@@ -64,7 +65,7 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
       const values: unknown[][] = [];
       try {
         for (const row of rows) values.push(statement.bind(x, row, options.separator)[1]);
-        return await to.batch(sql, values);
+        return await labelled(source, to).batch(sql, values);
       } catch (error) {
         const row = values.length < rows.length ? values.length : (error as SqlError).row;
         throw row === undefined
@@ -109,7 +110,7 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
     try {
       if (options.batch) return deliver(x, await runBatch(x, statement, body, finish), asksForKeys);
       const [sql, parameters] = statement.bind(x, body, options.separator);
-      const database = databaseFor(x, source);
+      const database = labelled(source, databaseFor(x, source));
       if (options.outputType !== "StreamList" || !isQuery(sql))
         return deliver(x, await database.query(finish(sql), parameters), asksForKeys && !isQuery(sql));
       const rounds = database.stream(sql, parameters, options.fetchSize);

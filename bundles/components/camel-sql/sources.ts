@@ -6,7 +6,11 @@ import { DataSource } from "caravanserai/jdbc";
 const HOW_TO_MAKE_ONE = "Write etc/datasource-NAME.cfg with a url such as pglite:data/db, or run jdbc:ds-create.";
 
 /** The data sources that each bundle defines as beans. */
-export const beanSources = new WeakMap<BundleContext, Set<DataSource>>();
+const beanSources = new WeakMap<BundleContext, Set<DataSource>>();
+
+export function noteBeanSource(ctx: BundleContext, source: DataSource): void {
+  beanSources.set(ctx, (beanSources.get(ctx) ?? new Set<DataSource>()).add(source));
+}
 
 export function asDataSource(bean: unknown, what: string): DataSource {
   if (typeof (bean as Partial<DataSource> | undefined)?.begin === "function") return bean as DataSource;

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { isProblem, type BundleSource, type PrepareContext } from "caravanserai";
 import { CXF_BUILT_IN_IMPORT, cxfDefinitions, isCxfElement } from "./cxf-elements.ts";
 import { CAMEL_BEANS, FRAGMENTS, GROUPS, NAMED, ROUTING, UNSUPPORTED, WITHOUT_EFFECT } from "./elements.ts";
+import { isJdbcElement, jdbcBean } from "./jdbc-elements.ts";
 import { withPersistence } from "./jpa-elements.ts";
 import {
   allowAttributes,
@@ -114,6 +115,13 @@ export function readDefinitions(
     });
   };
 
+  const scriptsAt = (written: string, at: Node["at"], origin: Resource): string[] => {
+    const location = new Properties(ctx).expand(written, at, report);
+    const found = findResources(location, origin, source, ctx);
+    if (found.length === 0 && !location.includes("*")) report(missingResource(location, at));
+    return found.map(({ path }) => path);
+  };
+
   const flatten = (node: Node, parent: Node, origin: Resource, syntax: Syntax): Definition[] => {
     if (node.namespace === ACTIVEMQ && ACTIVEMQ_CLASSES.has(node.name)) return [{ node: activeMqBean(node), origin }];
     if (node.namespace === RABBIT && node.name === "connection-factory") return [{ node: rabbitBean(node), origin }];
@@ -122,6 +130,8 @@ export function readDefinitions(
       const attributes = { id: node.attributes.id ?? "", "jndi-name": jndiName };
       return [{ node: { ...node, name: "jndi-lookup", attributes, children: [] }, origin }];
     }
+    if (isJdbcElement(node))
+      return [{ node: jdbcBean(node, (location, at) => scriptsAt(location, at, origin), report), origin }];
     if (isCxfElement(node)) return cxfDefinitions(node, report).map((made) => ({ node: made, origin }));
     if (isSpringSecurityElement(node)) return [{ node, origin }];
     const encrypting = jasyptBean(node, report);

@@ -26,6 +26,7 @@ export function fromJava(
     databaseName = "",
     serviceName,
     driverType = "thin",
+    applicationName,
     ...others
   } = properties;
   const all = Object.entries(others)
@@ -41,6 +42,9 @@ export function fromJava(
     all.push(["url", `oracle:${String(driverType)}:@${target}`]);
   } else if (scheme && !hasUrl)
     all.push(["url", `${scheme}://${String(serverName)}:${String(port ?? "")}/${String(databaseName)}`]);
+  const url = all.find(([name]) => /^(?:jdbc)?url$/i.test(name));
+  if (url && applicationName !== undefined)
+    url[1] += `${url[1].includes("?") ? "&" : "?"}ApplicationName=${encodeURIComponent(String(applicationName))}`;
   // DBCP writes "no limit" as a negative number.
   const unlimited = (name: string, value: string): boolean => /max(?:Active|Total)$/.test(name) && Number(value) <= 0;
   const ignored = all

@@ -9,6 +9,7 @@ const AFTER_HTTP_HOST = /:\/\/[^/?]+$/;
 const CLIMBS = /(?:^|\/)(?:\.|%2e){2}(?:$|\/)/i;
 const IN_VALUE = /\?(?:.*&)?[\w.-]+=(RAW[({])?[^&]*$/;
 const IN_SQL_OPTION = /^\s*sql:[^]*[?&](?:consumer\.)?onConsume\w*=[^&]+$/i;
+const IN_JPA_QUERY = /^\s*jpa:[^]*[?&](?:consumer\.)?(?:native)?query=(?:RAW[({])?(?!RAW[({]$)([^&]+)$/i;
 const IN_EXEC_ARGUMENTS = /^\s*exec:[^]*[?&]args=(?:RAW[({][^]*|[^&]*)$/i;
 const NAME_OR_NUMBER = String.raw`-?[\p{L}\p{N}_.]+(?: (?:asc|desc))?`;
 const NAMES_OR_NUMBERS = new RegExp(`^${NAME_OR_NUMBER}(?:, ?${NAME_OR_NUMBER})*$`, "iu");
@@ -49,8 +50,8 @@ function httpGuard(before: string, after: string): Guard {
 }
 
 /** In a statement, a value stays text between quotes. Elsewhere it may be only names or numbers, such as a table or `a, b desc`. */
-function sqlGuard(before: string): Guard {
-  const what = "change the SQL statement. Bind it as a parameter with :#name";
+function sqlGuard(before: string, parameter = ":#name"): Guard {
+  const what = `change the SQL statement. Bind it as a parameter with ${parameter}`;
   const inQuotes = before.split("'").length % 2 === 0;
   // After a minus sign, a second one would begin a comment.
   if (!inQuotes)
@@ -73,7 +74,12 @@ function guardAfter(before: string, after: string): Guard {
     const guard = sqlGuard(inValue[0].slice(inValue[0].lastIndexOf("&") + 1));
     return (value) => encodeURIComponent(guard(value));
   }
-  if (inValue) return inValue[1] ? refusing((value) => /[)}]\s*&/.test(value), "add options") : encodeURIComponent;
+  if (inValue) {
+    const inOption = inValue[1] ? refusing((value) => /[)}]\s*&/.test(value), "add options") : encodeURIComponent;
+    const query = IN_JPA_QUERY.exec(before)?.[1];
+    const guard = query === undefined ? String : sqlGuard(query, ":name");
+    return (value) => inOption(guard(value));
+  }
   if (HTTP.test(before)) return httpGuard(before, after);
   // A statement may hold question marks of its own.
   if (/^\s*sql:/.test(before)) {

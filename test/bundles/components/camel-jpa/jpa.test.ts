@@ -57,6 +57,15 @@ describe("jpa:", function () {
       expect(await send({ label: "${id}" }, { CamelJpaParameters: { label: "${id}" } })).to.eql(["${id}"]);
     });
 
+    it("keeps what a toD puts into a query or a parameter as text", async () => {
+      const query = "select t.label from Tag t where t.label = '${header.label}' and t.label = :same";
+      const steps = `${to("jpa:Tag")}<toD uri="jpa:Tag?query=${query}&amp;parameters.same=\${header.label}"/>`;
+      const unit = { "Tag.ts": TAG, "META-INF/persistence.xml": persistenceXml() };
+      await box.deploy("tags", { "routes.xml": context(route("direct:in", steps)), ...unit });
+      const label = "Ann's ${id} & co";
+      expect(await send({ label }, { label })).to.eql([label]);
+    });
+
     it("has a route wait for another bundle's unit", async () => {
       await box.deploy("user.xml", context(route("direct:in", to("jpa:com.acme.Tag")))).catch(() => undefined);
       expect(await box.exec("bundle:diag")).to.include("There is no persistence unit with the entity Tag.");
