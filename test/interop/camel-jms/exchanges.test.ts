@@ -157,6 +157,8 @@ describe("RabbitMQ's exchanges", function () {
     );
     const misspelt = spring("", route("rabbitmq:x?qeue=a", to("mock:x")));
     expect((await rejection(box.deploy("e.xml", misspelt))).code).to.equal("OPTION_UNKNOWN");
+    const exclusive = spring(factory, route("spring-rabbitmq:x?queues=x&arg.queue.exclusive=true", to("mock:x")));
+    expect((await rejection(box.deploy("f.xml", exclusive))).message).to.contain("x-single-active-consumer");
   });
 
   it("carries a message through Synapse's rabbitmq and mqtt transports", async () => {

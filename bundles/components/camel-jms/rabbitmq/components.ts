@@ -90,7 +90,10 @@ const OMITTED = [
     requestTimeoutCheckerInterval usePublisherConnection messageListenerContainerType synchronous consumerTag noLocal`,
   ),
   refused("Set autoStartup on the route.", "autoStartup"),
-  refused("Declare the queue with arg.queue.x-single-active-consumer=true.", "exclusive exclusiveConsumer"),
+  refused(
+    "Declare the queue with arg.queue.x-single-active-consumer=true.",
+    "exclusive exclusiveConsumer arg.queue.exclusive",
+  ),
   refused(
     "Write each as arg.queue.NAME, arg.exchange.NAME or arg.binding.NAME.",
     "args queueArgsConfigurer exchangeArgsConfigurer",
