@@ -1,8 +1,7 @@
 // The classes of Camel and Spring that stand around JPA.
 import { Problem, type BundleContext } from "caravanserai";
 import { currentExchange, type LibraryBean, type LibraryClass } from "caravanserai/camel-core";
-import { asDataSource, DatabaseKeys } from "caravanserai/camel-sql";
-import { didYouMean } from "caravanserai/internal";
+import { allowProperties, asDataSource, DatabaseKeys } from "caravanserai/camel-sql";
 import { isTrue } from "caravanserai/values";
 import { EntityManager } from "./entity-manager.ts";
 import { chooseUnit, unitsOf } from "./units/deployer.ts";
@@ -16,14 +15,6 @@ const FACTORY_PROPERTIES = `persistenceUnitName dataSource jtaDataSource jpaProp
 const ADAPTER_PROPERTIES = "generateDdl showSql database databasePlatform";
 /** The last three choose how Java finds the transaction, which here is always the exchange's. */
 const COMPONENT_PROPERTIES = "entityManagerFactory transactionManager joinTransaction sharedEntityManager";
-
-export function allowProperties({ id, at, properties }: LibraryBean, allowed: string): void {
-  const names = allowed.split(/\s+/);
-  const other = Object.keys(properties).find((name) => !names.includes(name));
-  if (other === undefined) return;
-  const hint = didYouMean(other, names) ?? `It has ${names.join(", ")}.`;
-  throw new Problem("OPTION_UNKNOWN", { at, message: `The bean ${id} has no property "${other}".`, hint });
-}
 
 export function checkComponent(bean: LibraryBean): void {
   allowProperties(bean, COMPONENT_PROPERTIES);

@@ -7,8 +7,8 @@ import {
   type RunningSite,
   type Site,
 } from "caravanserai/camel-core";
-import { dataSourceOf, lookUp } from "caravanserai/camel-sql";
-import { didYouMean, type XmlElement } from "caravanserai/internal";
+import { allowProperties, dataSourceOf, lookUp, serviceNameIn } from "caravanserai/camel-sql";
+import type { XmlElement } from "caravanserai/internal";
 import { fromJava, type DataSource, type DataSources } from "caravanserai/jdbc";
 import { Configuration, type Locations } from "./configuration.ts";
 import { attribute, invalid, propertiesIn } from "./elements.ts";
@@ -16,7 +16,7 @@ import type { MyBatisEndpoint } from "./options.ts";
 
 const COMPONENT = "org.apache.camel.component.mybatis.MyBatisComponent";
 const FACTORY = "org.mybatis.spring.SqlSessionFactoryBean";
-const FACTORY_PROPERTIES = ["dataSource", "configLocation", "mapperLocations", "typeAliasesPackage", "failFast"];
+const FACTORY_PROPERTIES = "dataSource configLocation mapperLocations typeAliasesPackage failFast";
 
 export const LIBRARY_CLASSES: readonly LibraryClass[] = [
   {
@@ -32,16 +32,9 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
   },
 ];
 
-function allowProperties({ id, at, properties }: DeclaredBean, allowed: readonly string[]): void {
-  const other = Object.keys(properties).find((name) => !allowed.includes(name));
-  if (other === undefined) return;
-  const hint = didYouMean(other, allowed) ?? `It has ${allowed.join(", ")}.`;
-  throw new Problem("OPTION_UNKNOWN", { at, message: `The bean ${id} has no property "${other}".`, hint });
-}
-
 function locationsOf({ scheme, configured }: MyBatisEndpoint, site: Site): Locations {
   const component = configured ? (site.surroundings.beans.get(scheme) as DeclaredBean) : undefined;
-  if (component) allowProperties(component, ["configurationUri", "sqlSessionFactory"]);
+  if (component) allowProperties(component, "configurationUri sqlSessionFactory");
   const { configurationUri = "SqlMapConfig.xml", sqlSessionFactory: factory } = component?.properties ?? {};
   if (factory === undefined) return { configuration: String(configurationUri), mappers: [] };
   if (!isDeclaredBean(factory) || factory.className !== FACTORY)
@@ -73,7 +66,7 @@ function jndiName(element: XmlElement | undefined): string | undefined {
   if (!element || attribute(element, "type")?.toUpperCase() !== "JNDI") return undefined;
   const name = propertiesIn(element).get("data_source");
   if (name === undefined) throw invalid(element, 'A JNDI data source needs the property "data_source".');
-  return /=([^=()]+)\)$/.exec(name)?.[1] ?? name.replace(/^(java:comp\/env\/|java:\/?|osgi:service\/)/, "");
+  return serviceNameIn(name);
 }
 
 /** At `prepare`, so that the bundle waits for a data source of the container. */

@@ -10,11 +10,12 @@ import { jdbcRepository } from "./repository.ts";
 import { scriptClasses } from "./scripts.ts";
 import { sql } from "./sql.ts";
 
+export { allowProperties } from "./bean-properties.ts";
 export { pollTable, type PolledTable } from "./consumer.ts";
 export { TABLE_POLL_OPTIONS, tablePollOmitted } from "./poll-options.ts";
 export { DatabaseKeys } from "./repository.ts";
 export { generatedKeys, returningKeys, steering, wrappedAs } from "./results.ts";
-export { asDataSource, dataSourceOf, loneSource, lookUp } from "./sources.ts";
+export { asDataSource, dataSourceOf, loneSource, lookUp, serviceNameIn } from "./sources.ts";
 export { onceItWorks, tableMaker } from "./tables.ts";
 export { databaseFor, traced } from "./transactions.ts";
 

@@ -5,6 +5,7 @@ import { Problem, type BundleContext } from "caravanserai";
 import { decodeText, isTrue, type LibraryBean, type LibraryClass } from "caravanserai/camel-core";
 import { decodeDefinition, messageOf } from "caravanserai/internal";
 import { quoteName, withoutQuoted, type DataSource, type DataSources, type SqlError } from "caravanserai/jdbc";
+import { allowProperties } from "./bean-properties.ts";
 import { withCapitalLabels } from "./labels.ts";
 import { asDataSource, noteBeanSource } from "./sources.ts";
 
@@ -95,16 +96,9 @@ async function runScripts({ properties }: LibraryBean, source: DataSource, ctx: 
   }
 }
 
-function allowProperties({ id, properties }: LibraryBean, ...allowed: string[]): void {
-  const other = Object.keys(properties).find((name) => !allowed.includes(name));
-  if (other === undefined) return;
-  const hint = "Write it as Spring's jdbc:embedded-database or jdbc:initialize-database.";
-  throw new Problem("OPTION_UNKNOWN", { message: `The bean ${id} has no property "${other}".`, hint });
-}
-
 /** Spring's is in memory, so each start finds it empty, and its scripts count on that. */
 async function embeddedDatabase(bean: LibraryBean, ctx: BundleContext, sources: DataSources): Promise<DataSource> {
-  allowProperties(bean, "type", "scripts");
+  allowProperties(bean, "type scripts");
   const url = `pglite:${join(ctx.dataFolder, "embedded-databases", bean.id.replaceAll(/\W/g, "_"))}`;
   const source = sources.open(bean.id, [["url", url]], { ctx, scope: ctx.scope });
   const { rows } = await source.query("select nspname from pg_namespace where nspname !~ '^(pg_|information_schema$)'");
@@ -118,7 +112,7 @@ async function embeddedDatabase(bean: LibraryBean, ctx: BundleContext, sources: 
 }
 
 async function initializer(bean: LibraryBean, ctx: BundleContext): Promise<object> {
-  allowProperties(bean, "dataSource", "enabled", "ignoreFailures", "scripts");
+  allowProperties(bean, "dataSource enabled ignoreFailures scripts");
   const { dataSource, enabled = true } = bean.properties;
   if (isTrue(enabled)) await runScripts(bean, asDataSource(dataSource, "The data-source of initialize-database"), ctx);
   return {};

@@ -12,6 +12,15 @@ export function noteBeanSource(ctx: BundleContext, source: DataSource): void {
   beanSources.set(ctx, (beanSources.get(ctx) ?? new Set<DataSource>()).add(source));
 }
 
+/** JNDI's names are those of services, as in Karaf. */
+export function serviceNameIn(jndiName: string): string {
+  const name = jndiName.trim();
+  return (
+    /=([^=()]+)\)$/.exec(name)?.[1] ??
+    name.replace(/^(?:java:comp\/env\/|java:\/?|osgi:service\/|aries:services\/)/, "")
+  );
+}
+
 export function asDataSource(bean: unknown, what: string): DataSource {
   if (typeof (bean as Partial<DataSource> | undefined)?.begin === "function") return bean as DataSource;
   throw new Problem("OPTION_INVALID", { message: `${what} is not a data source.`, hint: HOW_TO_MAKE_ONE });

@@ -1,11 +1,12 @@
 // Reads the persistence units of a bundle: persistence.xml, the queries of orm.xml, and the classes with layouts.
 import { Problem, Unmet, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { serviceNameIn } from "caravanserai/camel-sql";
 import { parseXml, type XmlElement } from "caravanserai/internal";
 import type { DeclaredClass } from "../model/fields.ts";
 import { hasLayout } from "../model/layout.ts";
 import { Model } from "../model/model.ts";
 import { checkQuery } from "../query.ts";
-import { readSettings, serviceNameIn, type UnitSettings } from "./settings.ts";
+import { readSettings, type UnitSettings } from "./settings.ts";
 
 export interface UnitDefinition {
   readonly name: string;

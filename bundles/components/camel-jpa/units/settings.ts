@@ -1,5 +1,6 @@
 // The properties of a persistence unit, in the spellings of JPA, Hibernate, OpenJPA and EclipseLink.
 import { Problem, type Place } from "caravanserai";
+import { serviceNameIn } from "caravanserai/camel-sql";
 
 export interface UnitSettings {
   /** The name of a data source of the container. */
@@ -49,15 +50,6 @@ const TUNING = new RegExp(
     String.raw`|eclipselink\.(?:logging|weaving|cache|target-server|connection-pool|jdbc\.batch))`,
   "i",
 );
-
-/** JNDI's names are those of services, as in Karaf. */
-export function serviceNameIn(jndiName: string): string {
-  const name = jndiName.trim();
-  return (
-    /=([^=()]+)\)$/.exec(name)?.[1] ??
-    name.replace(/^(?:java:comp\/env\/|java:\/?|osgi:service\/|aries:services\/)/, "")
-  );
-}
 
 function schemaAction(
   name: string,
