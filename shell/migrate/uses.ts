@@ -75,6 +75,9 @@ export class Uses {
     const sets = { properties: new Set<string>(), methods: new Set<string>(), staticMethods: new Set<string>() };
     const use: Use = { at, ...sets, argumentCount: 0, isException: false, buildsRoutes: false, isBean: false };
     this.named.set(className, use);
+    const inScript = new RegExp(String.raw`\b${escapeRegExp(className.split(".").at(-1)!)}\.(\w+)\(`, "g");
+    const scripts = [...this.#texts.values()].filter((text) => text.includes("groovy"));
+    for (const [, method] of scripts.join("\n").matchAll(inScript)) use.staticMethods.add(method!);
     for (const element of this.#elements) {
       const { name, text } = element;
       const names = (...attributes: string[]): boolean => attributes.some((key) => valueOf(element, key) === className);

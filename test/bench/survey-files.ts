@@ -11,6 +11,7 @@ const ELEMENTS = new Set([
   "exchangeProperty",
   "xpath",
   "jsonpath",
+  "groovy",
   "xtokenize",
   "exception",
   "jq",

@@ -75,6 +75,20 @@ describe("serai migrate", () => {
     expect([body, box.bundle("orders").version]).to.deep.equal(["A 6 v1.2-SNAPSHOT", "1.2.0-SNAPSHOT"]);
   });
 
+  it("keeps Groovy scripts as they are, and writes a skeleton for the class that one calls", async () => {
+    const { read, report } = await migrate({
+      "pom.xml": pom("shop"),
+      "src/main/groovy/Tax.groovy": "class Tax { static rate(order) { 0.2 } }",
+      "src/main/resources/total.groovy": "body.sum()",
+      "src/main/resources/OSGI-INF/blueprint/shop.xml": blueprint(
+        context(route("direct:in", "<setBody><groovy>Tax.rate(body)</groovy></setBody>")),
+      ),
+    });
+    expect(read("deploy/shop/total.groovy")).to.equal("body.sum()");
+    expect(read("deploy/shop/Tax.ts")).to.contain("static rate(");
+    expect(report).not.to.contain("total.groovy");
+  });
+
   it("carries application.yml without its profiles, and writes a class for a route builder that is a bean", async () => {
     const { read, report } = await migrate({
       "pom.xml": pom("boot"),

@@ -8,7 +8,6 @@ import {
   type LanguageSource,
   type Site,
 } from "caravanserai/camel-core";
-import { isOutage } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { simpleName } from "caravanserai/values";
 import { OwnClassMissing } from "./compile/classes.ts";
@@ -52,8 +51,8 @@ function evaluate(script: CompiledScript, source: LanguageSource, run: Run): unk
     const value = script.evaluate(run);
     return scriptOnly.made === madeBefore ? outward(value) : outwardThroughout(value);
   } catch (error) {
-    // What the script throws on purpose keeps its words, since routes show them to callers.
-    const isSlip = error instanceof Error && error !== run.thrown && !isProblem(error) && !isOutage(error);
+    // What the script or the user's code throws on purpose keeps its words, since routes show them to callers.
+    const isSlip = error instanceof Error && "javaClass" in error && error !== run.thrown && !isProblem(error);
     if (isSlip) error.message += ` (at ${placeIn(source, run.at)})`;
     throw error;
   } finally {

@@ -54,6 +54,7 @@ export { currentExchange } from "./runtime/current-exchange.ts";
 export { awaitClaim, claimStored, engineState, holdStored, stepState, type StepState } from "./state/store.ts";
 export { EXCHANGE_CONSTANTS } from "./exchange-constants.ts";
 export { typeScriptFor } from "./languages/java-languages.ts";
+export { SYSTEM_PROPERTIES } from "./simple/functions.ts";
 export { javaMethod } from "./simple/java-methods.ts";
 export { memberReader, NO_MEMBER } from "./simple/navigation.ts";
 // The kit for sources.

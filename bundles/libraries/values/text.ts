@@ -146,5 +146,6 @@ export function isTrue(value: unknown): boolean {
   if (typeof value === "boolean") return value;
   if (typeof value === "string") return value.trim() !== "" && value.toLowerCase() !== "false";
   if (Array.isArray(value)) return value.length > 0;
+  if (value instanceof Set) return value.size > 0;
   return value !== null && value !== undefined && !Number.isNaN(value);
 }

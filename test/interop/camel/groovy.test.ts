@@ -101,7 +101,10 @@ describe("groovy, with Camel and real Groovy as the judge", function () {
   after(() => box?.stop());
 
   async function askHere(script) {
-    const step = `<setHeader name="value"><groovy>${escapeXml(script).replaceAll(">", "&gt;")}</groovy></setHeader>`;
+    const groovy = (text) => `<groovy>${escapeXml(text).replaceAll(">", "&gt;")}</groovy>`;
+    const setValue = (text) => `<setHeader name="value">${groovy(text)}</setHeader>`;
+    const choice = `<choice><when>${groovy(script)}${setValue("true")}</when><otherwise>${setValue("false")}</otherwise></choice>`;
+    const step = script.startsWith("/* when */") ? choice : setValue(script);
     try {
       await box.deploy("case.xml", routesXml(route("direct:in", step)));
     } catch (error) {

@@ -2,7 +2,7 @@
 import { conversionTo } from "../library/conversions.ts";
 import { isInstanceOf } from "../runtime/classes.ts";
 import { kindOf } from "../runtime/kinds.ts";
-import { entriesOf, put } from "../runtime/maps.ts";
+import { entriesOf, isOrdinaryKey, put, type Row } from "../runtime/maps.ts";
 import { methodNamed, propertyNamed } from "../runtime/members.ts";
 import { literalNumber, long } from "../runtime/numbers.ts";
 import { Range } from "../runtime/range.ts";
@@ -35,7 +35,23 @@ function compileTemplate({ parts }: Expression<"template">, scope: Scope): Compi
   };
 }
 
+/** A map whose keys are all plain names starts as a copy, which has its shape at once. */
+function compileRecord(names: readonly string[], node: Expression<"map">, scope: Scope): Compiled {
+  const blank: Row = Object.fromEntries(names.map((name) => [name, null]));
+  const values = node.entries.map(({ value }) => scope.expression(value).evaluate);
+  return {
+    kind: "Map",
+    evaluate(frame) {
+      const map = { ...blank };
+      for (let index = 0; index < names.length; index++) map[names[index]!] = values[index]!(frame);
+      return map;
+    },
+  };
+}
+
 function compileMap(node: Expression<"map">, scope: Scope): Compiled {
+  const names = node.entries.map(({ key }): unknown => key?.kind === "literal" && key.value);
+  if (names.every(isOrdinaryKey)) return compileRecord(names, node, scope);
   const entries = node.entries.map(({ key, value }) => ({
     key: key && scope.expression(key).evaluate,
     value: scope.expression(value).evaluate,
@@ -67,7 +83,12 @@ function compileProperty(node: Expression<"property">, scope: Scope): Compiled {
   }
   const kind = checkProperty(access === "*." ? undefined : target.kind, name, at);
   const property = propertyNamed(name);
-  return { evaluate: accessing(access, target.evaluate, (value) => property.read(value)), kind };
+  // Most reads are of an entry that a plain object has.
+  const readEntry = (value: unknown): unknown =>
+    ((value as Row | null)?.constructor === Object && !(value as Row).lazy ? (value as Row)[name] : undefined) ??
+    property.read(value);
+  const read = isOrdinaryKey(name) ? readEntry : (value: unknown) => property.read(value);
+  return { evaluate: accessing(access, target.evaluate, read), kind };
 }
 
 function compileIndex(node: Expression<"index">, scope: Scope): Compiled {

@@ -45,7 +45,12 @@ function compileBody(parameters: readonly Parameter[], body: readonly Statement[
     return { slot, take, fallback, givenFrom: fallback ? least + ++optional : 0 };
   });
   const run = scope.statement({ kind: "block", at, body });
+  const [only] = takers.length === 1 && !takers[0]!.take ? takers : [];
   return (frame, values) => {
+    if (only && values.length === 1) {
+      frame.cells[only.slot] = { value: values[0] ?? null };
+      return run(frame);
+    }
     if (values.length < least || values.length > takers.length) throw mismatch(values);
     let next = 0;
     for (const { slot, take, fallback, givenFrom } of takers) {
@@ -61,6 +66,7 @@ export function compileClosure(node: Expression<"closure">, outer: Scope, hasDel
   const parameters = node.parameters ?? [{ name: "it" }];
   const body = compileBody(parameters, node.body, node.at, scope);
   const count = parameters.length;
+  const room = parameters.map(() => ({ value: null }));
   const spread = (values: readonly unknown[]): readonly unknown[] => {
     if (count === 1 && values.length === 0 && !parameters[0]!.fallback) return [null];
     return count > 1 && values.length === 1 && Array.isArray(values[0]) ? values[0] : values;
@@ -70,6 +76,8 @@ export function compileClosure(node: Expression<"closure">, outer: Scope, hasDel
     evaluate({ run, cells, delegates }) {
       // A loop gives its variables new cells, so those of this moment are kept.
       const captured = cells.slice();
+      // Room for the parameters, so that a call's copy need not grow.
+      captured.push(...room);
       return new Closure(count, (values, delegate) => {
         const all = delegate === undefined ? delegates : [delegate, ...delegates];
         return body({ run, cells: captured.slice(), delegates: all, jump: undefined }, spread(values));

@@ -1,7 +1,7 @@
 // Operators, and assignments to variables, properties and indexes.
 import { Matcher, patternOf } from "../library/patterns.ts";
 import { methodNamed, propertyNamed } from "../runtime/members.ts";
-import { operatorNamed, type Operator } from "../runtime/operators.ts";
+import { operatorNamed, refuseDecimalText, type Operator } from "../runtime/operators.ts";
 import { areEqual, compare, isTrue, textOf } from "../runtime/values.ts";
 import type { Expression } from "../syntax/tree.ts";
 import { checkCall, checkLiteral, checkProperty, checkSetter, refuseGString } from "./checks.ts";
@@ -38,16 +38,26 @@ const TESTS: Readonly<Record<string, Operator>> = {
   in: (a, b) => isTrue(isCase(b, a)),
 };
 
+/** Where no operand is known to be text, either may be a database's decimal. */
+function guarded(operate: Operator, operator: string, ...operands: Compiled[]): Operator {
+  if (!/^(?:[-+*]|[<>]=?|<=>|[=!]=)$/.test(operator) || operands.some(({ kind }) => kind === "String")) return operate;
+  const isEquality = operator === "==" || operator === "!=";
+  return (a, b) => {
+    if (!isEquality || typeof a !== typeof b) refuseDecimalText(a, b);
+    return operate(a, b);
+  };
+}
+
 export function compileBinary(node: Expression<"binary">, scope: Scope): Compiled {
   const { operator, at } = node;
   const first = scope.expression(node.left);
   const second = scope.expression(node.right);
   const left = first.evaluate;
   const right = second.evaluate;
-  const both = (operate: Operator, kind?: string): Compiled => ({
-    evaluate: (frame) => operate(left(frame), right(frame)),
-    kind,
-  });
+  const both = (plain: Operator, kind?: string): Compiled => {
+    const operate = guarded(plain, operator, first, second);
+    return { evaluate: (frame) => operate(left(frame), right(frame)), kind };
+  };
   if (operator === "&&") return { evaluate: (frame) => isTrue(left(frame)) && isTrue(right(frame)), kind: "Boolean" };
   if (operator === "||") return { evaluate: (frame) => isTrue(left(frame)) || isTrue(right(frame)), kind: "Boolean" };
   if (operator === "?:") return { evaluate: (frame) => orElse(left(frame), right, frame) };
@@ -119,7 +129,8 @@ function updateOf(target: Expression, scope: Scope): Update {
 
 export function compileAssignment({ operator, target, value }: Expression<"assignment">, scope: Scope): Compiled {
   const update = updateOf(target, scope);
-  const { evaluate } = scope.expression(value);
+  const operand = scope.expression(value);
+  const { evaluate } = operand;
   if (operator === "?") return { evaluate: (frame) => update(frame, (read) => orElse(read(), evaluate, frame)) };
   if (operator === "") {
     // Groovy works the value out before the target.
@@ -130,7 +141,7 @@ export function compileAssignment({ operator, target, value }: Expression<"assig
       },
     };
   }
-  const operate = operatorNamed(METHODS[operator]!);
+  const operate = guarded(operatorNamed(METHODS[operator]!), operator, operand);
   return { evaluate: (frame) => update(frame, (read) => operate(read(), evaluate(frame))) };
 }
 

@@ -18,7 +18,18 @@ function initialise(frame: Frame, { slot, cast }: Variable, value: unknown): unk
 /** A `break` leaves the value of the statement before it, which is that of a `switch`. */
 function sequence(body: readonly Statement[], scope: Scope): Evaluate {
   const steps = body.map((node) => ({ at: node.at, run: scope.statement(node), hasValue: node.kind !== "jump" }));
+  if (body.length === 1) {
+    const { at, run } = steps[0]!;
+    return (frame) => {
+      const outer = frame.run.at;
+      frame.run.at = at;
+      const value = run(frame);
+      frame.run.at = outer;
+      return value;
+    };
+  }
   return (frame) => {
+    const outer = frame.run.at;
     let value: unknown = null;
     for (const { at, run, hasValue } of steps) {
       frame.run.at = at;
@@ -26,6 +37,7 @@ function sequence(body: readonly Statement[], scope: Scope): Evaluate {
       if (hasValue) value = result;
       if (frame.jump) break;
     }
+    frame.run.at = outer;
     return value;
   };
 }

@@ -11,6 +11,7 @@ import {
 import type { Exchange } from "caravanserai/routes";
 import {
   bodyText,
+  charsetOfBody,
   converterFor,
   firstParameter,
   isBytes,
@@ -22,7 +23,7 @@ import {
   withCharset,
 } from "caravanserai/values";
 import { isInstanceOf, kindsOfClass, type ScriptClass } from "../runtime/classes.ts";
-import { JavaClass, JavaObject, Table } from "../runtime/kinds.ts";
+import { JavaClass, JavaObject, notReproduced, Table } from "../runtime/kinds.ts";
 import { removeKey } from "../runtime/maps.ts";
 import { outward } from "../runtime/outward.ts";
 import { textOf } from "../runtime/values.ts";
@@ -65,7 +66,7 @@ class View extends JavaObject {
 /** One evaluation of a script. */
 export class Run {
   readonly x: Exchange;
-  readonly surroundings: Surroundings;
+  readonly #surroundings: Surroundings | undefined;
   /** Camel's variables, and those that the script assigns without declaring them. Undefined until they are set. */
   readonly bindings: unknown[] = [];
   /** The statement that is running. */
@@ -75,9 +76,14 @@ export class Run {
   /** As in Camel, it starts empty when it is first asked for, and takes the message's place. */
   out: Exchange | undefined;
 
-  constructor(x: Exchange, surroundings: Surroundings) {
+  constructor(x: Exchange, surroundings?: Surroundings) {
     this.x = x;
-    this.surroundings = surroundings;
+    this.#surroundings = surroundings;
+  }
+
+  get surroundings(): Surroundings {
+    if (!this.#surroundings) throw notReproduced("Use the script's own camelContext, not that of another exchange.");
+    return this.#surroundings;
   }
 
   view(kind: string, x?: Exchange): JavaObject {
@@ -93,6 +99,11 @@ export class Run {
   }
 }
 
+/** Also for an exchange that a message holds. */
+function exchangeView(target: unknown): View {
+  return target instanceof View ? target : new View("Exchange", new Run(target as Exchange));
+}
+
 function outOf(run: Run): JavaObject {
   if (!run.out) {
     run.out = run.x.copy();
@@ -104,7 +115,12 @@ function outOf(run: Run): JavaObject {
 
 /** Bytes remember the charset that the route states, for when they are used as text. */
 function bodyOf(x: Exchange): unknown {
-  return isBytes(x.body) ? withCharset(x.body, statedCharset(x)) : (x.body ?? null);
+  const { body } = x;
+  if (!isBytes(body)) return body ?? null;
+  const charset = statedCharset(x);
+  if (charset === charsetOfBody(body)) return body;
+  // A view of its own, so that the message's bytes stay as they are for later steps.
+  return withCharset(body instanceof Uint8Array ? body.subarray() : body, charset);
 }
 
 /** Camel's conversion, which is not Groovy's: "false" is false, and text that is no number fails. */
@@ -241,7 +257,7 @@ function beanNamed({ run }: View, name: string): unknown {
 
 export const CAMEL_TABLES = [
   methods("Message", MESSAGE, { types }),
-  methods("Exchange", EXCHANGE, { types }),
+  methods("Exchange", EXCHANGE, { types, adapt: exchangeView }),
   methods("Logger", LOGGER),
   methods<View>("Script", {
     "println|print(any?)": ({ run }, value: unknown = "") => log(run.surroundings.site.log, "info", value, []),

@@ -1,6 +1,6 @@
 // What Groovy does with the items of anything, and the methods of lists, sets and ranges.
 import { javaError } from "caravanserai/values";
-import { operate } from "../runtime/operators.ts";
+import { operate, refuseDecimalText } from "../runtime/operators.ts";
 import { Entry, kindOf, type Closure } from "../runtime/kinds.ts";
 import { entriesOf, hasKey, put, removeKey, valueAt } from "../runtime/maps.ts";
 import { intOf } from "../runtime/numbers.ts";
@@ -133,7 +133,11 @@ function inject(items: Items, start: unknown, closure: Closure): unknown {
 }
 
 function sum(items: Items): unknown {
-  return items.length === 0 ? null : items.reduce((total, item) => operate("plus", total, item));
+  if (items.length === 0) return null;
+  return items.reduce((total, item) => {
+    refuseDecimalText(total, item);
+    return operate("plus", total, item);
+  });
 }
 
 function flatten(value: unknown): unknown[] {

@@ -37,6 +37,7 @@ function parse(content: unknown): unknown {
 
 /** Groovy escapes all that is not ASCII. */
 function quote(text: string): string {
+  if (/^[ !#-[\]-~]*$/.test(text)) return `"${text}"`;
   const escape = (letter: string): string => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(text).replaceAll(/[^\0-~]/g, escape);
 }

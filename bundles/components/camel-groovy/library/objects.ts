@@ -1,8 +1,9 @@
 // What every value has, and the small classes that need no file of their own.
 import { randomInt, randomUUID } from "node:crypto";
+import { SYSTEM_PROPERTIES } from "caravanserai/camel-core";
 import { double, javaError, simpleName } from "caravanserai/values";
 import { classOf, isInstanceOf, type ScriptClass } from "../runtime/classes.ts";
-import { Named, type Closure, type JavaClass } from "../runtime/kinds.ts";
+import { Named, notReproduced, type Closure, type JavaClass } from "../runtime/kinds.ts";
 import { propertyNamed } from "../runtime/members.ts";
 import { long } from "../runtime/numbers.ts";
 import { compare, isSame, isTrue, textOf } from "../runtime/values.ts";
@@ -14,6 +15,11 @@ const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 function checkedUuid(text: string): Named {
   if (!UUID.test(text)) throw javaError("IllegalArgumentException", `Invalid UUID string: ${text.slice(0, 80)}`);
   return new Named("UUID", text.toLowerCase());
+}
+
+function checkedProperty(name: string): string {
+  if (Object.hasOwn(SYSTEM_PROPERTIES, name)) return name;
+  throw notReproduced(`the system property "${name}" is not known; write it as a placeholder, '{{${name}}}'`);
 }
 
 const parseBoolean = (_: unknown, value: unknown): boolean => textOf(value).toLowerCase() === "true";
@@ -82,7 +88,8 @@ export const OBJECT_TABLES = [
     "currentTimeMillis()": () => Date.now(),
     "nanoTime()": () => long(process.hrtime.bigint()),
     "getenv(text)": (_, name: string) => (Object.hasOwn(process.env, name) ? process.env[name] : null),
+    "getProperty(property, text?)": (_, name: string, other?: string) => SYSTEM_PROPERTIES[name] ?? other,
     "lineSeparator() String": () => "\n",
-  }),
+  }, { types: { property: { kinds: ["String"], convert: checkedProperty } } }),
   methods("static Locale", { "ROOT|ENGLISH|US Locale": english }),
 ];

@@ -101,6 +101,10 @@ export function fits(overload: Overload, kinds: readonly (string | undefined)[])
 
 export function invoke(overload: Overload, target: unknown, values: readonly unknown[]): unknown {
   if (values.length === 0) return overload.run(target) ?? null;
+  if (values.length === 1) {
+    const { convert } = overload.parameters[0]!;
+    return overload.run(target, convert ? convert(values[0] as never) : values[0]) ?? null;
+  }
   const converted = values.map((value, index) => {
     const { convert } = parameterAt(overload, index);
     return convert ? convert(value as never) : value;

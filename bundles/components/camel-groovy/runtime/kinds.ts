@@ -266,7 +266,9 @@ function objectKind(value: object): string {
   if (value instanceof Set) return "Set";
   if (value instanceof Date) return "Date";
   if (value instanceof Error) return "Throwable";
-  return value instanceof Uint8Array || isLazyBody(value) ? "byte[]" : "Own";
+  if (value instanceof Uint8Array || isLazyBody(value)) return "byte[]";
+  // The items of an aggregated group are exchanges.
+  return "flushed" in value && "sendScope" in value ? "Exchange" : "Own";
 }
 
 /** The simple name of a Java class, "Null", or "Own" for an object of the user's. */

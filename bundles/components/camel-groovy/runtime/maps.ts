@@ -4,7 +4,7 @@ import { entriesInOrder, hasOwnOrder, keepOrder, keysInOrder } from "caravansera
 import { toText } from "caravanserai/values";
 import { Entry, kindOf, notReproduced } from "./kinds.ts";
 
-type Row = Record<string, unknown>;
+export type Row = Record<string, unknown>;
 
 /** A property's name is text. These are the keys that were something else, such as numbers, by that name. */
 const typedKeys = new WeakMap<object, Map<string, unknown>>();
@@ -13,6 +13,11 @@ const orders = new WeakMap<object, string[]>();
 
 /** What `withDefault` gives for a key that a map lacks. */
 export const defaults = new WeakMap<object, (key: unknown) => unknown>();
+
+/** A key that can be read and written as an ordinary property: no other key has its text, and no prototype has it. */
+export function isOrdinaryKey(key: unknown): key is string {
+  return typeof key === "string" && /^(?!true$|false$|null$)[a-z_]\w*$/i.test(key) && !(key in Object.prototype);
+}
 
 function nameOf(key: unknown): string {
   if (typeof key === "string") return key;

@@ -48,6 +48,7 @@ class Method {
   readonly #forms: (kind: string) => Overload[];
   /** The field that `getName` or `setName` stands for. */
   readonly #field: string | undefined;
+  #last: { readonly kind: string; readonly kinds: readonly string[]; readonly form: Overload | undefined } | undefined;
 
   constructor(name: string) {
     this.#name = name;
@@ -60,8 +61,8 @@ class Method {
     const kind = kindOf(target);
     const own = isOwn(kind) ? ownMember(target, this.#name) : ABSENT;
     if (typeof own === "function") return callOwn(own, target, this.#name, values);
-    const kinds = values.map(kindOf);
-    for (const form of this.#forms(kind)) if (fits(form, kinds)) return invoke(form, target, values);
+    const form = this.#formFor(kind, values);
+    if (form) return invoke(form, target, values);
     if (target instanceof Builder) return target.build(this.#name, values);
     if (kind === "Map") return this.#onMap(target as object, values);
     return isOwn(kind) ? this.#onField(target, values) : ABSENT;
@@ -71,6 +72,17 @@ class Method {
     const result = this.attempt(target, values);
     if (result === ABSENT) throw missingMethod(target, this.#name, values);
     return result;
+  }
+
+  /** A method mostly gets the kinds that it got the last time. */
+  #formFor(kind: string, values: readonly unknown[]): Overload | undefined {
+    const last = this.#last;
+    const isAsLast = last?.kind === kind && last.kinds.length === values.length;
+    if (isAsLast && values.every((value, index) => kindOf(value) === last.kinds[index])) return last.form;
+    const kinds = values.map(kindOf);
+    const form = this.#forms(kind).find((candidate) => fits(candidate, kinds));
+    this.#last = { kind, kinds, form };
+    return form;
   }
 
   /** A plain object may stand for an object of a Java class, or be a bean with functions. */

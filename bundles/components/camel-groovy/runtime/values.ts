@@ -18,6 +18,7 @@ export function textOf(value: unknown, style: "groovy" | "java" = "groovy"): str
     case "Null":
       return "null";
     case "Integer":
+    case "BigDecimal":
     case "Boolean":
       return String(value);
     case "Double":
@@ -130,6 +131,7 @@ export function areEqual(a: unknown, b: unknown): boolean {
 /** Groovy's `<=>`, by which null is the least. */
 export function compare(a: unknown, b: unknown): number {
   if (a === b) return 0;
+  if (typeof a === "number" && typeof b === "number" && (a < b || a > b)) return a < b ? -1 : 1;
   if ((a ?? null) === null || (b ?? null) === null) return Number((a ?? null) !== null) - Number((b ?? null) !== null);
   if (isText(a) && isText(b)) return Math.sign(compareText(String(a), String(b)));
   if (isNumber(codeOf(a)) && isNumber(codeOf(b))) return compareNumbers(codeOf(a), codeOf(b));

@@ -28,7 +28,7 @@ const stackTrace: Read = (x) => (failure(x) as Error | undefined)?.stack;
 const allHeaders: Read = (x) =>
   Object.fromEntries([...x.headers].sort(([first], [second]) => (first.toLowerCase() < second.toLowerCase() ? -1 : 1)));
 const headerCount: Read = (x) => x.headers.size;
-const SYSTEM_PROPERTIES: Readonly<Record<string, string | undefined>> = {
+export const SYSTEM_PROPERTIES: Readonly<Record<string, string | undefined>> = {
   "line.separator": "\n",
   "file.separator": "/",
   "path.separator": ":",

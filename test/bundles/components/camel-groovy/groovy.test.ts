@@ -44,6 +44,13 @@ describe("groovy", () => {
     expect(String((await send("")).body)).to.equal('{"sum":3.30,"2":"b","1":"a"}');
   });
 
+  it("reads the exchanges of a group", async () => {
+    const send = await flows.through(`
+      <multicast aggregationStrategy="#class:org.apache.camel.processor.aggregate.GroupedExchangeAggregationStrategy">
+        ${setBody("1")}${setBody("2")}</multicast>${setBody("body.collect { it.in.body * it.message.getHeader('n') }")}`);
+    expect((await send("", { n: 3 })).body).to.eql([3, 6]);
+  });
+
   it("uses bytes both as bytes and as text", async () => {
     expect(await valueOf("body.encodeBase64().toString()", Buffer.from([255, 0]))).to.equal("/wA=");
     expect(await valueOf("[body.toUpperCase(), body == 'thé']", Buffer.from("thé"))).to.eql(["THÉ", true]);
@@ -89,6 +96,13 @@ describe("groovy", () => {
   it("fails where an Integer would wrap around", async () => {
     expect((await rejection(valueOf("body * 8000", 1_000_000))).message).to.contain("too large for an Integer");
     expect(await valueOf("body * 8000L", 1_000_000)).to.equal(8_000_000_000);
+  });
+
+  it("does not join a database's decimals where Java would add them", async () => {
+    const rows = [{ price: "1.50" }, { price: "2.25" }];
+    for (const script of ["body*.price.sum()", "body[0].price * 2", "def n = 0; n += body[0].price", "body[0].price == 1.5"])
+      expect((await rejection(valueOf(script, rows))).message, script).to.contain("as BigDecimal");
+    expect(await valueOf("'€' + body.sum { it.price as BigDecimal } + '/' + body[0].price", rows)).to.equal("€3.75/1.50");
   });
 
   it("lets no name from a message reach a prototype", async () => {

@@ -36,7 +36,10 @@ public class GroovyJudge {
     exchange.getIn().getHeaders().putAll((Map<String, Object>) given.get("headers"));
     Map<String, Object> outcome = new HashMap<>();
     try {
-      outcome.put("value", plain(context.resolveLanguage("groovy").createExpression(script).evaluate(exchange, Object.class)));
+      var groovy = context.resolveLanguage("groovy");
+      boolean isCondition = script.startsWith("/* when */");
+      Object value = isCondition ? groovy.createPredicate(script).matches(exchange) : groovy.createExpression(script).evaluate(exchange, Object.class);
+      outcome.put("value", plain(value));
       Message message = exchange.getMessage();
       outcome.put("body", plain(message.getBody()));
       outcome.put("headers", plain(new TreeMap<>(message.getHeaders())));
