@@ -326,8 +326,8 @@ const CHANGES: Methods<unknown[] | Set<unknown>> = {
 };
 
 const LIST: Methods<unknown[]> = {
-  // Arrays are lists too.
-  "length Integer": (list) => list.length,
+  // Arrays are lists too, and on Java 8 Groovy could read a list's private field `size`.
+  "length|size Integer": (list) => list.length,
   "get(int)": (list, index: number) => list[within(index, list.length)],
   "getAt(Range) List": slice,
   "getAt(List) List": (list, places: unknown) => flatten(places).map((at) => list[placeIn(list, intOf(at))] ?? null),

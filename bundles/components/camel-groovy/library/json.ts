@@ -49,6 +49,11 @@ function enclose(opening: string, members: readonly string[], closing: string, m
   return `${opening}${lineStart}${members.join(`,${lineStart}`)}\n${margin}${closing}`;
 }
 
+function hasGetters(value: object): boolean {
+  const members = Object.entries(Object.getOwnPropertyDescriptors(Object.getPrototypeOf(value) as object));
+  return members.some(([name, { get }]) => get !== undefined || /^(?:get|is)[A-Z]/.test(name));
+}
+
 function write(value: unknown, depth: number, margin?: string): string {
   if (typeof value === "string") return quote(value);
   const kind = kindOf(value);
@@ -66,6 +71,8 @@ function write(value: unknown, depth: number, margin?: string): string {
   const inner = (item: unknown): string => write(item, depth + 1, margin === undefined ? undefined : margin + INDENT);
   if (isCollection(value) || value instanceof Uint8Array) return enclose("[", itemsOf(value).map(inner), "]", margin);
   if (kind !== "Map" && kind !== "Own") throw notReproduced(`A ${describe(value)} cannot be written as JSON.`);
+  if (kind === "Own" && hasGetters(value as object))
+    throw notReproduced(`A ${describe(value)} has getters, which JsonOutput does not call here. Give it a map.`);
   const colon = margin === undefined ? ":" : ": ";
   const members = entriesOf(value as object).map((entry) => quote(textOf(entry.key)) + colon + inner(entry.value));
   return enclose("{", members, "}", margin);

@@ -84,12 +84,16 @@ export const OBJECT_TABLES = [
     "nextDouble()": () => double(Math.random()),
     "nextBoolean() Boolean": () => Math.random() < 0.5,
   }),
-  methods("static System", {
-    "currentTimeMillis()": () => Date.now(),
-    "nanoTime()": () => long(process.hrtime.bigint()),
-    "getenv(text)": (_, name: string) => (Object.hasOwn(process.env, name) ? process.env[name] : null),
-    "getProperty(property, text?)": (_, name: string, other?: string) => SYSTEM_PROPERTIES[name] ?? other,
-    "lineSeparator() String": () => "\n",
-  }, { types: { property: { kinds: ["String"], convert: checkedProperty } } }),
+  methods(
+    "static System",
+    {
+      "currentTimeMillis()": () => Date.now(),
+      "nanoTime()": () => long(process.hrtime.bigint()),
+      "getenv(text)": (_, name: string) => (Object.hasOwn(process.env, name) ? process.env[name] : null),
+      "getProperty(property, text?)": (_, name: string, other?: string) => SYSTEM_PROPERTIES[name] ?? other,
+      "lineSeparator() String": () => "\n",
+    },
+    { types: { property: { kinds: ["String"], convert: checkedProperty } } },
+  ),
   methods("static Locale", { "ROOT|ENGLISH|US Locale": english }),
 ];

@@ -100,9 +100,16 @@ describe("groovy", () => {
 
   it("does not join a database's decimals where Java would add them", async () => {
     const rows = [{ price: "1.50" }, { price: "2.25" }];
-    for (const script of ["body*.price.sum()", "body[0].price * 2", "def n = 0; n += body[0].price", "body[0].price == 1.5"])
+    for (const script of [
+      "body*.price.sum()",
+      "body[0].price * 2",
+      "def n = 0; n += body[0].price",
+      "body[0].price == 1.5",
+    ])
       expect((await rejection(valueOf(script, rows))).message, script).to.contain("as BigDecimal");
-    expect(await valueOf("'€' + body.sum { it.price as BigDecimal } + '/' + body[0].price", rows)).to.equal("€3.75/1.50");
+    expect(await valueOf("'€' + body.sum { it.price as BigDecimal } + '/' + body[0].price", rows)).to.equal(
+      "€3.75/1.50",
+    );
   });
 
   it("lets no name from a message reach a prototype", async () => {
