@@ -1,6 +1,6 @@
 // What Groovy does with any value: its text, its truth, its items, and how it compares.
 import { javaMethod } from "caravanserai/camel-core";
-import { javaError, toText } from "caravanserai/values";
+import { isNothing, javaError, toText } from "caravanserai/values";
 import { Byte, Char, describe, Entry, JavaObject, kindOf } from "./kinds.ts";
 import { entriesOf, hasKey, sizeOfMap, valueAt } from "./maps.ts";
 import { compareNumbers, floatingText, isNumber, numberOf } from "./numbers.ts";
@@ -119,7 +119,7 @@ function codeOf(value: unknown): unknown {
 export function areEqual(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (typeof a === typeof b && typeof a !== "object") return Number.isNaN(a) && Number.isNaN(b);
-  if ((a ?? null) === null || (b ?? null) === null) return (a ?? null) === (b ?? null);
+  if (isNothing(a) || isNothing(b)) return isNothing(a) && isNothing(b);
   if (isText(a) && isText(b)) return String(a) === String(b);
   if (isNumber(codeOf(a)) && isNumber(codeOf(b))) return compareNumbers(codeOf(a), codeOf(b)) === 0;
   // A message's content is text to a script, however it was received.
@@ -132,7 +132,7 @@ export function areEqual(a: unknown, b: unknown): boolean {
 export function compare(a: unknown, b: unknown): number {
   if (a === b) return 0;
   if (typeof a === "number" && typeof b === "number" && (a < b || a > b)) return a < b ? -1 : 1;
-  if ((a ?? null) === null || (b ?? null) === null) return Number((a ?? null) !== null) - Number((b ?? null) !== null);
+  if (isNothing(a) || isNothing(b)) return Number(!isNothing(a)) - Number(!isNothing(b));
   if (isText(a) && isText(b)) return Math.sign(compareText(String(a), String(b)));
   if (isNumber(codeOf(a)) && isNumber(codeOf(b))) return compareNumbers(codeOf(a), codeOf(b));
   const kind = kindOf(a);
