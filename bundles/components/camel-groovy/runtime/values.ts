@@ -131,7 +131,7 @@ export function areEqual(a: unknown, b: unknown): boolean {
 /** Groovy's `<=>`, by which null is the least. */
 export function compare(a: unknown, b: unknown): number {
   if (a === b) return 0;
-  if (typeof a === "number" && typeof b === "number" && (a < b || a > b)) return a < b ? -1 : 1;
+  if (typeof a === "number" && typeof b === "number" && !Number.isNaN(a - b)) return a < b ? -1 : 1;
   if (isNothing(a) || isNothing(b)) return Number(!isNothing(a)) - Number(!isNothing(b));
   if (isText(a) && isText(b)) return Math.sign(compareText(String(a), String(b)));
   if (isNumber(codeOf(a)) && isNumber(codeOf(b))) return compareNumbers(codeOf(a), codeOf(b));
