@@ -20,6 +20,7 @@ export interface Calls {
   close(descriptor: number): Result<void>;
   /** All of the bytes, at the descriptor's position. */
   write(descriptor: number, bytes: Uint8Array): Result<void>;
+  readFile(path: string): Result<Buffer>;
   fstat(descriptor: number): Result<fs.Stats>;
   /** It may give undefined for what is missing, or throw. */
   stat(path: string): Result<fs.Stats | undefined>;
@@ -35,6 +36,7 @@ export const pooled: Calls = {
   open: promisify(fs.open),
   close: promisify(fs.close),
   write: (descriptor, bytes) => promisify(fs.writeFile)(descriptor, bytes),
+  readFile: promisify(fs.readFile),
   fstat: promisify(fs.fstat),
   stat: fs.promises.stat,
   realpath: fs.promises.realpath,
@@ -49,6 +51,7 @@ const direct: Calls = {
   open: fs.openSync,
   close: fs.closeSync,
   write: (descriptor, bytes) => fs.writeFileSync(descriptor, bytes),
+  readFile: (path) => fs.readFileSync(path),
   fstat: fs.fstatSync,
   stat: (path) => fs.statSync(path, { throwIfNoEntry: false }),
   realpath: fs.realpathSync.native,

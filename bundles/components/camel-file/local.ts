@@ -191,6 +191,10 @@ async function remove(path: string): Promise<void> {
   }
 }
 
+export async function readWhole(path: string, size: number): Promise<Buffer> {
+  return (size <= SMALL ? callsFor(path) : pooled).readFile(path);
+}
+
 async function readNote(path: string): Promise<string> {
   const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
@@ -218,7 +222,7 @@ export const local: Store = {
       access: { mode: mode & 0o777, owner: { uid, gid } },
     };
   },
-  realPath: async (path) => callsIn(path).realpath(path),
+  realPath: async (path, mayBeFile) => (mayBeFile ? callsFor(path) : callsIn(path)).realpath(path),
   async writersOf(root, paths) {
     const realRoot = await realpath(root);
     const byRealPath = new Map(paths.map((path) => [join(realRoot, relative(root, path)), path]));

@@ -58,9 +58,9 @@ export function leavesFolder(name: string, folder: string): Problem {
 }
 
 /** Whether the path, as far as it exists, stays in the folder once links are followed. */
-export async function staysInside(store: Store, root: string, path: string): Promise<boolean> {
+export async function staysInside(store: Store, root: string, path: string, mayBeFile = false): Promise<boolean> {
   if (path === root) return true;
-  const real = await store.realPath(path).catch(ifMissing);
+  const real = await store.realPath(path, mayBeFile).catch(ifMissing);
   return real === undefined ? staysInside(store, root, dirname(path)) : isInside(await store.realPath(root), real);
 }
 

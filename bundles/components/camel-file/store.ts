@@ -49,7 +49,8 @@ export interface Store {
   list(folder: string): Promise<Entry[]>;
   /** Follows links. Undefined when nothing is there. */
   stat(path: string): Promise<FileInfo | undefined>;
-  realPath(path: string): Promise<string>;
+  /** Without `mayBeFile` it is taken for a folder, on which a share may be mounted. */
+  realPath(path: string, mayBeFile?: boolean): Promise<string>;
   /** Names the program that has it open for writing, for each of these files of `root` where the store can see one. */
   writersOf?(root: string, paths: readonly string[]): Promise<ReadonlyMap<string, string>>;
   /** With its parents. */

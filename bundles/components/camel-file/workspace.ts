@@ -1,5 +1,4 @@
 // An endpoint's folder for callers that do more than write one file, such as Synapse's file connector.
-import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path/posix";
 import { Problem } from "caravanserai";
 import { awaitClaim, type RunningSite } from "caravanserai/camel-core";
@@ -7,6 +6,7 @@ import { isInside, KeyedMutex } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { fileBody, keepStream, type LazyBody } from "caravanserai/values";
 import { flushAtCommit, flushWritten } from "./flushes.ts";
+import { readWhole } from "./local.ts";
 import { leavesFolder, staysInside } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { planWriting } from "./producer.ts";
@@ -68,7 +68,7 @@ export class Workspace {
     const path = join(folder, name).replace(/(?<=.)\/$/, "");
     const isPlain = !/[\0\r\n]/.test(name) && !name.split(/[/\\]/).includes("..");
     const around = this.#folderAround(path);
-    if (!isPlain || !(await staysInside(this.store, around, path)))
+    if (!isPlain || !(await staysInside(this.store, around, path, true)))
       throw leavesFolder(name, this.store.prefix + around);
     if (!this.#isContainersOwn(path)) return path;
     throw new Problem("FILE_NAME_REFUSED", { message: `${path} is among the container's own files.` });
@@ -107,7 +107,7 @@ export class Workspace {
 
   /** The file's content, which stays for the message even if the file is then moved or changed. */
   async snapshot(file: Found): Promise<Buffer | LazyBody> {
-    if (!this.store.download && file.size <= SMALL) return readFile(file.path);
+    if (!this.store.download && file.size <= SMALL) return readWhole(file.path, file.size);
     if (!this.store.download) return keepStream(fileBody(file.path).stream(), this.#x);
     let content: Buffer | LazyBody | undefined;
     await this.store.download(file.path, file, async (chunks) => {
