@@ -164,6 +164,7 @@ class ContainerKernel implements Kernel {
     const runtime = this.#runtime;
     this.#changes.close();
     await this.deploy.close();
+    runtime.revisions.abandonFetches();
     await this.#changes.stopAll();
     await this.workers.stop();
     await this.#releases.history.written();

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { Problem } from "../api/index.ts";
+import { isProblem, Problem } from "../api/index.ts";
 import { messageOf } from "../internal/index.ts";
 
 const NPM_TIMEOUT_MS = 10 * 60_000;
@@ -33,6 +33,7 @@ async function npm(
       })
     ).stdout;
   } catch (error) {
+    if (isProblem(signal?.reason)) throw signal.reason;
     const lines = ((error as { stderr?: string }).stderr || messageOf(error))
       .split("\n")
       .map((line) => line.replace(/^npm (error|ERR!) ?/, "").trim());

@@ -41,6 +41,7 @@ export class RevisionStore {
   /** Consulted until the boot has installed everything; after that a fetch is meant to get what is current. */
   prebuilt: Prebuilt | undefined;
   readonly #read = new Map<string, Revision>();
+  readonly #stopping = new AbortController();
   #holds = 0;
 
   constructor(
@@ -120,17 +121,24 @@ export class RevisionStore {
       rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   }
 
+  /** Ends all fetches, so that a registry that does not answer cannot hold up the container's stop. */
+  abandonFetches(): void {
+    const message = "A fetch was cut off, since the container is stopping.";
+    this.#stopping.abort(new Problem("CHANGE_FAILED", { message }));
+  }
+
+  #untilStop(signal: AbortSignal | undefined): AbortSignal {
+    return signal ? AbortSignal.any([signal, this.#stopping.signal]) : this.#stopping.signal;
+  }
+
   /** Calls `use` with the location's content as a local file or folder. */
-  async withLocalCopy<T>(
-    location: string,
-    { progress, signal }: Fetching,
-    use: (path: string) => T | Promise<T>,
-  ): Promise<T> {
+  async withLocalCopy<T>(location: string, fetching: Fetching, use: (path: string) => T | Promise<T>): Promise<T> {
     const local = pathOfLocation(this.home, location);
     if (local !== undefined) return use(local);
     const kept = this.prebuilt?.download(location);
     if (kept !== undefined) return use(kept);
-    progress?.(`Fetching ${displayLocation(location)}`);
+    fetching.progress?.(`Fetching ${displayLocation(location)}`);
+    const signal = this.#untilStop(fetching.signal);
     return this.#inScratch(async (scratch) => {
       const path = isRemote(location)
         ? await download(location, scratch, this.settings(), signal)
@@ -178,7 +186,7 @@ export class RevisionStore {
           source: artifact.kind === "folder" ? artifact.path : undefined,
           shown,
           allowScripts,
-          signal,
+          signal: this.#untilStop(signal),
           findStored: (test) => this.#findIntact(test),
           beforeFetching: () => progress?.(`Fetching the dependencies of ${name}`, name),
         });

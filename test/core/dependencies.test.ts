@@ -3,9 +3,10 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "chai";
-import { rejection, temporaryFolder, writeFiles } from "../support/index.ts";
+import { rejection, temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { useRegistry } from "../support/registry.ts";
-import { serai } from "../support/serai.ts";
+import { route, routesXml } from "../support/route-xml.ts";
+import { bareHome, launchSerai, serai, startServer } from "../support/serai.ts";
 import { app, below, library, tarball, useContainers } from "./support.ts";
 
 const npm = (cwd, ...words) => promisify(execFile)("npm", [...words, "--no-audit", "--no-fund"], { cwd });
@@ -160,6 +161,21 @@ describe("a bundle's dependencies", () => {
     expect((await rejection(deploy(box, {}))).message).to.contain('"allowScripts": ["native"]');
     await deploy(box, { allowScripts: ["native"] });
     expect(notes).to.deep.equal(["4"]);
+  });
+
+  it("hold up no stop while a driver is fetched, and are fetched at the next start", async () => {
+    registry.publish("jq-web", "0.6.2", {}, { "index.js": 'exports.raw = () => "7";' });
+    registry.delayMs = 600_000;
+    const steps = "<setBody><jq>.total</jq></setBody><log message='total ${body}'/>";
+    const home = bareHome({ "deploy/totals.xml": routesXml(route("timer:once?repeatCount=1&delay=0", steps)) });
+    const waiting = launchSerai(["server", "--home", home]);
+    await until(() => waiting.stdout.includes("Fetching npm:jq-web"));
+    waiting.child.kill("SIGTERM");
+    const { code, stdout } = await waiting.finished;
+    expect([code, stdout.includes("since the container is stopping")], stdout).to.deep.equal([0, true]);
+    registry.delayMs = 0;
+    const server = await startServer(home);
+    await until(() => server.stdout.includes("total 7")).finally(server.stop);
   });
 
   it("fail serai build when a feature's could not be fetched", async () => {

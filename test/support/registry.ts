@@ -36,7 +36,7 @@ export function useRegistry() {
     registry.requests++;
     const body = archives.get(url) ?? JSON.stringify(published.get(url));
     response.writeHead(body ? 200 : 404, { connection: "close", "cache-control": "max-age=0" });
-    setTimeout(() => response.end(body), archives.has(url) ? registry.delayMs : 0);
+    setTimeout(() => response.end(body), archives.has(url) ? registry.delayMs : 0).unref();
   });
   const settings = () => ({
     registry: registry.url,
