@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { makeCertificate } from "../support/certificates.ts";
 import { handlesFiles, parametersOf } from "../support/file-connector.ts";
-import { temporaryFolder, until } from "../support/index.ts";
+import { temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { inSequence, proxy, textOf, useSynapse } from "../support/synapse.ts";
 import { startPyftpdlib, startVsftpd } from "./peers/ftp.ts";
 import { startOpenSsh } from "./peers/openssh.ts";
@@ -67,6 +67,16 @@ describe("WSO2's file connector on servers", () => {
       await synapse.mediate(`<fileconnector.move>${parametersOf(moving)}</fileconnector.move><respond/>`);
       expect((await synapse.send("<a/>")).text).to.equal("<success>true</success>");
       expect([readdirSync(folder), readFileSync(join(server.root, "moved/in/day/b.txt"), "utf8")]).to.eql([[], "b"]);
+    });
+
+    it("reads a computed address there, and follows no link out of its folder", async () => {
+      writeFiles(server.root, { "shared/a.txt": "a", "private.txt": "private" });
+      symlinkSync(join(server.root, "private.txt"), join(server.root, "shared/link.txt"));
+      const source = remote("shared/${payload.name}");
+      await synapse.mediate(`<fileconnector.read>${parametersOf({ source })}</fileconnector.read><respond/>`);
+      expect((await synapse.send('{"name":"a.txt"}')).text).to.equal("a");
+      expect((await synapse.send('{"name":"link.txt"}')).status).to.equal(500);
+      expect(synapse.box.logged().at(-1)).to.contain("does not lead to a file inside");
     });
 
     it("moves a proxy's finished file there, as it came", async () => {
