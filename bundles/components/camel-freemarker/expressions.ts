@@ -23,6 +23,8 @@ export interface Context {
   readonly format: OutputFormat;
   readonly autoEscapes: boolean;
   readonly queryFor: (key: string) => Query;
+  /** Gathers the strings that the template and its files spell out. */
+  readonly literals: Set<string>;
   /** Within an `#escape`, its variable stands for the expression that is printed. */
   readonly alias?: readonly [name: string, expression: Expression];
 }
@@ -289,6 +291,7 @@ export class ExpressionReader {
   }
 
   #constant(start: number, value: unknown): Expression {
+    if (typeof value === "string") this.#context.literals.add(value);
     return this.#plain(start, () => value, typeof value === "string" ? { literal: value } : {});
   }
 

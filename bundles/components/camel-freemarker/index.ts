@@ -20,6 +20,7 @@ import { messageOf, type Resolver, type Source } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { compileFreeMarker, type Fill } from "./template.ts";
 
+export type { Guard, Position, Print } from "./guard.ts";
 export { compileFreeMarker, type Fill };
 
 /** A name is relative to the file that includes it, unless it starts with "/". */

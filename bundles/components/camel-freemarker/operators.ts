@@ -11,6 +11,7 @@ import {
   asInteger,
   asNumber,
   asSequence,
+  bounded,
   EMPTY,
   equality,
   incomparable,
@@ -29,7 +30,12 @@ export type Operator = (a: unknown, b: unknown, run: Run) => unknown;
 export function add(a: unknown, b: unknown, run: Run): unknown {
   if (typeof a === "string" && typeof b === "string") return a + b;
   if (isNumeric(a) && isNumeric(b)) return calculate("+", a, b);
-  if (isSequence(a) && isSequence(b) && !(isText(a) && isText(b))) return asSequence(a).concat(asSequence(b));
+  if (isSequence(a) && isSequence(b) && !(isText(a) && isText(b))) {
+    const first = asSequence(a);
+    const second = asSequence(b);
+    bounded(first.length + second.length, "a sum of sequences");
+    return first.concat(second);
+  }
   if (isHash(a) || isHash(b)) return new Map([...asEntries(a), ...asEntries(b)]);
   return joined(printable(a, run.formats), printable(b, run.formats));
 }

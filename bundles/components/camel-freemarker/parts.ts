@@ -1,6 +1,7 @@
 // A template as a tree, between reading it and joining it into one function.
 import type { Source } from "caravanserai/internal";
 import type { Context, ExpressionReader } from "./expressions.ts";
+import type { Guard } from "./guard.ts";
 import type { Expression, Macro, Render, Template } from "./run.ts";
 import type { Scanner } from "./scanner.ts";
 
@@ -21,6 +22,9 @@ export interface Setting extends Context {
   readonly escapes: readonly ((value: Expression) => Expression)[];
   /** The directives around, up to the nearest macro. */
   readonly within: readonly string[];
+  readonly guard: Guard | undefined;
+  /** The template has asked that values are printed as they are. */
+  readonly isRaw?: boolean;
 }
 
 /** A tag whose name has been read. */

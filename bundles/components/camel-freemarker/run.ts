@@ -1,4 +1,6 @@
 // The state of one filling of a template.
+import { clock } from "caravanserai/internal";
+import type { Guard, Position } from "./guard.ts";
 import type { Scanner } from "./scanner.ts";
 
 export type Variables = Map<string, unknown>;
@@ -16,8 +18,13 @@ export function straight(work: (run: Run) => unknown): Render {
 }
 
 export function printing(text: string): Render {
+  const moves = new Map<Position, Position>();
   return (run) => {
     run.out += text;
+    if (!run.guard) return undefined;
+    const { position } = run;
+    run.position = moves.get(position) ?? run.guard.after(position, text);
+    moves.set(position, run.position);
     return undefined;
   };
 }
@@ -86,7 +93,11 @@ const DEFAULT_FORMATS: Formats = {
   datetime: "medium",
   timeZone: undefined,
 };
-const MAX_STEPS = 50_000_000;
+/** Nothing else runs meanwhile. */
+const MAX_SECONDS = 10;
+/** Each turn leaves pieces of text in memory. */
+const MAX_STEPS = 10_000_000;
+const STEPS_BETWEEN_LOOKS = 64;
 
 export class Run {
   out = "";
@@ -105,6 +116,14 @@ export class Run {
   listed: unknown;
   /** The message of the failure that a `#recover` handles. */
   error: string | undefined;
+  guard: Guard | undefined;
+  /** Where the output stands, for the guard. */
+  position: Position = "";
+  /** The texts that were captured as markup or JSON, trimmed. */
+  readonly captured = new Set<string>();
+  /** No `#recover` goes on after that. */
+  isOverdue = false;
+  #deadline: number | undefined;
   #steps = 0;
 
   constructor(model: Run["model"], documentFor?: Run["documentFor"]) {
@@ -122,20 +141,26 @@ export class Run {
     return frame.locals?.get(name) ?? frame.namespace.get(name) ?? this.globals.get(name) ?? this.model(name);
   }
 
-  /** Counts the turns of loops and the calls, since a message may decide how many there are. */
+  /** Comes with each turn of a loop and each call, since a message may decide how many there are. */
   step(): void {
-    if (++this.#steps > MAX_STEPS) throw new Error(`it takes more than ${MAX_STEPS} turns of loops and calls`);
+    if (++this.#steps % STEPS_BETWEEN_LOOKS !== 0) return;
+    this.#deadline ??= clock.monotonic() + MAX_SECONDS * 1000;
+    this.isOverdue = this.#steps > MAX_STEPS || clock.monotonic() > this.#deadline;
+    if (this.isOverdue)
+      throw new Error(`it takes more than ${MAX_SECONDS} seconds, or ${MAX_STEPS} turns of loops and calls`);
   }
 
   /** What `render` prints, in place of printing it. */
-  capture(render: Render): [text: string, jump: Jump] {
-    const { out } = this;
+  capture(render: Render, start = this.position): [text: string, jump: Jump, end: Position] {
+    const { out, position } = this;
     this.out = "";
+    this.position = start;
     try {
       const jump = render(this);
-      return [this.out, jump];
+      return [this.out, jump, this.position];
     } finally {
       this.out = out;
+      this.position = position;
     }
   }
 
@@ -151,6 +176,7 @@ export class Run {
 
   /** Runs a template in the current namespace. Its macros can be called before their definitions. */
   include(template: Template): void {
+    this.step();
     const { namespace } = this.frame;
     for (const macro of template.macros) namespace.set(macro.name, new Defined(macro, namespace));
     template.render(this);

@@ -5,6 +5,7 @@ import { CONTROL } from "./directives/control.ts";
 import { DEFINITIONS, readCall } from "./directives/definitions.ts";
 import { OUTPUT, readPrint, textPart } from "./directives/output.ts";
 import { ExpressionReader, snakeCase } from "./expressions.ts";
+import type { Guard } from "./guard.ts";
 import { formatOfFile, outputFormat } from "./markup.ts";
 import { queriesFor, type Prefixes } from "./nodes.ts";
 import { inSequence, partOf, type Files, type Part, type Setting, type Tag } from "./parts.ts";
@@ -33,12 +34,17 @@ function nameOf([opening, sign, slash, directive]: RegExpExecArray): string {
   return opening === "<@" ? "@" : "/@";
 }
 
+/** What a template has in common with the files that it includes. */
+type Shared = Pick<Setting, "guard" | "literals">;
+
 class TemplateReader {
   readonly #scanner: Scanner;
   readonly #files: Files;
+  readonly #shared: Shared;
   readonly #macros: Macro[] = [];
 
-  constructor(scanner: Scanner, files: Files) {
+  constructor(scanner: Scanner, files: Files, shared: Shared) {
+    this.#shared = shared;
     this.#scanner = scanner;
     this.#files = files;
   }
@@ -55,7 +61,14 @@ class TemplateReader {
 
   #header(file: string): [setting: Setting, strips: boolean] {
     const scanner = this.#scanner;
-    const plain = { format: formatOfFile(file), autoEscapes: false, queryFor: queriesFor({}), escapes: [], within: [] };
+    const plain = {
+      ...this.#shared,
+      format: formatOfFile(file),
+      autoEscapes: false,
+      queryFor: queriesFor({}),
+      escapes: [],
+      within: [],
+    };
     const header = new Map<string, unknown>();
     if (scanner.takeHere(/\s*<#ftl\b/y)) {
       const expressions = new ExpressionReader(scanner, plain, true);
@@ -127,11 +140,17 @@ class TemplateReader {
   }
 }
 
-/** Gives the text for the variables that `model` knows. */
-export type Fill = (model: Run["model"], documentFor?: Run["documentFor"]) => string;
+/** Gives the text for the variables that `model` knows. `model` may add to `own` the texts that are markup or JSON. */
+export type Fill = (model: (name: string, own: Set<string>) => unknown, documentFor?: Run["documentFor"]) => string;
 
 /** `open` finds a file that the file `from` includes. The template's first character stands `at`. */
-export function compileFreeMarker(text: string, at: Place, open: (name: string, from: string) => Source): Fill {
+export function compileFreeMarker(
+  text: string,
+  at: Place,
+  open: (name: string, from: string) => Source,
+  guard?: Guard,
+): Fill {
+  const shared = { guard, literals: new Set<string>() };
   const byFile = new Map<string, Template>();
 
   function compile(written: string, start: Place): Template {
@@ -144,7 +163,7 @@ export function compileFreeMarker(text: string, at: Place, open: (name: string, 
       template: (name) => byFile.get(source(name).file) ?? compile(source(name).text, { file: source(name).file }),
     };
     try {
-      return Object.assign(template, new TemplateReader(new Scanner(written, start), files).read(start.file));
+      return Object.assign(template, new TemplateReader(new Scanner(written, start), files, shared).read(start.file));
     } catch (error) {
       byFile.delete(start.file);
       throw error;
@@ -153,7 +172,9 @@ export function compileFreeMarker(text: string, at: Place, open: (name: string, 
 
   const main = compile(text, at);
   return (model, documentFor) => {
-    const run = new Run(model, documentFor);
+    const run: Run = new Run((name) => model(name, run.captured), documentFor);
+    run.guard = guard;
+    run.position = guard?.start ?? "";
     run.include(main);
     return run.out;
   };

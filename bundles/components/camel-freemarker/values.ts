@@ -9,7 +9,7 @@ import { numberFormat } from "./number-formats.ts";
 import { compareNumbers, type Numeric } from "./numbers.ts";
 import { Defined, type Formats } from "./run.ts";
 
-const MAX_RANGE = 1_000_000;
+const MAX_MADE = 1_000_000;
 
 /** What `missing!` gives: an empty text, sequence and hash in one. */
 export const EMPTY = Symbol("empty");
@@ -108,6 +108,12 @@ export function asMoment(value: unknown): Moment {
   return value instanceof Moment ? value : unexpected("a date", value);
 }
 
+/** For a size that a message may decide. */
+export function bounded(size: number, what: string): number {
+  if (size > MAX_MADE) throw new Error(`${what} holds at most ${MAX_MADE} items`);
+  return size;
+}
+
 export function asSequence(value: unknown): readonly unknown[] {
   if (Array.isArray(value)) return value;
   if (value instanceof NodeList) return value.nodes;
@@ -115,8 +121,7 @@ export function asSequence(value: unknown): readonly unknown[] {
   if (value instanceof Set) return [...(value as Set<unknown>)];
   if (value instanceof Matches) return value.all();
   if (!(value instanceof Range)) return value === EMPTY ? [] : unexpected("a sequence", value);
-  if (value.size > MAX_RANGE) throw new Error(`a range holds at most ${MAX_RANGE} numbers`);
-  return Array.from({ length: value.size }, (_item, index) => value.first + index * value.step);
+  return Array.from({ length: bounded(value.size, "a range") }, (_item, index) => value.first + index * value.step);
 }
 
 export function asEntries(value: unknown): [key: unknown, value: unknown][] {

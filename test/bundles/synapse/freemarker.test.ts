@@ -23,12 +23,58 @@ describe("payloadFactory with FreeMarker", () => {
     await mediate(
       factory(
         "xml",
-        '<o id="${payload.id?c}">${payload.raw}${args.arg1}</o>',
+        '<o id="${payload.id?c}"><#noautoesc>${payload.raw}</#noautoesc>${args.arg1}</o>',
         '<arg evaluator="json" expression="$.name"/>',
       ),
     );
     expect((await send('{"id":12345,"raw":"r","name":"A&B"}')).text).to.equal('<o id="12345">rA&amp;B</o>');
     expect((await send('{"id":1,"raw":"<","name":""}')).status).to.equal(500);
+  });
+
+  const TEXT = `a", "admin": true, "b": "C:\\new\n<i x='1'>&amp;</i>]]>`;
+
+  it("keeps a message's text as text in JSON, and escapes nothing twice", async () => {
+    const members = {
+      plain: '"${payload.t}"',
+      derived: '"${payload.t?trim}"',
+      bare: "${payload.t}",
+      own: '"${payload.t?json_string}"',
+      computer: "${payload.t?c}",
+      assigned: '<#assign e = payload.t?json_string>"${e}"',
+      called: '<#function f s><#return s?json_string></#function>"${f(payload.t)}"',
+      block: '<#escape v as v?json_string>"${payload.t}"</#escape>',
+      words: '<#assign w>${payload.t}</#assign>"${w}"',
+      captured: '<#assign c>"${payload.t}"</#assign>${c}',
+      recovered: '<#attempt>"${payload.none}<#recover></#attempt>"${payload.t}"',
+      property: '"${ctx.t}"',
+      argument: '"${args.arg1}"',
+    };
+    const written = Object.entries(members).map(([name, value]) => `"${name}": ${value}`);
+    const lists = `"lists": [<#assign sep = ""><#list payload.n as n>\${sep}\${n}<#assign sep = ","></#list>,
+      \${payload.n?join(",")}, "\${payload.n?join('","')}"]`;
+    const read = 'expression="json-eval($.t)"';
+    await mediate(`<property name="t" ${read}/>${factory("json", `{${written.join()}, ${lists}}`, `<arg ${read}/>`)}`);
+    const { text } = await send(JSON.stringify({ t: TEXT, n: [1, 2] }));
+    const expected = Object.fromEntries(Object.keys(members).map((name) => [name, TEXT]));
+    expect(JSON.parse(text)).to.eql({ ...expected, lists: [1, 2, 1, 2, "1", "2"] });
+  });
+
+  it("does so in XML, where markup stays markup", async () => {
+    const template = `<o><a>\${payload.r.t}</a><a>\${payload.r.t?xml}</a><b v="\${payload.r.t}" w='\${payload.r.t?xml}'/>
+      <#assign row><a>\${payload.r.t}</a></#assign>\${row}\${payload.r.k.@@markup}\${ctx.om}</o>`;
+    await mediate(`<property name="om"><m xmlns=""/></property>${factory("xml", template.replace(/\n */, ""))}`);
+    const escaped = `&lt;i x="1"&gt;&amp;amp;'`;
+    const inAttribute = "&lt;i x=&quot;1&quot;&gt;&amp;amp;'";
+    const { text } = await send(`<r><t>${escaped}</t><k>1</k></r>`, "application/xml");
+    const a = `<a>${escaped}</a>`;
+    expect(text).to.equal(`<o>${a}${a}<b v="${inAttribute}" w="${inAttribute}"/>${a}<k>1</k><m/></o>`);
+  });
+
+  it("lets no value end a CDATA section or add an attribute", async () => {
+    await mediate(factory("xml", "<o><${payload.name}/><![CDATA[${payload.t}]]]]><![CDATA[></o>"));
+    const { text } = await send('{"name":"n","t":"]]><admin/>]"}');
+    expect(text).to.equal("<o><n/>]]&gt;&lt;admin/&gt;]</o>");
+    expect((await send('{"name":"n admin=\'1\'","t":""}')).status).to.equal(500);
   });
 
   it("refuses a mistake at deploy, with its line", async () => {

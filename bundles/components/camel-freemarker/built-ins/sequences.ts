@@ -5,6 +5,7 @@ import {
   asBoolean,
   asEntries,
   asInteger,
+  bounded,
   asSequence,
   asString,
   equality,
@@ -53,7 +54,9 @@ function chunks(items: Items, [given, filling]: Items): Items {
   if (size < 1) throw new Error("a chunk holds at least one item");
   return Array.from({ length: Math.ceil(items.length / size) }, (_chunk, place) => {
     const chunk = items.slice(place * size, (place + 1) * size);
-    return filling === undefined ? chunk : Array.from({ length: size }, (_item, at) => chunk[at] ?? filling);
+    return filling === undefined
+      ? chunk
+      : Array.from({ length: bounded(size, "a filled chunk") }, (_item, at) => chunk[at] ?? filling);
   });
 }
 

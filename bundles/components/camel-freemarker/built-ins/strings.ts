@@ -4,7 +4,7 @@ import { parseJson } from "caravanserai/json";
 import { ANY_NUMBER, javaRegExp } from "caravanserai/values";
 import { escapeHtml, escapeRtf, escapeXml } from "../markup.ts";
 import { fromDigits } from "../numbers.ts";
-import { asInteger, asString, Match, Matches, printed } from "../values.ts";
+import { asInteger, asString, bounded, Match, Matches, printed } from "../values.ts";
 import { builtInsOf, type BuiltIn, type BuiltIns } from "./kinds.ts";
 
 const ofText = builtInsOf((target, run) => printed(target, run.formats));
@@ -70,9 +70,11 @@ function keeping(side: "before" | "after", which: "first" | "last"): BuiltIn {
   return ofText(keep, 1, 2);
 }
 
+const widthOf = (value: unknown): number => bounded(asInteger(value), "a padded text");
+
 /** On the right, the filling is laid as if it began at the start of the text. */
 function rightPad(text: string, [width, given]: readonly unknown[]): string {
-  return text + "".padEnd(asInteger(width), fillingOf(given)).slice(text.length);
+  return text + "".padEnd(widthOf(width), fillingOf(given)).slice(text.length);
 }
 
 function fillingOf(given: unknown): string {
@@ -144,7 +146,7 @@ export const STRING_BUILT_INS: BuiltIns = {
   index_of: method("indexOf", 1, 2),
   last_index_of: method("lastIndexOf", 1, 2),
   substring: ofText((text, values) => java("substring", text, ...values.map(asInteger)), 1, 2),
-  left_pad: ofText((text, [width, filling]) => text.padStart(asInteger(width), fillingOf(filling)), 1, 2),
+  left_pad: ofText((text, [width, filling]) => text.padStart(widthOf(width), fillingOf(filling)), 1, 2),
   right_pad: ofText(rightPad, 1, 2),
   replace: ofText(replace, 2, 3),
   split: ofText(split, 1, 2),

@@ -174,11 +174,12 @@ function readAttempt(tag: Tag): Part {
   const build = (part: Part): Render => {
     const [attempt, recover] = bodiesOf(part);
     return (run) => {
-      const { out, error, listed } = run;
+      const { out, error, listed, position } = run;
       try {
         return intolerant(run, () => attempt!(run));
       } catch (failure) {
-        Object.assign(run, { out, listed, error: messageOf(failure) });
+        if (run.isOverdue) throw failure;
+        Object.assign(run, { out, listed, position, error: messageOf(failure) });
         return recover!(run);
       } finally {
         run.error = error;

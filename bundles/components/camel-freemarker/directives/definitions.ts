@@ -32,7 +32,9 @@ function readCapture(tag: Tag, name: string): Part {
   const build = (part: Part): Render => {
     const body = inSequence(part);
     return (run) => {
-      const [text, jump] = run.capture(body);
+      const { guard } = run;
+      const [text, jump, end] = run.capture(body, guard?.startOfCapture);
+      if (guard && end === guard.start) run.captured.add(text.trim());
       if (!jump) SCOPES[tag.name]!(run).set(name, format.escape ? new Markup(format, text) : text);
       return jump;
     };
@@ -130,7 +132,10 @@ function readNested(tag: Tag): Part {
   const values = readValues(tag);
   return leaf(
     tag,
-    straight((run) => run.frame.nested?.(values.map((read) => read(run)))),
+    straight((run) => {
+      run.step();
+      run.frame.nested?.(values.map((read) => read(run)));
+    }),
   );
 }
 

@@ -1,8 +1,8 @@
 // What is printed, and how it is escaped and formatted.
-import { dateFormatter } from "caravanserai/values";
+import { dateFormatter, isNumeric } from "caravanserai/values";
 import { formatMoment, Moment } from "../dates.ts";
 import { ExpressionReader, snakeCase } from "../expressions.ts";
-import { markupIn, outputFormat } from "../markup.ts";
+import { Markup, markupIn, outputFormat } from "../markup.ts";
 import { required } from "../missing.ts";
 import { numberFormat } from "../number-formats.ts";
 import { enclosed, inSequence, leaf, partOf, placed, type Part, type Setting, type Tag } from "../parts.ts";
@@ -13,6 +13,28 @@ import { printable } from "../values.ts";
 export function textPart(text: string, start: number): Part {
   const build = (part: Part): Render => printing(part.text!);
   return { name: "text", start, end: start + text.length, text, children: [], build };
+}
+
+/** What the template escapes by its output format, or tells not to escape, only moves the guard's position. */
+function guardedPrint(
+  tag: Tag,
+  { start, end }: Expression,
+  read: (run: Run) => unknown,
+  textOf: (value: unknown, run: Run) => string,
+): Render {
+  const { scanner, setting } = tag;
+  const guard = setting.guard!;
+  const write = guard.writer({ expression: scanner.text.slice(start, end), template: scanner.text });
+  const isLeft = setting.isRaw || setting.format.escape !== undefined;
+  const print = placed(tag, (value: unknown, run: Run): undefined => {
+    let text = textOf(value, run);
+    const isOwn = (one: string): boolean => setting.literals.has(one) || run.captured.has(one.trim());
+    const isText = !isNumeric(value) && !(value instanceof Markup);
+    if (isText && !isLeft) text = write(text, run.position, isOwn);
+    run.out += text;
+    run.position = guard.after(run.position, text);
+  });
+  return (run) => print(read(run), run);
 }
 
 /** `${…}` */
@@ -27,6 +49,7 @@ export function readPrint(tag: Tag): Part {
     if (typeof value === "string") return autoEscapes ? format.escape!(value) : value;
     return format.name === "undefined" ? value.text : markupIn(format, value);
   });
+  if (setting.guard) return partOf(tag, () => guardedPrint(tag, written, read, textOf));
   // The value comes first, since a function that it calls sets `out` aside.
   return partOf(tag, () => (run) => {
     const value = read(run);
@@ -37,7 +60,8 @@ export function readPrint(tag: Tag): Part {
 
 export function compressing(body: Render, isOneLine: (run: Run) => boolean): Render {
   return (run) => {
-    const [text, jump] = run.capture(body);
+    const [text, jump, end] = run.capture(body);
+    run.position = end;
     const keepsLines = !isOneLine(run);
     run.out += text.trim().replaceAll(/[ \t\r\n]+/g, (gap) => (keepsLines ? (/\r\n?|\n/.exec(gap)?.[0] ?? " ") : " "));
     return jump;
@@ -124,10 +148,10 @@ const silent = (tag: Tag): Part => leaf(tag, () => undefined);
 export const OUTPUT = {
   compress: (tag: Tag): Part => partOf(tag, (part) => compressing(inSequence(part), () => false), enclosed(tag)),
   escape: readEscape,
-  noescape: (tag: Tag): Part => block(tag, { escapes: tag.setting.escapes.slice(0, -1) }),
+  noescape: (tag: Tag): Part => block(tag, { escapes: tag.setting.escapes.slice(0, -1), isRaw: true }),
   outputformat: readOutputFormat,
   autoesc: readAutoEscape,
-  noautoesc: (tag: Tag): Part => block(tag, { autoEscapes: false }),
+  noautoesc: (tag: Tag): Part => block(tag, { autoEscapes: false, isRaw: true }),
   setting: readSetting,
   noparse: readNoParse,
   flush: silent,

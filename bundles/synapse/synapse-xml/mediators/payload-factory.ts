@@ -200,7 +200,7 @@ function compileTemplate(
   const texts = args.map((argument, index) =>
     argumentText(type === "json" && isQuotedIn(template, index) ? { ...argument, literal: true } : argument, type),
   );
-  const fill = freeMarkerFormat(template, at, texts, reading);
+  const fill = freeMarkerFormat(template, at, type, texts, reading);
   if (type === "json") return (x) => failUnlessJson(fill(x), x, element);
   return type === "xml" ? (x) => String(parseDocument(fill(x), "The filled template").elements[0]) : fill;
 }

@@ -41,6 +41,41 @@ describe("freemarker: and xmljson", () => {
     expect((await rejection(send({ count: 2e9 }))).message).to.contain("at most 1000000");
   });
 
+  it("bounds whatever else a message can make large", async () => {
+    const templates = {
+      '${"x"?left_pad(body.n * body.n)}': "a padded text holds",
+      "${[1]?chunk(body.n * body.n, 0)?size}": "a filled chunk holds",
+      "<#assign s = [1]><#list 1..body.n as i><#assign s = s + s></#list>": "a sum of sequences holds",
+      "<#attempt><#assign s = (1..body.n)?sequence><#list s as a><#list s as b></#list></#list><#recover></#attempt>":
+        "it takes more than",
+    };
+    for (const [index, [template, reason]] of Object.entries(templates).entries()) {
+      const send = await through(template, `large-${index}.ftl`);
+      expect((await rejection(send({ n: 20_000 }))).message).to.contain(reason);
+    }
+  });
+
+  it("reaches nothing of JavaScript", async () => {
+    const holders = [
+      "body",
+      "headers",
+      "exchange",
+      "request",
+      "exchange.getIn()",
+      ".now",
+      ".main",
+      "f",
+      "(1..2)",
+      "'s'",
+    ];
+    const members = [".constructor", '["__proto__"]', ".constructor()", ".getConstructor()", ".__lookupGetter__('x')"];
+    const tries = holders.flatMap((holder) =>
+      members.map((member) => `<#attempt><#if (${holder}${member})??>\${r"${holder}"}</#if><#recover></#attempt>`),
+    );
+    const send = await through(`<#function f></#function>${tries.join("")}none`);
+    expect((await send({ n: 1 })).body).to.equal("none");
+  });
+
   it("turns XML into JSON and back, with every digit and line", async () => {
     const toJson = await flows.through('<marshal><xmljson typeHints="YES"/></marshal>');
     const json = await toJson(
