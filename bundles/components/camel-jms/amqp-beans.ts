@@ -1,11 +1,10 @@
 // Qpid's and Camel's beans for AMQP 1.0, put into the terms of ActiveMQ's connection factory.
 import { Problem } from "caravanserai";
 import type { LibraryBean } from "caravanserai/camel-core";
+import { isTrue } from "caravanserai/values";
 import { asAmqp1 } from "./settings.ts";
 
 const TOPIC_PREFIX = "topic://";
-
-const isTrue = (value: unknown): boolean => String(value).toLowerCase() === "true";
 
 function withSettings(bean: LibraryBean, settings: Readonly<Record<string, unknown>>): LibraryBean {
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);
@@ -30,11 +29,17 @@ export function connectionDetails(bean: LibraryBean): LibraryBean {
   return withSettings(bean, { brokerURL: asAmqp1(String(url)), username, password, topicPrefix, ...bean.properties });
 }
 
-/** The factory method `amqpComponent` takes a URL and a login. Camel 4 also takes a host and a port. */
+/** Camel 4 names the broker by a host and a port. */
+export function amqpAddress(properties: LibraryBean["properties"]): LibraryBean["properties"] {
+  const { host, port, useSsl, useTopicPrefix, ...others } = properties;
+  const prefix = isTrue(useTopicPrefix) ? { topicPrefix: TOPIC_PREFIX } : {};
+  if ([host, port, useSsl].every((value) => value === undefined)) return { ...prefix, ...others };
+  const brokerURL = `${isTrue(useSsl) ? "amqp1s" : "amqp1"}://${String(host ?? "localhost")}:${String(port ?? 5672)}`;
+  return { brokerURL, ...prefix, ...others };
+}
+
+/** The factory method `amqpComponent` takes a URL and a login. */
 export function amqpComponent(bean: LibraryBean): LibraryBean {
   if (typeof bean.arguments[0] === "string") return connectionDetails(bean);
-  const { host, port, useSsl, useTopicPrefix, ...others } = bean.properties;
-  if ([host, port, useSsl, useTopicPrefix].every((value) => value === undefined)) return bean;
-  const brokerURL = `${isTrue(useSsl) ? "amqp1s" : "amqp1"}://${String(host ?? "localhost")}:${String(port ?? 5672)}`;
-  return withSettings(bean, { brokerURL, topicPrefix: isTrue(useTopicPrefix) ? TOPIC_PREFIX : undefined, ...others });
+  return { ...bean, properties: amqpAddress(bean.properties) };
 }

@@ -1,5 +1,5 @@
 import { compileSelector, formatDestination, isQueue } from "caravanserai/activemq-broker";
-import { component, type Component, type RunningSite } from "caravanserai/camel-core";
+import { component, type Component, type RunningSite, type Site } from "caravanserai/camel-core";
 import {
   abilitiesToReceive,
   type Ability,
@@ -12,6 +12,7 @@ import { consume } from "./consumer.ts";
 import { OPTIONS, type Settings } from "./options.ts";
 import { poll } from "./poller.ts";
 import { keepsReplyAddress, produce } from "./producer.ts";
+import { amqpProperties } from "./properties.ts";
 import {
   addressOf,
   checkUrl,
@@ -21,6 +22,7 @@ import {
   receiveOptionsOf,
   type DefaultBroker,
   type JmsEndpoint,
+  type Written,
 } from "./settings.ts";
 import { JMS_OMITTED, JMS_OMITTED_HEADERS } from "./omitted.ts";
 
@@ -33,10 +35,16 @@ function abilitiesToSend(settings: Settings): Ability[] {
   ];
 }
 
+/** What the component's bean has set, or else the bundle's properties. */
+function componentSettings({ configured, configuration, scheme }: JmsEndpoint, site: Site): Written {
+  if (configured) return settingsOf(configuration, `The bean ${scheme}`);
+  return scheme === "amqp" ? amqpProperties(site) : [];
+}
+
 export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Component {
   async function settingsFor(endpoint: JmsEndpoint, site: RunningSite): Promise<Settings> {
     const { connectionFactory, brokerURL } = endpoint.options;
-    const own = endpoint.configured ? settingsOf(endpoint.configuration, `The bean ${endpoint.scheme}`) : [];
+    const own = componentSettings(endpoint, site);
     const named = connectionFactory === undefined ? undefined : (await site.bean(connectionFactory))();
     if (named !== undefined)
       return mergeSettings(endpoint, [...own, ...settingsOf(named, '"connectionFactory"')], fallback);
@@ -77,7 +85,10 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
       if (brokerURL !== undefined) checkUrl(brokerURL, site.at, (warning) => site.report(warning));
       if (selector) compileSelector(selector);
       for (const name of [endpoint.path, replyTo]) if (name !== undefined) destinationOf(name);
-      const settings = mergeSettings(endpoint, [], fallback);
+      const own = endpoint.configured ? [] : componentSettings(endpoint, site);
+      for (const [name, url] of own)
+        if (name === "brokerURL") checkUrl(url, site.at, (warning) => site.report(warning));
+      const settings = mergeSettings(endpoint, own, fallback);
       if (settings.pubSubNoLocal) site.requireOneProcess("pubSubNoLocal", "each has a connection of its own.");
       const abilities =
         role === "produce" ? abilitiesToSend(settings) : abilitiesToReceive(receiveOptionsOf(endpoint.path, settings));

@@ -110,7 +110,10 @@ describe("RabbitMQ's exchanges", function () {
     const flow = (mock) =>
       spring(
         "",
-        route(`rabbitmq://${server}/brief?queue=brief`, to(`mock:${mock}`)).replace("<route>", '<route id="brief">'),
+        route(`rabbitmq://${server}/brief?queue=brief&autoDelete=true`, to(`mock:${mock}`)).replace(
+          "<route>",
+          '<route id="brief">',
+        ),
       );
     await box.deploy("b.xml", flow("first"));
     await box.exec("camel:route-suspend brief");
@@ -119,6 +122,34 @@ describe("RabbitMQ's exchanges", function () {
     await box.deploy("b.xml", flow("second"));
     await box.exec("camel:route-resume brief");
     expect((await received("second", 2)).map(({ body }) => body)).to.eql(["1", "2"]);
+  });
+
+  it("keeps a named queue and its messages when its consumer is gone", async () => {
+    const flow = spring("", route(`rabbitmq://${server}/lasting?queue=lasting`, to("mock:lasting")));
+    await box.deploy("l.xml", flow);
+    await box.undeploy("l.xml");
+    channel.publish("lasting", "", Buffer.from("kept"));
+    expect(String((await take("lasting")).content)).to.equal("kept");
+  });
+
+  it("takes the virtual host from the endpoint and the server from the factory", async () => {
+    await box.deploy(
+      "v.xml",
+      spring(factory, route("direct:vhost", to("rabbitmq:x?vhost=none&exchangePattern=InOnly"))),
+    );
+    expect((await rejection(box.request("direct:vhost", { body: "x" }))).message).to.contain('virtual host "none"');
+  });
+
+  it("obeys the headers for the exchange and for mandatory on every try", async () => {
+    const header = (name, value) => `<setHeader name="CamelRabbitmq${name}"><constant>${value}</constant></setHeader>`;
+    const retrying = `<onException><exception>java.lang.Exception</exception>
+      <redeliveryPolicy maximumRedeliveries="1" redeliveryDelay="0"/></onException>`;
+    const steps = header("ExchangeOverrideName", "amq.fanout") + header("Mandatory", true);
+    const target = to("rabbitmq:usual?queue=usual&exchangePattern=InOnly");
+    await box.deploy("o.xml", spring(factory, retrying, route("direct:other", steps + target)));
+    expect((await rejection(box.request("direct:other", { body: "x" }))).message).to.contain(
+      '"amq.fanout" has no queue',
+    );
   });
 
   it("answers requests, and sends a message that keeps failing to the dead letter exchange", async () => {

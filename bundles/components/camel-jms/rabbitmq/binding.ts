@@ -3,6 +3,7 @@ import type { Destination, Message } from "caravanserai/activemq-broker";
 import { clock } from "caravanserai/internal";
 import { exchangeAddress, exchangeOf, type Outgoing, type Topology } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
+import { isTrue } from "caravanserai/values";
 import { Binding } from "../binding.ts";
 import type { Settings } from "../options.ts";
 
@@ -26,6 +27,7 @@ const HEADERS = {
   expiration: ["rabbitmq.EXPIRATION", "CamelRabbitmqExpiration", "CamelSpringRabbitmqExpiration"],
   timestamp: ["rabbitmq.TIMESTAMP", "CamelRabbitmqTimestamp", "CamelSpringRabbitmqTimestamp"],
   userId: ["rabbitmq.USERID", "CamelRabbitmqUserId", "CamelSpringRabbitmqUserId"],
+  mandatory: ["rabbitmq.MANDATORY", "CamelRabbitmqMandatory"],
 } as const;
 const OTHER_KEY = "CamelSpringRabbitmqRoutingOverrideKey";
 const RECEIVED = "jms";
@@ -87,7 +89,8 @@ export class RabbitBinding extends Binding {
     if (own("deliveryMode") !== undefined) message.persistent = !/^(1|NON_PERSISTENT)$/.test(own("deliveryMode")!);
     if (own("expiration") !== undefined) message.expiration = clock.now() + Number(own("expiration"));
     if (own("replyTo") !== undefined) message.replyTo = { kind: "queue", name: own("replyTo")! };
-    return target ? { ...outgoing, topology: target.topology, mandatory: target.mandatory } : outgoing;
+    if (!target) return outgoing;
+    return { ...outgoing, topology: target.topology, mandatory: isTrue(own("mandatory") ?? target.mandatory) };
   }
 
   #namesOf(field: Field): readonly string[] {
@@ -104,8 +107,11 @@ export class RabbitBinding extends Binding {
   /** As in Camel, `rabbitmq:` passes on the key that a message came with. */
   #steered(x: Exchange, destination: Destination): Destination {
     const { exchange, key } = exchangeOf(destination)!;
-    const otherExchange =
-      this.#value(x, "otherExchange", false) ?? (this.#isSpring ? undefined : this.#value(x, "exchange", false));
+    // Only early versions of Camel 2 send to the exchange that this header names.
+    const [earlyName] = HEADERS.exchange;
+    const isEarly = !this.#isSpring && x.headers.sourceOf(earlyName) !== RECEIVED;
+    const early = isEarly ? x.headers.get(earlyName)?.toString() : undefined;
+    const otherExchange = this.#value(x, "otherExchange", false) ?? early;
     const otherKey = this.#isSpring ? x.headers.get(OTHER_KEY)?.toString() : this.#value(x, "key", true);
     for (const name of [OTHER_KEY, ...HEADERS.otherExchange]) x.headers.delete(name);
     if (otherExchange === undefined && otherKey === undefined) return destination;

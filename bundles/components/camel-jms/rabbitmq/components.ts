@@ -19,9 +19,10 @@ import { exchangeAddress, type JmsClient, type Link } from "caravanserai/jms-cli
 import { consume } from "../consumer.ts";
 import { OPTIONS, type Settings } from "../options.ts";
 import { produce } from "../producer.ts";
+import { refuseProperties } from "../properties.ts";
 import { ASYNC_CONCURRENCY } from "../settings.ts";
 import { RabbitBinding } from "./binding.ts";
-import { addressOf, LOGIN, loginIn, loneLogin, type Login } from "./factories.ts";
+import { addressOf, LOGIN, loginFor, loginIn, loginInProperties, type Login } from "./factories.ts";
 import { checkExtra, topologyOf, type Extra, type Plan } from "./topology.ts";
 
 const EXCHANGE_TYPES = ["direct", "fanout", "topic", "headers"] as const;
@@ -49,7 +50,7 @@ const CLASSIC = {
   durable: flag({ default: true, doc: "The exchange and the queue outlast a restart of the broker." }),
   autoDelete: flag({
     default: true,
-    doc: "They are deleted when their last user has gone. A redeploy does not count.",
+    doc: "They are deleted when their last user has gone. A redeploy does not count. A named queue is only if this is written.",
   }),
   declare: flag({ default: true, doc: "Declares the exchange and the queue, and binds them." }),
   skipExchangeDeclare: flag({ doc: "Declares no exchange." }),
@@ -110,13 +111,23 @@ const OMITTED_HEADERS = [
     CamelSpringRabbitmqAppId CamelSpringRabbitmqClusterId`,
   ),
 ];
+const OMITTED_CLASSIC_HEADERS = [
+  noEffect(
+    "Messages here have no such field.",
+    `rabbitmq.DELIVERY_TAG rabbitmq.CONTENT_ENCODING rabbitmq.APP_ID rabbitmq.CLUSTERID rabbitmq.IMMEDIATE
+    CamelRabbitmqDeliveryTag CamelRabbitmqContentEncoding CamelRabbitmqAppId CamelRabbitmqClusterId CamelRabbitmqImmediate`,
+  ),
+  noEffect("A message that fails is tried again, and then is a dead letter.", "rabbitmq.REQUEUE CamelRabbitmqRequeue"),
+  refused("Set requestTimeout on the endpoint.", "rabbitmq.REQUEST_TIMEOUT CamelRabbitmqRequestTimeout"),
+];
 
 /** An endpoint of either component, in one set of terms. */
 interface Reading {
   readonly isSpring: boolean;
   readonly options: Values<typeof SHARED>;
-  /** Undefined where the endpoint names no broker. */
-  readonly login: Login | undefined;
+  readonly login: Login;
+  /** Whether its queue may be one that deletes itself, as another Camel would have declared it. */
+  readonly mayFindAutoDelete?: boolean;
   readonly plan: Plan;
   readonly settings: Partial<Settings>;
   readonly retries?: { readonly maximum: number; readonly delayMs: number };
@@ -140,21 +151,22 @@ function sharedPlan(
 }
 
 /** Camel 2 writes `rabbitmq://host:port/exchange`, and later versions `rabbitmq:exchange`. */
-function readClassic({ path, options, extra }: Endpoint<typeof CLASSIC>, isConsumer: boolean): Reading {
+function readClassic({ path, options, extra, written }: Endpoint<typeof CLASSIC>, isConsumer: boolean): Reading {
   const [, server, exchange = ""] = /^(?:\/\/)?(?:([^/]*)\/)?(.*)$/s.exec(path)!;
   const { durable, autoDelete, declare } = options;
   const addresses = options.addresses ?? (server || undefined);
-  const namesBroker = (addresses ?? options.hostname ?? options.uri) !== undefined;
   const declaresQueue = declare && !options.skipQueueDeclare;
   return {
     isSpring: false,
     options,
-    login: namesBroker || options.username !== undefined || options.portNumber ? { ...options, addresses } : undefined,
+    login: { ...options, addresses },
+    mayFindAutoDelete: autoDelete,
     plan: {
       ...sharedPlan(options, extra, options.queue, isConsumer),
       exchange,
       ofExchange: { durable, autoDelete, declares: declare && !options.skipExchangeDeclare },
-      ofQueue: { durable, autoDelete, declares: declaresQueue },
+      // With Camel's default, a crash or a lost connection would delete the queue with all its messages.
+      ofQueue: { durable, autoDelete: autoDelete && written.has("autoDelete"), declares: declaresQueue },
       binds: declaresQueue && !options.skipQueueBind,
     },
     settings: { requestTimeout: options.requestTimeout },
@@ -169,7 +181,7 @@ function readSpring({ path, options, extra }: Endpoint<typeof SPRING>, isConsume
   return {
     isSpring: true,
     options,
-    login: undefined,
+    login: {},
     plan: {
       ...sharedPlan(options, extra, options.queues, isConsumer),
       exchange: path === "default" ? "" : path,
@@ -195,13 +207,16 @@ function settingsOf({ options: { disableReplyTo, allowNullBody, concurrentConsum
 export function rabbitComponents(client: JmsClient): Component[] {
   async function open({ options, login, settings }: Reading, site: RunningSite): Promise<Link> {
     const named = options.connectionFactory && loginIn((await site.bean(options.connectionFactory))());
-    const link = client.open(addressOf(named || (login ?? loneLogin(site.ctx) ?? {})), site);
+    const link = client.open(addressOf(named || loginFor(login, site)), site);
     if (settings.testConnectionOnStartup) await link.ready();
     return link;
   }
 
   async function check({ options, plan }: Reading, scheme: string, site: Site): Promise<void> {
     checkExtra(scheme, plan.extra);
+    loginInProperties(site);
+    const others = Object.keys(scheme === "rabbitmq" ? CLASSIC : SPRING).filter((name) => !(name in LOGIN));
+    refuseProperties(site, `camel.component.${scheme}`, others);
     if (options.connectionFactory !== undefined) await site.bean(options.connectionFactory);
   }
 
@@ -211,7 +226,8 @@ export function rabbitComponents(client: JmsClient): Component[] {
     const topology = topologyOf(plan);
     const name = plan.queues[0]!;
     // A suspended route lets go of a queue, which would delete this one. It keeps a topic's subscription.
-    const goesWithConsumer = name === "" || topology.queues.some((one) => one.name === name && one.autoDelete);
+    const goesWithConsumer =
+      name === "" || reading.mayFindAutoDelete || topology.queues.some((one) => one.name === name && one.autoDelete);
     const receiving = {
       destination: goesWithConsumer ? topic(name) : queue(name),
       topology,
@@ -260,6 +276,7 @@ export function rabbitComponents(client: JmsClient): Component[] {
       summary: "Consumes from and sends to the exchanges of RabbitMQ, as Camel 2 and 3 write it.",
       syntax: "rabbitmq:[//host:port/]exchange",
       options: CLASSIC,
+      omittedHeaders: OMITTED_CLASSIC_HEADERS,
       prepare: (endpoint, site, role) => check(readClassic(endpoint, role !== "produce"), endpoint.scheme, site),
       sharedOut: ({ options }) => options.queue !== undefined,
       consume: (endpoint, inlet) => consumeFrom(readClassic(endpoint, true), inlet),

@@ -1,8 +1,10 @@
 // RabbitMQ's and Spring's connection factories.
 import { flag, integer, Problem, text, type BundleContext } from "caravanserai";
-import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
+import type { LibraryBean, LibraryClass, RunningSite, Site } from "caravanserai/camel-core";
 import { readOptions } from "caravanserai/internal";
 import type { BrokerAddress } from "caravanserai/jms-client";
+import { isTrue } from "caravanserai/values";
+import { namesOf, propertiesBelow } from "../properties.ts";
 
 export const LOGIN = {
   hostname: text({ aliases: ["host"], doc: "The broker's host. By default localhost." }),
@@ -42,10 +44,10 @@ export function addressOf(login: Login): BrokerAddress {
   const scheme = sslProtocol === "false" ? "amqp" : "amqps";
   const path = vhost === undefined || vhost === "/" ? "" : `/${encodeURIComponent(vhost)}`;
   const query = requestedHeartbeat === undefined ? "" : `?heartbeat=${requestedHeartbeat}`;
-  const servers = String(addresses ?? `${hostname}${portNumber ? `:${portNumber}` : ""}`).split(",");
-  const urls = servers.map((server) =>
-    server.includes("://") ? server : `${scheme}://${server.trim()}${path}${query}`,
-  );
+  const servers = String(addresses ?? hostname)
+    .split(",")
+    .map((server) => (portNumber && !server.includes(":") ? `${server.trim()}:${portNumber}` : server.trim()));
+  const urls = servers.map((server) => (server.includes("://") ? server : `${scheme}://${server}${path}${query}`));
   const url = uri ?? (urls.length > 1 ? `failover:(${urls.join(",")})` : urls[0]!);
   const hasLogin = login.username !== undefined || login.password !== undefined;
   const credentials = hasLogin
@@ -65,11 +67,33 @@ export function loginIn(bean: unknown): Login {
 /** The factories of each bundle that no other factory wraps. */
 const outermost = new WeakMap<BundleContext, Set<RabbitFactory>>();
 
-export function loneLogin(ctx: BundleContext): Login | undefined {
+function loneLogin(ctx: BundleContext): Login | undefined {
   const [factory, other] = outermost.get(ctx) ?? [];
   if (!other) return factory?.login;
   const hint = "Name one with connectionFactory=#id.";
   throw new Problem("OPTION_MISSING", { message: "This bundle has several connection factories for RabbitMQ.", hint });
+}
+
+const namesBroker = ({ addresses, hostname, uri }: Login): boolean => (addresses ?? hostname ?? uri) !== undefined;
+
+function defined(login: Login): Login {
+  return Object.fromEntries(Object.entries(login).filter(([, value]) => value !== undefined));
+}
+
+/** Spring Boot makes a connection factory of these, and Camel 3's component takes them too. */
+export function loginInProperties(site: Site): Login {
+  const written = ["spring.rabbitmq", "camel.component.rabbitmq"].flatMap((prefix) =>
+    propertiesBelow(site, prefix, namesOf(LOGIN)),
+  );
+  const isSecure = isTrue(site.property("spring.rabbitmq.ssl.enabled"));
+  const login = readOptions(LOGIN, written, { subject: "The properties of RabbitMQ" });
+  return { ...(isSecure ? { sslProtocol: "TLS" } : {}), ...defined(login) };
+}
+
+/** A login that is meant for the bundle's broker never goes to another that the endpoint names. */
+export function loginFor(own: Login, site: RunningSite): Login {
+  if (namesBroker(own)) return own;
+  return { ...(loneLogin(site.ctx) ?? loginInProperties(site)), ...defined(own) };
 }
 
 /** Its arguments are a host, a port, or the factory that it wraps. */
@@ -85,7 +109,7 @@ function create({ id, at, properties, arguments: given }: LibraryBean, ctx: Bund
   const { useSSL, ...own } = readOptions(FACTORY_OPTIONS, written, { subject: `The bean ${id}`, at });
   const factory = new RabbitFactory({
     ...(wrapped ? loginIn(wrapped) : {}),
-    ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)),
+    ...defined(own),
     ...(useSSL ? { sslProtocol: "TLS" } : {}),
   });
   const factories = outermost.get(ctx) ?? new Set();

@@ -3,7 +3,7 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { startBroker } from "../../../support/broker.ts";
 import { makeCertificate } from "../../../support/certificates.ts";
-import { temporaryFolder } from "../../../support/index.ts";
+import { rejection, temporaryFolder } from "../../../support/index.ts";
 import { route, routesXml, to } from "../../../support/route-xml.ts";
 import { serai } from "../../../support/serai.ts";
 import { bodies, numbers, routes, send, SENDER } from "./support.ts";
@@ -32,6 +32,30 @@ describe("amqp: and rabbitmq: on our own broker's connector", () => {
       await box.deploy("flow.ts", routes(moving, dead, 'from("amqp:out").to("mock:out")'));
       for (const text of numbers(5)) await send(box, "amqp:in", text);
       expect([await bodies(box, "out", 4), await bodies(box, "dead", 1)]).to.eql([["0", "1", "3", "4"], ["2"]]);
+    } finally {
+      await box.stop();
+    }
+  });
+
+  it("finds the broker in the bundle's properties, and refuses those that it does not read", async () => {
+    const { plain } = other.ports;
+    const etc = {
+      "main.cfg": `camel.component.amqp.host = 127.0.0.1\ncamel.component.amqp.port = ${plain}\n`,
+      "boot.cfg": `amqphub.amqp10jms.remote-url = amqp://127.0.0.1:${plain}\n`,
+      "rabbit.cfg": `spring.rabbitmq.host = 127.0.0.1\nspring.rabbitmq.port = ${plain}\n`,
+      "unread.cfg": "camel.component.spring-rabbitmq.auto-declare = false\n",
+    };
+    const box = await startContainer({ etc });
+    const deploy = (name, uri) => box.deploy(`${name}.xml`, routesXml(route(`direct:${name}`, to(uri))));
+    try {
+      const targets = { main: "amqp:named?", boot: "amqp:named?", rabbit: "spring-rabbitmq:default?routingKey=named&" };
+      for (const [name, uri] of Object.entries(targets)) {
+        await deploy(name, `${uri}exchangePattern=InOnly`);
+        await box.request(`direct:${name}`, { body: name });
+      }
+      expect(depth("named")).to.equal(3);
+      const { message } = await rejection(deploy("unread", "spring-rabbitmq:orders"));
+      expect(message).to.contain("camel.component.spring-rabbitmq.autoDeclare is not read");
     } finally {
       await box.stop();
     }
