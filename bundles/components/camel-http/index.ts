@@ -14,12 +14,14 @@ export * from "./clients.ts";
 export { callFailure, pendingOutage, statusFailure } from "./failures.ts";
 export * from "./forms.ts";
 export * from "./headers.ts";
+export * from "./multipart.ts";
 export { grantOf, oauth2Options } from "./oauth2/options.ts";
 export { tokenSourceFor } from "./oauth2/tokens.ts";
 export * from "./omitted.ts";
 export * from "./options.ts";
 export * from "./producer.ts";
 export { requestMaker } from "./request.ts";
+export { checkServedOnce } from "./served-twice.ts";
 export * from "./serving.ts";
 export { CLIMBS, encodeLoosely, joinPaths, targetOf, type Target } from "./target.ts";
 

@@ -10,7 +10,6 @@ import { SERVLET_CLASSES } from "./servlets.ts";
 // What other components that serve HTTP are written with.
 export { authOptions } from "./auth.ts";
 export { essence, firstFitting, isJson } from "./media-types.ts";
-export { cutParts, contentOf, parametersOf, type Attachment } from "./multipart.ts";
 export { httpConfig, serverOptions, type HttpDefaults, type ServerValues } from "./options.ts";
 export { describeFailure, sendFailure, sendMessage } from "./response.ts";
 export { prepareService, serve, type HttpService, type ReplyingBinding } from "./service.ts";

@@ -4,6 +4,7 @@ import {
   FORM,
   INTERNAL_NAME,
   readForm,
+  readMultipart,
   readQuery,
   Source,
   takeBody,
@@ -13,7 +14,6 @@ import {
 import type { HttpCall } from "caravanserai/http-server";
 import type { Exchange, Headers } from "caravanserai/routes";
 import type { Identity } from "./auth.ts";
-import { readMultipart } from "./multipart.ts";
 
 export const MULTIPART = /^multipart\/form-data/i;
 
@@ -38,19 +38,14 @@ function dropParameters(headers: Headers, query: string, names: readonly string[
   else headers.setFrom(Source.caller, "CamelHttpQuery", kept.join("&"));
 }
 
-async function takeMultipart(x: Exchange, body: Buffer, contentType: string): Promise<void> {
-  const { fields, attachments } = await readMultipart(body, contentType);
+function takeMultipart(x: Exchange, body: Buffer, contentType: string): void {
+  const { fields, attachments } = readMultipart(body, contentType);
   takeFields(x.headers, fields);
   x.properties.set("CamelAttachments", attachments);
 }
 
-/** Makes the request the exchange's message. `path` is what CamelHttpPath gets. Returns a promise only for a multipart form. */
-export function takeRequest(
-  x: Exchange,
-  call: HttpCall,
-  path: string,
-  identity: Identity | undefined,
-): Promise<void> | undefined {
+/** Makes the request the exchange's message. `path` is what CamelHttpPath gets. */
+export function takeRequest(x: Exchange, call: HttpCall, path: string, identity: Identity | undefined): void {
   const { request, query, params, body } = call;
   const { headers } = x;
   const contentType = request.headers["content-type"];
@@ -77,5 +72,5 @@ export function takeRequest(
     if (identity.user !== undefined) headers.set("CamelHttpUser", identity.user);
     if (identity.claims) x.properties.set("CamelJwtClaims", identity.claims);
   }
-  return body && contentType && MULTIPART.test(contentType) ? takeMultipart(x, body, contentType) : undefined;
+  if (body && contentType && MULTIPART.test(contentType)) takeMultipart(x, body, contentType);
 }

@@ -11,6 +11,7 @@ import {
 } from "caravanserai/camel-core";
 import {
   abandonIfCallerLeaves,
+  checkServedOnce,
   checkTls,
   consumerOf,
   isStreamed,
@@ -67,11 +68,16 @@ export interface ReplyingBinding extends Omit<Binding, "after"> {
 
 type AnyBinding = Binding | ReplyingBinding;
 
+function methodsOf({ httpMethodRestrict }: ServerValues): string[] | undefined {
+  return httpMethodRestrict.length > 0 ? httpMethodRestrict.map((method) => method.toUpperCase()) : undefined;
+}
+
 export async function prepareService(
-  { secure, port, options, defaults }: HttpService,
+  { secure, host, port, path, options, defaults }: HttpService,
   site: PreparingSite,
 ): Promise<void> {
   site.need(HttpServer);
+  checkServedOnce({ host, port, path, prefix: options.matchOnUriPrefix, methods: methodsOf(options) }, site);
   await guardOf(options, site.home.base, site.log, site.at);
   await prepareHandlers(options.handlers, port, site);
   formOf(options);
@@ -146,8 +152,8 @@ function exchanger(
   return (call, identity) => {
     const x = inlet.createExchange();
     tracing.tracer?.serve(x, call, template);
-    const reading = takeRequest(x, call, binding ? call.path.slice(binding.contextLength) : call.rest, identity);
-    return reading ? reading.then(() => bind(call, x)) : bind(call, x);
+    takeRequest(x, call, binding ? call.path.slice(binding.contextLength) : call.rest, identity);
+    return bind(call, x);
   };
 }
 
@@ -178,10 +184,7 @@ async function handlerOf(
 export async function serve(service: HttpService, inlet: Inlet, binding?: AnyBinding): Promise<Consumer> {
   const { host, port, path, options } = service;
   const server = inlet.need(HttpServer)();
-  const methods =
-    options.httpMethodRestrict.length > 0
-      ? options.httpMethodRestrict.map((method) => method.toUpperCase())
-      : undefined;
+  const methods = methodsOf(options);
   const tls = service.secure ? await identityOf(service, inlet) : undefined;
   const security = await securityHandlerOf(options.handlers, inlet);
   const place = {

@@ -42,7 +42,10 @@ export const scheduler = component({
   pathParameters: "name",
   options: {
     ...timing,
-    includeMetadata: flag({ default: true, doc: "Sets the properties `CamelTimerName` and `CamelTimerFiredTime`." }),
+    includeMetadata: flag({
+      default: true,
+      doc: "Sets the properties `CamelTimerName` and `CamelTimerFiredTime`, and the header `CamelMessageTimestamp`.",
+    }),
   },
   omitted: [
     ...POLLING_OMITTED,
@@ -58,8 +61,10 @@ export const scheduler = component({
     return new Ticker(inlet.scope, schedule, options.repeatCount, () => {
       const x = inlet.createExchange(null);
       const now = new Date(clock.now());
-      if (options.includeMetadata) x.properties.set("CamelTimerName", path).set("CamelTimerFiredTime", now);
-      x.headers.set("CamelMessageTimestamp", now.getTime());
+      if (options.includeMetadata) {
+        x.properties.set("CamelTimerName", path).set("CamelTimerFiredTime", now);
+        x.headers.set("CamelMessageTimestamp", now.getTime());
+      }
       return inlet.run(x);
     });
   },

@@ -1,4 +1,5 @@
 // What route files have in common, whatever their syntax: elements, beans, placeholders and imports.
+export { isOfLibrary } from "./beans/missing-classes.ts";
 export { Modules, namedModules } from "./beans/modules.ts";
 export * from "./elements.ts";
 export { KameletSyntax } from "./kamelets/library.ts";

@@ -20,6 +20,11 @@ interface Dispatching {
   release(): void;
 }
 
+/** A mount that names its methods goes before one that takes all, so those two share none. */
+export function shareMethod(mine: MountSpec["methods"], theirs: MountSpec["methods"]): boolean {
+  return mine && theirs ? mine.some((method) => theirs.includes(method)) : mine === theirs;
+}
+
 /** One handler on a listener, and the calls that it has in flight. */
 export class Mount {
   readonly owner: MountOwner;
@@ -83,12 +88,9 @@ export class Mount {
     return this.spec.methods?.includes(method) ?? true;
   }
 
-  /** Whether both would get the very same requests. A mount that names its methods goes before one that takes all. */
+  /** Whether both would get the very same requests. */
   collidesWith(other: Mount): boolean {
-    if (this.pattern.key !== other.pattern.key) return false;
-    const mine = this.spec.methods;
-    const theirs = other.spec.methods;
-    return mine && theirs ? mine.some((method) => theirs.includes(method)) : mine === theirs;
+    return this.pattern.key === other.pattern.key && shareMethod(this.spec.methods, other.spec.methods);
   }
 
   #serve(call: HttpCall): Promise<void> | undefined {

@@ -109,10 +109,12 @@ async function prepareFiles(
       return prepared.start(running, services);
     },
     outdated: () => reading.outdated,
-    crossCheck: () =>
-      [...[...reading.wants.values()].map(missing), ...reading.lateChecks.map((check) => check())].filter(
-        (problem) => problem !== undefined,
-      ),
+    crossCheck: () => [
+      ...[...reading.wants.values()].flatMap((wanted) => missing(wanted) ?? []),
+      ...reading.lateChecks.flatMap((check) => check() ?? []),
+      // The engine's warnings would only repeat what is missing, by the names of the routes behind it.
+      ...(prepared.crossCheck?.() ?? []).filter(({ severity }) => severity === "error"),
+    ],
   };
 }
 

@@ -39,6 +39,14 @@ describe("Synapse's iterate, clone and aggregate", () => {
     });
   }
 
+  it("answers with JSON when JSON parts are joined in an enclosing element", async () => {
+    const target = calling();
+    const joining = `<property name="root"><all xmlns=""/></property>
+      <aggregate><onComplete enclosingElementProperty="root" expression="//jsonObject"><respond/></onComplete></aggregate>`;
+    await mediate(`<clone>${target}${target}</clone>${joining}`);
+    expect((await send('{"n":1}', JSON_TYPE)).text).to.equal('{"all":{"jsonObject":[{"n":1},{"n":1}]}}');
+  });
+
   it("ends a part that has made only a blocking call", async () => {
     await mediate(`<iterate expression="//n">${calling('blocking="true"')}</iterate><respond/>`);
     expect((await send("<r><n>1</n></r>")).status).to.equal(202);

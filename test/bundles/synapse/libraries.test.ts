@@ -191,6 +191,31 @@ describe("Synapse libraries", () => {
     expect(synapse.backEnd.requests[1].text).to.equal("orders|");
   });
 
+  it("stores a message without the secrets of an inline init, which the next operation regains", async () => {
+    await install({
+      init: ["base accessToken", keep("base", "accessToken")],
+      post: ["", bearer("$ctx:uri.var.accessToken") + call("{uri.var.base}/later")],
+    });
+    const parameters = '<parameter name="interval">5</parameter><parameter name="sequence">later</parameter>';
+    await synapse.mediate(
+      `<shop.init>${tags({ base: synapse.backEnd.url, accessToken: "s3" })}</shop.init><store messageStore="s"/><respond/>`,
+      `<messageStore name="s"/><messageProcessor name="p" class="${SAMPLER}" messageStore="s">${parameters}</messageProcessor>`,
+      `<sequence name="later">${textOf("'stored'", "$ctx:uri.var.accessToken")}<shop.post/></sequence>`,
+    );
+    await reply();
+    await until(() => synapse.backEnd.requests.length === 1);
+    const [{ text, headers }] = synapse.backEnd.requests;
+    expect([text, headers.authorization]).to.eql(["stored|", "Bearer s3"]);
+  });
+
+  it("tells a vendor's class in a class mediator from the project's own", async () => {
+    const names = ["org.wso2.carbon.connector.operations.EmailSend", "org.apache.synapse.Audit", "com.acme.Audit"];
+    const uses = names.map((name) => `<class name="${name}"/>`).join("");
+    const cwd = temporaryFolder({ "a.xml": definitions(proxy("P", inSequence(uses))) });
+    const [{ problems }] = JSON.parse((await serai(["check", "--json", "a.xml"], { cwd })).stdout);
+    expect(problems.map(({ code }) => code)).to.eql(["SYNAPSE_UNSUPPORTED", "SYNAPSE_UNSUPPORTED", "CLASS_MISSING"]);
+  });
+
   it("has the utility module built in, under the names of both its versions", async () => {
     const signing = { payload: "Body", secret: "key", algorithm: "HMACSHA256" };
     const mediators = [

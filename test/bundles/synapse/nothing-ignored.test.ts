@@ -74,7 +74,9 @@ function* withStrays(xml) {
 async function problemsOf(texts) {
   const files = Object.fromEntries([SHARED, ...texts].map((text, index) => [`${index}.xml`, definitions(text)]));
   const { stdout } = await serai(["check", "--json", ...Object.keys(files)], { cwd: temporaryFolder(files) });
-  const byFile = new Map(JSON.parse(stdout).map(({ file, problems }) => [file, problems]));
+  // The files are variants of one another, so they serve the same paths.
+  const ownOf = (problems) => problems.filter(({ code }) => code !== "HTTP_CONFLICT");
+  const byFile = new Map(JSON.parse(stdout).map(({ file, problems }) => [file, ownOf(problems)]));
   return texts.map((_text, index) => byFile.get(`${index + 1}.xml`).map(({ message }) => message));
 }
 

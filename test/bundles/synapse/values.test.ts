@@ -36,6 +36,14 @@ describe("values in Synapse flows", () => {
   afterEach(() => box.clear().finally(backEnd.stop));
   after(() => box.stop());
 
+  it("leaves a property unset that is copied from a missing one", async () => {
+    const copies = `<property name="empty" value=""/><property name="a" expression="$ctx:none"/>
+      <property name="b" expression="get-property('transport', 'none')"/><property name="c" expression="$ctx:empty"/>`;
+    const script = `<script language="js">mc.setPayloadJSON(["a", "b", "c"].map((name) => mc.getProperty(name)));</script>`;
+    await deploy(copies + script);
+    expect(await answer("{}")).to.equal('[null,null,""]');
+  });
+
   describe("between JSON, forms and XML", () => {
     it("makes one element of any key, and the same key of that element", async () => {
       await deploy(as(XML), responding("Json", as(JSON_TYPE)), responding("Form", as(FORM)));

@@ -1,6 +1,5 @@
 // A multipart/related message: SOAP with attachments, or MTOM (XOP), whose parts stand for base64 in the envelope.
-import { contentTypeOf, unescaped } from "caravanserai/camel-http";
-import { contentOf, cutParts, parametersOf, type Attachment } from "caravanserai/camel-jetty";
+import { contentOf, contentTypeOf, cutParts, parametersOf, unescaped, type Attachment } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { charsetOfType, validationError, withCharset } from "caravanserai/values";
 import type { XmlNode } from "caravanserai/xml";
@@ -13,12 +12,12 @@ export function isMultipart(x: Exchange): boolean {
 }
 
 /** Makes the envelope the body, and gives the other parts. Their `field` is their content id. */
-export async function takeApart(x: Exchange): Promise<Attachment[]> {
+export function takeApart(x: Exchange): Attachment[] {
   const parameters = parametersOf(contentTypeOf(x.headers));
   const boundary = parameters.get("boundary");
   if (!boundary) throw validationError("The multipart message names no boundary.");
   const bare = (id: string | undefined): string => (id ?? "").trim().replace(/^<(.*)>$/, "$1");
-  const parts = (await cutParts(x.bytes(), boundary)).map((part) => {
+  const parts = cutParts(x.bytes(), boundary).map((part) => {
     const contentType = part.headers["content-type"]?.[0]?.trim() ?? "application/octet-stream";
     const fileName = parametersOf(part.headers["content-disposition"]?.[0]).get("filename") ?? "";
     return {

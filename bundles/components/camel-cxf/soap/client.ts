@@ -196,7 +196,7 @@ export class SoapClient {
       return takeReplyHeaders(reply, x);
     }
     try {
-      const envelope = await readEnvelope(format === "RAW" ? reply.copy() : reply, x);
+      const envelope = readEnvelope(format === "RAW" ? reply.copy() : reply, x);
       const [first] = envelope.content;
       const isFaulty = first !== undefined && isFault(first);
       if (isFaulty && format !== "RAW") await this.#fail(x, failureFrom(first, operation, status));

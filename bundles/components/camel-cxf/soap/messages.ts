@@ -73,15 +73,14 @@ export function envelopeFrom(document: XmlNode): Envelope {
 }
 
 /** The envelope that is the body, or the first part of it. Parts that it does not include become attachments of `into`. */
-export function readEnvelope(x: Exchange, into: Exchange = x): Envelope | Promise<Envelope> {
+export function readEnvelope(x: Exchange, into: Exchange = x): Envelope {
   if (isNothing(x.body)) throw validationError("The message is empty, and must be a SOAP envelope.");
   if (!isMultipart(x)) return envelopeFrom(documentOf(x));
-  return takeApart(x).then((parts) => {
-    const document = documentOf(x);
-    const left = inlineParts(document, parts);
-    if (left.length > 0) into.properties.set("CamelAttachments", left);
-    return envelopeFrom(document);
-  });
+  const parts = takeApart(x);
+  const document = documentOf(x);
+  const left = inlineParts(document, parts);
+  if (left.length > 0) into.properties.set("CamelAttachments", left);
+  return envelopeFrom(document);
 }
 
 /** The headers of security and addressing belong to one hop. */

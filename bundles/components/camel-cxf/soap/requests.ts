@@ -116,16 +116,15 @@ export function takeRequest(
   const isRaw = format === "RAW";
   if (isRaw && !security.check && !checkArriving) return undefined;
   const checked = isRaw && isMultipart(x) ? x.copy() : x;
-  return andThen(readEnvelope(checked), (envelope) => {
-    if (envelope.version === "soap12" && version === "soap11")
-      throw new SoapFault("A SOAP 1.2 message is not valid when sent to a SOAP 1.1 only endpoint.", {
-        faultCode: "VersionMismatch",
-      });
-    request.version = envelope.version;
-    return andThen(security.check?.(envelope.blocks, callerOf(call)), (user) => {
-      if (user !== undefined) x.headers.set("CamelAuthentication", user);
-      if (isRaw) checkArriving?.(envelope.content, "The request");
-      else bind(x, call, envelope, request, settings);
+  const envelope = readEnvelope(checked);
+  if (envelope.version === "soap12" && version === "soap11")
+    throw new SoapFault("A SOAP 1.2 message is not valid when sent to a SOAP 1.1 only endpoint.", {
+      faultCode: "VersionMismatch",
     });
+  request.version = envelope.version;
+  return andThen(security.check?.(envelope.blocks, callerOf(call)), (user) => {
+    if (user !== undefined) x.headers.set("CamelAuthentication", user);
+    if (isRaw) checkArriving?.(envelope.content, "The request");
+    else bind(x, call, envelope, request, settings);
   });
 }

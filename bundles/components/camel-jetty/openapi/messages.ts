@@ -1,12 +1,11 @@
 // Holds an operation's requests and replies to its contract.
 import { messageOf } from "caravanserai/internal";
 import type { Awaitable, FieldError } from "caravanserai/camel-core";
-import { FORM, isData, isStreamed, readForm, type Field } from "caravanserai/camel-http";
+import { FORM, isData, isStreamed, readForm, readMultipart, type Field } from "caravanserai/camel-http";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { declaredFor, isJson, JSON_DOCUMENT } from "../media-types.ts";
-import { readMultipart } from "../multipart.ts";
 import { MULTIPART } from "../request.ts";
 import { sendInvalid, statusOf } from "../response.ts";
 import type { Operation } from "../rest/operations.ts";
@@ -54,8 +53,8 @@ function requestBodyCheck(schema: Schema | undefined, schemas: ContractSchemas):
     );
     return check(read([...fields, ...files]));
   };
-  const checkMultipart = async (x: Exchange, bytes: Buffer, type: string): Promise<FieldError[]> => {
-    const { fields, attachments } = await readMultipart(bytes, type);
+  const checkMultipart = (x: Exchange, bytes: Buffer, type: string): FieldError[] => {
+    const { fields, attachments } = readMultipart(bytes, type);
     return checkForm(
       x,
       fields,

@@ -285,6 +285,11 @@ export class RouteSite implements CompilerSite {
     return this.build.environment.fill?.(text, this.at) ?? text;
   }
 
+  checkAtStart(check: () => Problem | undefined): void {
+    const { build, route } = this;
+    if (build.checking) build.crossChecks.push(() => (route.autoStartup ? check() : undefined));
+  }
+
   report(problem: Problem): void {
     this.build.report(problem, this.at);
   }

@@ -22,14 +22,20 @@ const MEDIA_TYPES = new Map([
   ["TEXT_XML", "text/xml"],
   ["TEXT_HTML", "text/html"],
 ]);
-const HTTP_METHODS = ["GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS"];
+/** The members of enums, which read as their names. */
+const ENUMS: readonly (readonly [className: RegExp, members: string])[] = [
+  [/\.HttpMethods?$/, "GET POST PUT DELETE PATCH HEAD OPTIONS"],
+  [/^org\.apache\.camel\.ExchangePattern$/, "InOnly InOut"],
+  [/^org\.apache\.camel\.LoggingLevel$/, "TRACE DEBUG INFO WARN ERROR OFF"],
+];
 const LIBRARY = /^(javax?|jakarta|org\.springframework|org\.apache\.camel(?!\.example))\./;
 
 function libraryConstant(className: string, field: string): unknown {
   if (/^(org\.apache\.camel\.)?Exchange$/.test(className)) return exchangeConstant(`Exchange.${field}`, true);
   if (className.startsWith("java.lang.")) return JAVA_CONSTANTS.get(`${className.slice("java.lang.".length)}.${field}`);
   if (className.endsWith(".MediaType")) return MEDIA_TYPES.get(field.replace(/_(VALUE|TYPE)$/, ""));
-  return /\.HttpMethods?$/.test(className) && HTTP_METHODS.includes(field) ? field : undefined;
+  const [, members = ""] = ENUMS.find(([pattern]) => pattern.test(className)) ?? [];
+  return members.split(" ").includes(field) ? field : undefined;
 }
 
 /** A static field of the bundle's own class, or a member of an enum or object that stands for the class. */

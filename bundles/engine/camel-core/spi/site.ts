@@ -110,4 +110,6 @@ export interface PreparingSite extends Site {
   checkEndpoint(uri: string): Promise<void>;
   /** The same for one that `Inlet.source` will be asked for. */
   checkSource(uri: string): Promise<void>;
+  /** Under `serai check`, runs `check` once all the files are prepared, if the route starts with its bundle. */
+  checkAtStart(check: () => Problem | undefined): void;
 }

@@ -4,27 +4,32 @@ import { simpleName } from "caravanserai/camel-core";
 
 const CAMEL = "builder component converter dataformat impl language management model processor spi spring support util";
 const APACHE =
-  "activemq aries commons cxf derby geronimo http ibatis kafka karaf mina qpid shiro tomcat velocity ws wss4j";
+  "activemq aries axiom axis2 commons cxf derby geronimo http ibatis kafka karaf mina qpid shiro synapse tomcat velocity ws wss4j";
 const OTHERS = `java javax jakarta oracle sun ca.uhn freemarker groovy io.micrometer io.netty io.swagger net.sf.ehcache net.sf.saxon
   com.amazonaws com.atomikos com.codahale com.fasterxml com.google.common com.google.gson com.hazelcast com.ibm.db2 com.ibm.mq
   com.mchange com.microsoft.sqlserver com.mongodb com.mysql com.rabbitmq com.sun com.thoughtworks.xstream com.tibco com.zaxxer
   org.activiti org.bouncycastle org.codehaus.jackson org.dozer org.drools org.eclipse.jetty org.h2 org.hibernate org.hsqldb
   org.infinispan org.jasypt org.kie org.mybatis org.osgi org.postgresql org.quartz org.restlet org.slf4j org.springframework
-  software.amazon`;
+  software.amazon io.fabric8 io.hawt org.fusesource.camel.component org.fusesource.fabric org.fusesource.mq org.jboss.fuse.mq
+  org.wso2.carbon org.wso2.micro org.wso2.integration.connector com.moesif com.solacesystems`;
 const LIBRARY_PACKAGES = [
   ...CAMEL.split(" ").map((name) => `org.apache.camel.${name}`),
   ...APACHE.split(" ").map((name) => `org.apache.${name}`),
   ...OTHERS.split(/\s+/),
 ];
 /** Projects that began as a library's example keep its package. */
-const EXAMPLE = /\.(examples?|samples?|demos?|tutorials?)\./;
+const EXAMPLE = /\.(examples?|samples?|demos?|tutorials?|quickstarts?|archetypes?|custom)\./;
 
 const REMEDIES = new Map([
   ["Tracer", "Remove the bean: camel:trace shows each step of a message."],
+  [
+    "AMQComponent",
+    "Use org.apache.activemq.camel.component.ActiveMQComponent, with the broker's address as brokerURL.",
+  ],
   ["JacksonDataFormat", "Set the format's own options, such as include and namingStrategy, in place of other beans."],
 ]);
 
-function isOfLibrary(className: string): boolean {
+export function isOfLibrary(className: string): boolean {
   return LIBRARY_PACKAGES.some((name) => className.startsWith(`${name}.`)) && !EXAMPLE.test(className);
 }
 

@@ -23,7 +23,7 @@ import { bodyOf, isSoap } from "caravanserai/soap";
 import { isOutage, toText } from "caravanserai/values";
 import { SynapseTransport } from "../flow/http-source.ts";
 import { claimHeader } from "../message/credentials.ts";
-import { envelopeOf, formatOf } from "../message/envelope.ts";
+import { envelopeOf, formatOf, writtenContentType } from "../message/envelope.ts";
 import { xmlToForm } from "../message/json-xml.ts";
 import { axis2, BACK_END_STATUS, isSet, REWRITTEN } from "../message/state.ts";
 import { becomeReply, DELIVERY, ErrorCode, REFUSAL, withCode, type Delivery } from "./delivery.ts";
@@ -87,9 +87,7 @@ function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWa
   });
   if (endpoint.authorization) headers.authorization = endpoint.authorization;
   const bodiless = method === "GET" || method === "HEAD" || isSet(axis2.get(x, "NO_ENTITY_BODY"));
-  const body = bodiless
-    ? undefined
-    : wireBody(x.body, (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers), headers);
+  const body = bodiless ? undefined : wireBody(x.body, writtenContentType(x) ?? contentTypeOf(x.headers), headers);
   if (x !== original && !oneWay) REWRITTEN.set(original, true);
   return {
     origin,

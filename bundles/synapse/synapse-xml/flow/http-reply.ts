@@ -7,7 +7,7 @@ import { faultElement, newEnvelope, soapCode } from "caravanserai/soap";
 import { classesOf, isOutage, isValidationError } from "caravanserai/values";
 import { ErrorCode } from "../endpoints/delivery.ts";
 import { claimHeader } from "../message/credentials.ts";
-import { setBody } from "../message/envelope.ts";
+import { setBody, writtenContentType } from "../message/envelope.ts";
 import { axis2, BACK_END_STATUS, CALL, FAULT, isSet } from "../message/state.ts";
 import { errorCodeOf, FLOW, soapVersionOf } from "./flow.ts";
 
@@ -36,7 +36,7 @@ export function replyOverHttp(x: Exchange): void {
   const status = statusOf(x, content !== null);
   const headers = outgoingHeaders(x.headers, (_kind, source, name) => leaves(x, source, name));
   describeHead(response, x, headers);
-  const type = (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers);
+  const type = writtenContentType(x) ?? contentTypeOf(x.headers);
   const harmless =
     x.headers.sourceOf("Content-Type") === Source.caller && ACTIVE_TYPE.test(type ?? "") ? undefined : type;
   const body = status === 204 || status === 304 ? undefined : wireBody(content, harmless, headers);

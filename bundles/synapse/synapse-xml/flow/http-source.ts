@@ -3,6 +3,7 @@ import { serviceKey, type ServiceKey } from "caravanserai";
 import { component, tracing, type Component, type Inlet } from "caravanserai/camel-core";
 import {
   callerSource,
+  checkServedOnce,
   consumerOf,
   ownerOf,
   prefixTemplate,
@@ -72,6 +73,10 @@ export const httpSource: Component = component({
   prepare(endpoint, site) {
     if (!endpoint.data) throw new Error("synapse: endpoints are made from Synapse files only.");
     site.need(HttpServer);
+    const { paths, port, transports } = endpoint.data as HttpSource;
+    const listener = transports?.includes("http") === false ? "https" : "http";
+    for (const path of paths)
+      checkServedOnce({ port: port ?? `${listener} of etc/synapse.cfg`, path, prefix: true }, site);
   },
   sharedOut: () => true,
   async consume(endpoint, inlet) {

@@ -17,6 +17,7 @@ import type { Reading } from "../read/reading.ts";
 import { takeSettingsFrom } from "../read/settings.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { dropRefusedToken } from "./counterparts/tokens.ts";
+import { initIdOf, noteInit, offerInit, regainSecrets } from "./inline-init.ts";
 import type { Library } from "./library.ts";
 import { checkWithoutZip, refusePasswordLogin } from "./needing-java.ts";
 
@@ -111,11 +112,14 @@ export function libraryOperation(element: XmlElement, reading: Reading): Step {
   const call = templateCall(element, name, libraryTemplate(library, template, element, reading), given);
   const variableOf = valueAmong(given, "responseVariable");
   const overwriteOf = valueAmong(given, "overwriteBody");
+  const initId = name === "init" ? initIdOf(element, reading) : undefined;
   return step(element, configKey, {
     steps: [...connection, call],
     async create(site) {
       const run = await compile(site, ...connection, call);
+      if (initId !== undefined) offerInit(site.ctx, { id: initId, run });
       return async (x) => {
+        if (initId === undefined && configKey === undefined) await regainSecrets(x, libraryName, site.ctx);
         const variable = variableOf(x);
         const overwrites = isSet(overwriteOf(x));
         const before = x.copy();
@@ -123,6 +127,7 @@ export function libraryOperation(element: XmlElement, reading: Reading): Step {
         dropRefusedToken(x, before);
         keepFromCaller(x, before);
         if (configKey !== undefined) keepSecretsUnstored(x, before);
+        if (initId !== undefined) noteInit(x, before, libraryName, initId);
         // A fault sequence gets the message as it was, without the connector's request and credentials.
         if (x.exception !== undefined) restoreMessage(x, before);
         else if (variable && !isHalted(x)) keepReply(x, before, variable, overwrites);

@@ -1,6 +1,7 @@
 import { Problem } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import type { Awaitable, Processor } from "caravanserai/camel-core";
+import { isOfLibrary } from "caravanserai/camel-dsl";
 import type { Exchange, Step } from "caravanserai/routes";
 import { toText } from "caravanserai/values";
 import { step } from "../flow/steps.ts";
@@ -48,13 +49,15 @@ function counterpartStep(element: XmlElement, name: string, counterpart: Counter
   });
 }
 
-/** A class of WSO2's own is not the project's to write, though a stand-in serves for it too. */
+/** A vendor's class is not the project's to write, though a stand-in serves for it too. */
 function missingClass(element: XmlElement, className: string, hint: string): Problem {
   const library = libraryOf(element);
   const { at } = element;
-  if (!library || !/^org\.(wso2|apache)\./.test(className))
+  if (!isOfLibrary(className) && !(library && /^org\.(wso2|apache)\./.test(className)))
     return new Problem("CLASS_MISSING", { at, message: `No TypeScript file stands for ${className}.`, hint });
-  const message = `The library "${library.name}" needs its Java class ${className}, which has no counterpart here.`;
+  const message = library
+    ? `The library "${library.name}" needs its Java class ${className}, which has no counterpart here.`
+    : `The class ${className} is a vendor's, and has no counterpart here.`;
   return new Problem("SYNAPSE_UNSUPPORTED", { at, message, hint });
 }
 

@@ -3,9 +3,10 @@ import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { bodyOf } from "caravanserai/soap";
 import { appendAll, removeAll, XmlNode } from "caravanserai/xml";
-import { changeEnvelope, setBody } from "../message/envelope.ts";
+import { changeEnvelope, formatOf, setBody } from "../message/envelope.ts";
 import { nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { copyOf, isObject } from "../message/json-xml.ts";
+import { axis2 } from "../message/state.ts";
 
 export interface Merging {
   readonly selection: SynapseExpression;
@@ -40,6 +41,9 @@ export function merge(x: Exchange, members: readonly Exchange[], merging: Mergin
     return setBody(x, stringifyJson(enclosing ? { [enclosing.name]: merged } : merged), "json");
   }
   const pieces = members.flatMap((member) => nodesOf(selection.select(member)).map((node) => copyOf(node)));
+  // JSON that is put into an element still leaves as JSON.
+  if (enclosing && formatOf(x) === "json" && axis2.get(x, "messageType") === undefined)
+    axis2.set(x, "messageType", "application/json");
   changeEnvelope(x, (envelope) => {
     const body = bodyOf(envelope);
     if (enclosing) {

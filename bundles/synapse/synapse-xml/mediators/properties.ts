@@ -102,6 +102,11 @@ function property(element: XmlElement, reading: Reading): Step {
       nodesOf(compiled.select(x)).find(({ kind }) => kind === "element");
     return step(element, name, (x) => set(x, elementOf(x)?.clone() ?? typed(compiled.value(x), type)));
   }
+  if (type === "STRING" && scope === "default" && expression !== undefined && !written.value && !written.pattern) {
+    const compiled = compileExpression(expression, element);
+    // A script tells null from empty text, and `{?name}` in an address leaves it out.
+    return step(element, name, (x) => set(x, compiled.isUnset?.(x) ? undefined : compiled.value(x)));
+  }
   const source = valueSource(element, written);
   const pattern = written.pattern === undefined ? undefined : wholeMatch(written.pattern, element);
   return step(element, name, (x) =>

@@ -1,7 +1,17 @@
 import type { Exchange } from "caravanserai/routes";
 import { bodyOf, faultElement, headerOf, isSoap, makeHeader, newEnvelope, readFault, SOAP } from "caravanserai/soap";
 import { appendAll, XmlNode } from "caravanserai/xml";
-import { formatOf, formatOfType, parseEnvelope, setBody, setPayload, type Format } from "./envelope.ts";
+import {
+  formatOf,
+  formatOfType,
+  isMultipartForm,
+  parseEnvelope,
+  setBody,
+  setMultipartForm,
+  setPayload,
+  type Format,
+} from "./envelope.ts";
+import { MULTIPART_FORM } from "./multipart.ts";
 import { axis2 } from "./state.ts";
 
 function isFault(node: XmlNode, envelope: XmlNode): boolean {
@@ -31,11 +41,22 @@ export function convert(x: Exchange, wanted: Format): void {
   setPayload(x, payload, wanted);
 }
 
+/** False for text and bytes, which a mediator may have written as a form by itself. */
+function makeMultipartForm(x: Exchange, type: string): boolean {
+  const present = formatOf(x);
+  if (present === "text" || present === "binary" || present === "none")
+    return isMultipartForm(x) && !type.includes("boundary");
+  const [payload] = bodyOf(parseEnvelope(x)).elements;
+  if (payload) setMultipartForm(x, payload);
+  return payload !== undefined;
+}
+
 /** Applies the control `messageType`, and says whether there was one. */
 export function applyMessageType(x: Exchange): boolean {
   const written = axis2.get(x, "messageType");
   if (written === undefined) return false;
   const type = String(written);
+  if (MULTIPART_FORM.test(type) && makeMultipartForm(x, type)) return true;
   const wanted = formatOfType(type);
   const present = formatOf(x);
   // Text that a mediator has made is often just labelled in this way.

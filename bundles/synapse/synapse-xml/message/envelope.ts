@@ -1,7 +1,7 @@
 // A body stays the bytes that arrived. Only a mediator that looks into it gets the SOAP envelope that Synapse wraps everything in.
 import { isProblem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import { charsetOf, contentTypeOf, FORM, readForm } from "caravanserai/camel-http";
+import { charsetOf, contentTypeOf, FORM, parametersOf, readForm } from "caravanserai/camel-http";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import {
@@ -28,7 +28,8 @@ import {
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { readJson } from "./fragment.ts";
 import { formToXml, jsonToXml, xmlToForm, xmlToJson } from "./json-xml.ts";
-import { ACTION, axis2, REWRITTEN } from "./state.ts";
+import { isReadForm, MULTIPART_FORM, multipartToXml, xmlToMultipart } from "./multipart.ts";
+import { ACTION, axis2, isSet, REWRITTEN } from "./state.ts";
 
 export const PAYLOAD_NAMESPACE = "http://ws.apache.org/commons/ns/payload";
 
@@ -65,7 +66,9 @@ export function formatOf(x: Exchange): Format {
 
 export function formatOfBody(body: unknown, contentType: string | undefined): Format {
   if (body === null || body === undefined || body === "") return "none";
-  const declared = contentType === undefined ? undefined : formatOfType(contentType);
+  // A `header` mediator often names this type ahead of the `messageType` that makes the form.
+  const isLabel = MULTIPART_FORM.test(contentType ?? "") && typeof body === "string" && /^\s*[<{]/.test(body);
+  const declared = contentType === undefined || isLabel ? undefined : formatOfType(contentType);
   if (declared === "json" || declared === "text" || declared === "binary") return declared;
   const head =
     typeof body === "string"
@@ -97,8 +100,21 @@ export function textOf(x: Exchange): string {
   return readingMessage(() => bodyText(x, charsetOfBody(x.body) ?? charsetOf(contentTypeOf(x.headers))));
 }
 
+/** Its format is `binary`, since it is never text. One without a boundary is only labelled so. */
+export function isMultipartForm(x: Exchange): boolean {
+  const type = contentTypeOf(x.headers) ?? "";
+  return MULTIPART_FORM.test(type) && parametersOf(type).has("boundary") && formatOf(x) === "binary";
+}
+
+/** The control `ContentType`, unless it would take a form's boundary away. */
+export function writtenContentType(x: Exchange): string | undefined {
+  const written = axis2.get(x, "ContentType") as string | undefined;
+  return MULTIPART_FORM.test(written ?? "") && isMultipartForm(x) ? undefined : written;
+}
+
 function payloadOf(x: Exchange, format: Format): XmlNode[] {
   if (format === "none") return [];
+  if (isMultipartForm(x)) return [readingMessage(() => multipartToXml(x.bytes(), contentTypeOf(x.headers)!))];
   if (format === "binary") return [XmlNode.element("binary", PAYLOAD_NAMESPACE, x.bytes().toString("base64"))];
   if (format === "form") return [formToXml(readingMessage(() => readForm(x.bytes(), contentTypeOf(x.headers)!)))];
   const text = textOf(x);
@@ -160,9 +176,17 @@ function bareFormat(payload: XmlNode | undefined): Format {
   return payload.name === "xformValues" ? "form" : "pox";
 }
 
+export function setMultipartForm(x: Exchange, payload: XmlNode): void {
+  const { body, contentType } = xmlToMultipart(payload, isSet(axis2.get(x, "DECODE_MULTIPART_DATA")));
+  setBody(x, body, "binary");
+  x.headers.set("Content-Type", contentType);
+}
+
 /** Makes a payload the body, outside any envelope. */
-export function setPayload(x: Exchange, payload: XmlNode | undefined, format = bareFormat(payload)): void {
+export function setPayload(x: Exchange, payload: XmlNode | undefined, wanted?: Format): void {
+  const format = wanted ?? bareFormat(payload);
   if (!payload) setBody(x, null, "none");
+  else if (wanted === undefined && isReadForm(payload)) setMultipartForm(x, payload);
   else if (format === "json") setBody(x, stringifyJson(xmlToJson(payload)), format);
   else if (format === "form") setBody(x, xmlToForm(payload), format);
   else if (format === "binary") setBody(x, Buffer.from(payload.text, "base64"), format);

@@ -43,6 +43,8 @@ export interface SynapseExpression {
   readonly jsonPath?: string;
   /** The name, if it is nothing but one variable. */
   readonly variable?: string | undefined;
+  /** Whether it is nothing but one property, and the message lacks that. */
+  isUnset?(x: Exchange): boolean;
   /** As Synapse makes text: all matches joined, and an element without text of its own as XML. */
   value(x: Exchange): Value;
   test(x: Exchange): boolean;
@@ -203,6 +205,7 @@ function compileInAnyLanguage(written: string, element: XmlElement): SynapseExpr
   return {
     select,
     test: (x) => asBoolean(select(x)),
+    isUnset: (x) => argument === undefined && property !== undefined && property(x) === undefined,
     value(x) {
       const held = property?.(x);
       return held instanceof Fragment ? held : valueOf(select(x));

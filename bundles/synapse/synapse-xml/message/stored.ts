@@ -11,6 +11,10 @@ const STATE_VERSION = 1;
 const UNSTORED = new InternalProperty<ReadonlySet<string>>("Unstored");
 const SECRET_OF_CONNECTOR = /(?:(?:access|refresh|api|auth)_?token|secret|password|api_?key|sessionId)(?:_|\.reg)?$/i;
 
+/** By the connector's name: its latest `init`, and the properties in which that has left secrets. */
+type Inits = Readonly<Record<string, { readonly id: string; readonly secrets: readonly string[] }>>;
+export const INITS = new InternalProperty<Inits>("Inits");
+
 type Stored =
   | string
   | number
@@ -25,6 +29,7 @@ interface State {
   readonly variables?: Record<string, Stored>;
   readonly to?: string;
   readonly action?: string;
+  readonly inits?: Inits;
 }
 
 function freeze(values: Iterable<readonly [string, unknown]>): Record<string, Stored> {
@@ -50,23 +55,34 @@ function thaw(values: Record<string, Stored>): [string, unknown][] {
     .map(([name, stored]) => [name, valueOf(stored)]);
 }
 
+export function isSecretName(name: string): boolean {
+  return SECRET_OF_CONNECTOR.test(name);
+}
+
+export function secretsSetSince(x: Exchange, before: Exchange): string[] {
+  const changed = [...x.properties].filter(([name, value]) => value !== before.properties.get(name));
+  return changed.map(([name]) => name).filter(isSecretName);
+}
+
 /** A connection's `init` runs again for each operation, so the secrets that it has set since `before` need no storing. */
 export function keepSecretsUnstored(x: Exchange, before: Exchange): void {
-  const names = new Set(UNSTORED.get(x));
-  for (const [name, value] of x.properties)
-    if (value !== before.properties.get(name) && SECRET_OF_CONNECTOR.test(name)) names.add(name);
-  UNSTORED.set(x, names);
+  UNSTORED.set(x, new Set([...(UNSTORED.get(x) ?? []), ...secretsSetSince(x, before)]));
 }
 
 export function saveState(x: Exchange): void {
-  const unstored = UNSTORED.get(x);
+  const inits = INITS.get(x);
+  const unstored = new Set([
+    ...(UNSTORED.get(x) ?? []),
+    ...Object.values(inits ?? {}).flatMap(({ secrets }) => secrets),
+  ]);
   const state: State = {
     version: STATE_VERSION,
-    properties: freeze([...x.properties].filter(([name]) => !unstored?.has(name))),
+    properties: freeze([...x.properties].filter(([name]) => !unstored.has(name))),
     axis2: freeze(axis2.all(x)),
     variables: x.variables.size > 0 ? freeze(x.variables) : undefined,
     to: TO.get(x),
     action: ACTION.get(x),
+    inits,
   };
   x.headers.set(STATE, JSON.stringify(state));
 }
@@ -83,4 +99,5 @@ export function restoreState(x: Exchange): void {
   for (const [name, value] of thaw(state.variables ?? {})) x.variables.set(name, value);
   TO.set(x, state.to);
   ACTION.set(x, state.action);
+  INITS.set(x, state.inits);
 }

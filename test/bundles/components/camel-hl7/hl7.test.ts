@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { expect } from "chai";
 import { route, to, useFlows } from "../../../support/flows.ts";
 import { freePort, rejection, until } from "../../../support/index.ts";
-import { blueprint, context } from "../../engine/camel-xml/files.ts";
+import { bean, blueprint, context } from "../../engine/camel-xml/files.ts";
 
 const PACKAGE = "org.apache.camel.component.hl7";
 const admission = (id, name = "Zoë", version = "2.5||||||8859/1") =>
@@ -14,6 +14,18 @@ const READ = '<unmarshal><hl7 validate="false"/></unmarshal>';
 
 describe("HL7", () => {
   const flows = useFlows();
+
+  it("takes the format as a bean, with its validate", async () => {
+    const badTime = admission(1).replace("20260304", "4 March");
+    const steps = '<unmarshal><custom ref="hl7"/></unmarshal><setBody><hl7terser>PID-5</hl7terser></setBody>';
+    const ask = async (validate, body) => {
+      const format = bean("hl7", `${PACKAGE}.HL7DataFormat`, { validate });
+      await flows.box.deploy("format.xml", blueprint(format + context(route("direct:in", steps))));
+      return (await flows.box.request("direct:in", { body })).body;
+    };
+    expect(await ask(false, badTime)).to.equal("Zoë");
+    expect((await rejection(ask(true, badTime))).message).to.include("MSH-7");
+  });
 
   it("acknowledges MLLP's frames however they are cut, in the charset that each names", async () => {
     const port = await freePort();

@@ -3,6 +3,10 @@ import { expect } from "chai";
 import { seraiProgram, temporaryFolder } from "../../../support/index.ts";
 import { blueprint, context, route, spring } from "./files.ts";
 
+const serving = (address) => route('<log message="x"/>', `jetty:http://${address}`);
+const api = (name) =>
+  `<api xmlns="http://ws.apache.org/ns/synapse" name="${name}" context="/a"><resource methods="GET"><inSequence><respond/></inSequence></resource></api>`;
+
 describe("serai check on route files", () => {
   const folder = temporaryFolder({
     "user.xml": blueprint(`<reference id="g" interface="acme.Greeter"/>${context(route('<bean ref="g"/>'))}`),
@@ -24,6 +28,18 @@ describe("serai check on route files", () => {
       <property name="colour" value="x"/>
       <property name="label" value="x"/></bean>${context(route('\n<bean ref="b" method="opem"/>'))}`),
     "own/Own.ts": "export class Own { limit!: number; setLabel(text: string) {} open() {} }",
+    "get.xml": spring(context(serving("localhost:9/a/{id}?httpMethodRestrict=GET"))),
+    "again.xml": spring(context(`\n${serving("127.0.0.1:9/a/{name}/?httpMethodRestrict=get,put")}`)),
+    "beside.xml": spring(
+      context(
+        serving("localhost:9/a/{id}?httpMethodRestrict=POST") +
+          serving("localhost:9/a/{id}") +
+          serving("localhost:8/a/{id}?httpMethodRestrict=GET") +
+          serving("localhost:9/a/{id}?httpMethodRestrict=GET").replace("<route", '<route autoStartup="false"'),
+      ),
+    ),
+    "one-api.xml": api("One"),
+    "other-api.xml": api("Other"),
     "split/beans.xml": spring('<bean id="p" class="java.lang.Object"/>'),
   });
   const check = (...files) => {
@@ -58,6 +74,11 @@ describe("serai check on route files", () => {
       "4 NO_EFFECT",
       "6 ROUTE_INVALID",
     ]);
+  });
+
+  it("finds an HTTP address that two files serve", () => {
+    const files = ["get.xml", "beside.xml", "again.xml", "one-api.xml", "other-api.xml"];
+    expect(check(...files)).to.deep.equal(["1 HTTP_CONFLICT", "2 HTTP_CONFLICT"]);
   });
 
   it("takes its files as one set", () => {

@@ -71,6 +71,14 @@ describe("older estates", () => {
     expect(await ask()).to.deep.equal(["${host}"]);
   });
 
+  it("makes a map of a map's factory", async () => {
+    const sourceMap = '<map><entry key="de" value="Ulm"/><entry key="fr" value="Nice"/></map>';
+    const towns = bean("towns", "org.springframework.beans.factory.config.MapFactoryBean", { sourceMap });
+    const steps = `<setHeader name="towns"><ref>towns</ref></setHeader>${setBody("simple", "${header.towns[fr]} ${header.towns.size()}")}`;
+    await flows.box.deploy("map.xml", spring(towns, route("direct:in", steps)));
+    expect(await ask()).to.equal("Nice 2");
+  });
+
   it("has the constants of libraries and of the bundle's own classes", async () => {
     const constants = [
       "javax.ws.rs.core.MediaType.APPLICATION_JSON",
@@ -212,6 +220,8 @@ describe("older estates", () => {
       ["com.acme.Orders", "CLASS_MISSING"],
       ["org.apache.camel.example.sql.OrderBean", "CLASS_MISSING"],
       ["org.springframework.data.mongodb.core.MongoTemplate", "CLASS_UNSUPPORTED"],
+      ["io.fabric8.quickstarts.camel.Orders", "CLASS_MISSING"],
+      ["io.fabric8.mq.camel.AMQComponent", "CLASS_UNSUPPORTED"],
       [tracer, "CLASS_UNSUPPORTED"],
     ])
       expect((await rejection(deploy(className))).code, className).to.equal(code);

@@ -1,15 +1,11 @@
 // Multipart forms (RFC 7578). Busboy's scanner cuts the parts. Its form layer is not used, since that decodes fields
 // with replacement characters, and skips a part that it cannot name without a word.
-import {
-  CHARSET_FIELD,
-  decodeField,
-  MAX_PARAMETERS,
-  tooManyParameters,
-  unescaped,
-  type Field,
-} from "caravanserai/camel-http";
+import { createRequire } from "node:module";
+import type { Readable } from "node:stream";
+import type * as Busboy from "@fastify/busboy";
 import { HttpRefusal } from "caravanserai/http-server";
 import { charsetOfType, withCharset } from "caravanserai/values";
+import { CHARSET_FIELD, decodeField, MAX_PARAMETERS, tooManyParameters, unescaped, type Field } from "./forms.ts";
 
 const PARAMETER = /;\s*([\w*-]+)\s*=\s*(?:"((?:\\"(?!\s*(?:;|$))|[^"])*)"|([^;]*))/g;
 const EXTENDED_VALUE = /^([\w-]+)'[\w-]*'(.*)$/;
@@ -24,9 +20,11 @@ export interface Attachment {
 }
 
 export interface Part {
-  headers: Readonly<Record<string, readonly string[] | undefined>>;
+  readonly headers: Readonly<Record<string, readonly string[] | undefined>>;
   readonly chunks: Buffer[];
 }
+
+let library: typeof Busboy | undefined;
 
 function malformed(why: string): HttpRefusal {
   return new HttpRefusal(400, `The multipart body is malformed: ${why}.`);
@@ -40,27 +38,30 @@ export function parametersOf(header: string | undefined): Map<string, string> {
   return parameters;
 }
 
-export async function cutParts(body: Buffer, boundary: string): Promise<Part[]> {
-  const { Dicer } = await import("@fastify/busboy");
-  const parts: Part[] = [];
-  return new Promise((resolve, reject) => {
-    const fail = (): void => reject(malformed("it ends before its last boundary"));
-    const scanner = new Dicer({ boundary });
-    scanner.on("part", (stream) => {
-      const part: Part = { headers: {}, chunks: [] };
-      stream.on("error", fail);
-      // Without a listener for parts, the scanner skips the rest.
-      if (parts.push(part) > MAX_PARAMETERS) scanner.removeAllListeners("part");
-      stream.on("header", (headers) => {
-        part.headers = headers as Part["headers"];
-      });
-      stream.on("data", (chunk: Buffer) => part.chunks.push(chunk));
+function bufferedIn(stream: Readable): Buffer[] {
+  const chunks: Buffer[] = [];
+  for (let chunk: unknown = stream.read(); chunk !== null; chunk = stream.read()) chunks.push(chunk as Buffer);
+  return chunks;
+}
+
+/** The scanner does all its work within the one write, so an expression can read a form without waiting. */
+export function cutParts(body: Buffer, boundary: string): Part[] {
+  const last = `--${boundary}--`;
+  if (!body.includes(`\r\n${last}`) && body.toString("latin1", 0, last.length) !== last)
+    throw malformed("it ends before its last boundary");
+  library ??= createRequire(import.meta.url)("@fastify/busboy") as typeof Busboy;
+  const found: { headers: Part["headers"]; readonly stream: Readable }[] = [];
+  const scanner = new library.Dicer({ boundary });
+  scanner.on("part", (stream) => {
+    const part = { headers: {}, stream };
+    // Without a listener for parts, the scanner skips the rest.
+    if (found.push(part) > MAX_PARAMETERS) scanner.removeAllListeners("part");
+    stream.on("header", (headers) => {
+      part.headers = headers;
     });
-    scanner.on("error", fail);
-    // An empty part's end is not waited for by the scanner, and its last data may still be on its way.
-    scanner.on("finish", () => setImmediate(resolve, parts));
-    scanner.end(body);
   });
+  scanner.write(body);
+  return found.map(({ headers, stream }) => ({ headers, chunks: bufferedIn(stream) }));
 }
 
 /** `name*` (RFC 8187) wins over `name`. */
@@ -77,19 +78,16 @@ export function contentOf({ headers, chunks }: Part): Buffer {
   return isBase64 ? Buffer.from(bytes.toString("latin1"), "base64") : bytes;
 }
 
-export async function readMultipart(
-  body: Buffer,
-  contentType: string,
-): Promise<{ fields: Field[]; attachments: Attachment[] }> {
+/** The fields and the files of a form, in their order. */
+export function multipartEntries(body: Buffer, contentType: string): (Field | Attachment)[] {
   const boundary = parametersOf(contentType).get("boundary");
   if (!boundary) throw malformed("its content type names no boundary");
-  const parts = await cutParts(body, boundary);
+  const parts = cutParts(body, boundary);
   if (parts.length > MAX_PARAMETERS) throw tooManyParameters();
   const dispositions = parts.map(({ headers }) => parametersOf(headers["content-disposition"]?.[0]));
   const charsetPart = parts[dispositions.findIndex((disposition) => disposition.get("name") === CHARSET_FIELD)];
   const formCharset = (charsetPart && contentOf(charsetPart).toString("latin1")) || charsetOfType(contentType);
-  const fields: Field[] = [];
-  const attachments: Attachment[] = [];
+  const entries: (Field | Attachment)[] = [];
   for (const [index, part] of parts.entries()) {
     const field = nameIn(dispositions[index]!, "name", formCharset);
     if (field === undefined) throw malformed(`part ${index + 1} has no name`);
@@ -98,10 +96,10 @@ export async function readMultipart(
     const content = contentOf(part);
     // Some clients send a file as bytes without a file's name.
     if (path === undefined && !type?.startsWith("application/octet-stream")) {
-      fields.push([field, decodeField(content, charsetOfType(type) ?? formCharset, `The field "${field}"`)]);
+      entries.push([field, decodeField(content, charsetOfType(type) ?? formCharset, `The field "${field}"`)]);
     } else {
       const fileName = path?.split(/[/\\]/).at(-1) ?? "";
-      attachments.push({
+      entries.push({
         field,
         fileName,
         contentType: type ?? "text/plain",
@@ -109,5 +107,13 @@ export async function readMultipart(
       });
     }
   }
-  return { fields, attachments };
+  return entries;
+}
+
+export function readMultipart(body: Buffer, contentType: string): { fields: Field[]; attachments: Attachment[] } {
+  const entries = multipartEntries(body, contentType);
+  return {
+    fields: entries.filter((entry): entry is Field => !("field" in entry)),
+    attachments: entries.filter((entry) => "field" in entry),
+  };
 }
