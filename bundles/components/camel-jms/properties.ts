@@ -53,6 +53,6 @@ export function amqpProperties(site: Site): Written {
     name === "brokerURL" ? asAmqp1(String(value)) : String(value),
   ]);
   const written = [...qpidProperties(site), ...settings];
-  readOptions(OPTIONS, written, { subject: `The properties of ${AMQP}` });
+  readOptions(OPTIONS, written, { subject: AMQP });
   return written;
 }

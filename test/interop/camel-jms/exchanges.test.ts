@@ -188,6 +188,9 @@ describe("RabbitMQ's exchanges", function () {
     );
     const misspelt = spring("", route("rabbitmq:x?qeue=a", to("mock:x")));
     expect((await rejection(box.deploy("e.xml", misspelt))).code).to.equal("OPTION_UNKNOWN");
+    const timeout = '<setHeader name="rabbitmq.REQUEST_TIMEOUT"><constant>1</constant></setHeader>';
+    const timed = spring(factory, route("direct:timed", timeout + to("rabbitmq:x")));
+    expect((await rejection(box.deploy("t.xml", timed))).message).to.contain("neither sets nor obeys");
     const exclusive = spring(factory, route("spring-rabbitmq:x?queues=x&arg.queue.exclusive=true", to("mock:x")));
     expect((await rejection(box.deploy("f.xml", exclusive))).message).to.contain("x-single-active-consumer");
   });

@@ -160,7 +160,7 @@ function readClassic({ path, options, extra, written }: Endpoint<typeof CLASSIC>
     isSpring: false,
     options,
     login: { ...options, addresses },
-    mayFindAutoDelete: autoDelete,
+    mayFindAutoDelete: autoDelete && declaresQueue && !extra.some(([name]) => name === "arg.queue.autoDelete"),
     plan: {
       ...sharedPlan(options, extra, options.queue, isConsumer),
       exchange,

@@ -86,7 +86,7 @@ export function loginInProperties(site: Site): Login {
     propertiesBelow(site, prefix, namesOf(LOGIN)),
   );
   const isSecure = isTrue(site.property("spring.rabbitmq.ssl.enabled"));
-  const login = readOptions(LOGIN, written, { subject: "The properties of RabbitMQ" });
+  const login = readOptions(LOGIN, written, { subject: "spring.rabbitmq or camel.component.rabbitmq" });
   return { ...(isSecure ? { sslProtocol: "TLS" } : {}), ...defined(login) };
 }
 

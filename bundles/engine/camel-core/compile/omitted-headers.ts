@@ -10,7 +10,7 @@ interface Mention {
 }
 
 const LEFT_OUT = new Set(["at", "data", "namespaces", "value"]);
-const HEADER_NAME = /\b(?:Camel|JMS)\w+|\bwebsocket\.[\w.]+/gi;
+const HEADER_NAME = /\b(?:Camel|JMS)\w+|\bwebsocket\.[\w.]+|\brabbitmq\.\w+/gi;
 
 /** By name in lower case. */
 const mentionsByContext = new WeakMap<ContextDefinition, Map<string, Mention>>();
