@@ -1,6 +1,7 @@
 // What mybatis: does around a statement. test/interop compares statements and results with MyBatis itself.
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
+import { emptyDatabase } from "../../../support/embedded-database.ts";
 import { route, routesXml, to } from "../../../support/flows.ts";
 import { rejection, until } from "../../../support/index.ts";
 import { sourceIn } from "../../../support/sql.ts";
@@ -29,7 +30,7 @@ describe("mybatis:", function () {
     });
 
   before(async () => {
-    box = await startContainer({ etc: { "datasource-db.cfg": "url = pglite:memory\n" } });
+    box = await startContainer({ etc: { "datasource-db.cfg": `url = ${await emptyDatabase()}\n` } });
     await rows("create table orders (id serial, item text not null, state text)");
   });
   afterEach(async () => {

@@ -1,5 +1,6 @@
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
+import { emptyDatabase } from "../../../support/embedded-database.ts";
 import fc from "fast-check";
 import { route, routesXml, to } from "../../../support/route-xml.ts";
 
@@ -55,7 +56,7 @@ describe("a row through every pair of formats, queues and databases", () => {
   const names = Object.keys(CARRIERS);
 
   before(async () => {
-    box = await startContainer({ etc: { "datasource-db.cfg": "url = pglite:data/db\n" } });
+    box = await startContainer({ etc: { "datasource-db.cfg": `url = ${await emptyDatabase()}\n` } });
     const carriers = names.map((each) => route(`direct:${each}`, CARRIERS[each].steps));
     const entry = route("direct:in", `${FROM_JSON}<routingSlip><header>carriers</header></routingSlip>${JSON_TEXT}`);
     await box.deploy(
