@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { isProblem, type BundleSource, type PrepareContext } from "caravanserai";
 import { CXF_BUILT_IN_IMPORT, cxfDefinitions, isCxfElement } from "./cxf-elements.ts";
 import { CAMEL_BEANS, FRAGMENTS, GROUPS, NAMED, ROUTING, UNSUPPORTED, WITHOUT_EFFECT } from "./elements.ts";
-import { isJdbcElement, jdbcBean } from "./jdbc-elements.ts";
+import { isJdbcElement, jdbcBean, withInitializers } from "./jdbc-elements.ts";
 import { withPersistence } from "./jpa-elements.ts";
 import {
   allowAttributes,
@@ -149,7 +149,8 @@ export function readDefinitions(
     return node.children.flatMap((child) => flatten(child, node, origin, syntax));
   };
 
-  return [...files].flatMap(([path, syntax]) => readFile(bundleResource(source, path), syntax));
+  const definitions = [...files].flatMap(([path, syntax]) => readFile(bundleResource(source, path), syntax));
+  return definitions.map(({ node, origin }) => ({ node: withInitializers(node, definitions), origin }));
 }
 
 function withDefaults(bean: Node, parent: Node): Node {

@@ -13,6 +13,8 @@ import {
 
 const SPRING_JDBC = "http://www.springframework.org/schema/jdbc";
 const PACKAGE = "org.springframework.jdbc.datasource";
+const INITIALIZER = `${PACKAGE}.init.DataSourceInitializer`;
+const EMBEDDED = `${PACKAGE}.embedded.EmbeddedDatabaseFactoryBean`;
 
 /** The paths of the files at a location. It reports one that is missing. */
 type Finder = (location: string, at: Place) => string[];
@@ -45,14 +47,24 @@ export function jdbcBean(node: Node, find: Finder, report: Report): Node {
     const { "data-source": source = "dataSource", enabled = "true", "ignore-failures": ignored = "NONE" } = attributes;
     if (!/^(?:NONE|DROPS|ALL|\$\{.*\})$/.test(ignored)) report(invalid(at, '"ignore-failures" is NONE, DROPS or ALL.'));
     const properties = { "p:dataSource-ref": source, "p:enabled": enabled, "p:ignoreFailures": ignored };
-    return element("bean", at, { class: `${PACKAGE}.init.DataSourceInitializer`, ...properties }, [scripts]);
+    return element("bean", at, { class: INITIALIZER, ...properties }, [scripts]);
   }
   allowAttributes(node, ["id", "type", "database-name", "generate-name", "separator"], report);
   const { type = "HSQL" } = attributes;
   const message = `The embedded PostgreSQL stands in for ${type}, so a statement in ${type}'s own dialect will fail.`;
   report(new Problem("NO_EFFECT", { at, severity: "warning", message }));
   const id = required(node, report, "id") ?? "";
-  return element("bean", at, { id, class: `${PACKAGE}.embedded.EmbeddedDatabaseFactoryBean`, "p:type": type }, [
-    scripts,
-  ]);
+  return element("bean", at, { id, class: EMBEDDED, "p:type": type }, [scripts]);
+}
+
+/** An embedded database is made anew when a script changes, so it is told of those that other elements run on it. */
+export function withInitializers(node: Node, definitions: readonly { readonly node: Node }[]): Node {
+  const { at, attributes, children } = node;
+  if (attributes.class !== EMBEDDED) return node;
+  const scripts = definitions
+    .map((definition) => definition.node)
+    .filter((other) => other.attributes.class === INITIALIZER && other.attributes["p:dataSource-ref"] === attributes.id)
+    .flatMap((initializer) => initializer.children[0]?.children[0]?.children ?? []);
+  const later = element("property", at, { name: "laterScripts" }, [element("list", at, {}, scripts)]);
+  return { ...node, children: [...children, later] };
 }

@@ -1,7 +1,7 @@
 // Spring's jdbc: elements. A new embedded database takes some seconds to make, which is too long for `npm test`.
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { rejection } from "../../support/index.ts";
+import { rejection, until } from "../../support/index.ts";
 import { context, route, to } from "../../support/sql.ts";
 
 const JDBC = 'xmlns:jdbc="http://www.springframework.org/schema/jdbc"';
@@ -18,7 +18,10 @@ describe("Spring's embedded database and scripts", function () {
   const deploy = (type, data, more = "") => {
     const beans = `<jdbc:embedded-database ${JDBC} id="db" type="${type}">${script("tables.sql")}</jdbc:embedded-database>
       <jdbc:initialize-database ${JDBC} data-source="db" ${more}>${script("data.sql")}</jdbc:initialize-database>`;
-    const routes = route("direct:in", to("jdbc:db")) + route("direct:sql", to("sql:select id from item"));
+    const routes =
+      route("direct:in", to("jdbc:db")) +
+      route("direct:sql", to("sql:select id from item")) +
+      route("jms:items", to("sql:insert into item (weight) values (3)"));
     return box.deploy("shop", { "routes.xml": context(routes, beans), "tables.sql": TABLES, "data.sql": data });
   };
 
@@ -35,7 +38,22 @@ describe("Spring's embedded database and scripts", function () {
     expect(await ask("select id from derby")).to.eql([{ ID: 5 }]);
   });
 
-  it("is empty at each start, and passes over the failures that it is told to", async () => {
+  it("keeps its rows through a redeploy under load, and through one that fails", async () => {
+    const data = "insert into item (weight) values (1)";
+    await deploy("H2", data);
+    const adding = (async () => {
+      for (let count = 0; count < 60; count++) await box.exec("activemq:send items x");
+    })();
+    for (const round of [1, 2]) {
+      await deploy("H2", `${data}${"\n".repeat(round)}`);
+      await rejection(deploy("H2", `${data}; create schema more; drop table gone;`));
+    }
+    await adding;
+    await until(async () => (await ask("select id from item")).length === 61, "every row");
+    await until(async () => (await ask("select 1 from pg_namespace where nspname ~ 'aside|more'")).length === 0);
+  });
+
+  it("is made anew for other scripts, and passes over the failures that it is told to", async () => {
     await deploy("HSQL", "drop table gone; insert into item (weight) values (2);", 'ignore-failures="DROPS"');
     expect((await box.request("direct:sql")).body).to.eql([{ ID: 0 }]);
     await deploy("HSQL", "nonsense", 'enabled="false"');
