@@ -84,6 +84,12 @@ export function operate({ operator, distinct }: Operation, terms: readonly Term[
       return { sql: call("char_length"), type: LONG };
     case "substring":
       return { sql: call("substr"), type: STRING };
+    case "year":
+    case "month":
+    case "day":
+    case "hour":
+    case "minute":
+      return { sql: sql`extract(${operator} from ${first})`, type: LONG };
     case "sum":
     case "abs":
     case "mod":

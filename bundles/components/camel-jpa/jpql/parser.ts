@@ -1,6 +1,14 @@
 // Reads the everyday part of JPQL, and refuses the rest at its place.
 import { didYouMean } from "caravanserai/internal";
-import { FUNCTIONS, type Change, type Expression, type Path, type Select, type Source } from "./syntax.ts";
+import {
+  FUNCTIONS,
+  type Change,
+  type Expression,
+  type Ordering,
+  type Path,
+  type Select,
+  type Source,
+} from "./syntax.ts";
 import { Tokens, USE_SQL } from "./tokens.ts";
 
 const KEYWORDS = new Set(
@@ -57,12 +65,15 @@ class Parser {
     const where = this.#conditionAfter("where");
     const groupBy = tokens.accept("group", "by") ? tokens.list(() => this.#arithmetic()) : [];
     const having = this.#conditionAfter("having");
-    const ordering = (): Select["orderBy"][number] => ({
-      expression: this.#arithmetic(),
-      direction: tokens.acceptOneOf(["asc", "desc"]) ?? "asc",
-    });
-    const orderBy = tokens.accept("order", "by") ? tokens.list(ordering) : [];
+    const orderBy = tokens.accept("order", "by") ? tokens.list(() => this.#ordering()) : [];
     return { kind: "select", distinct, items, sources, where, groupBy, having, orderBy };
+  }
+
+  #ordering(): Ordering {
+    const expression = this.#arithmetic();
+    const direction = this.#tokens.acceptOneOf(["asc", "desc"]) ?? "asc";
+    const nulls = (["first", "last"] as const).find((place) => this.#tokens.accept("nulls", place));
+    return { expression, direction, nulls };
   }
 
   #sourceWithJoins(): Source[] {
@@ -121,6 +132,8 @@ class Parser {
     if (tokens.accept("exists")) return operation("exists", offset, this.#primary());
     const subject = this.#arithmetic();
     const comparison = tokens.acceptOneOf(COMPARISONS);
+    const quantifier = comparison && this.#opensSubquery(1) && tokens.acceptOneOf(["all", "any", "some"]);
+    if (quantifier) return operation(`${comparison} ${quantifier}`, offset, subject, this.#primary());
     if (comparison) return operation(comparison, offset, subject, this.#arithmetic());
     const is = tokens.accept("is");
     const isNegated = tokens.accept("not");
@@ -151,8 +164,8 @@ class Parser {
     return operators ? this.#chain(operators, () => this.#arithmetic(level + 1)) : this.#primary();
   }
 
-  #opensSubquery(): boolean {
-    return this.#tokens.peek().lower === "(" && ["select", "from"].includes(this.#tokens.peek(1).lower);
+  #opensSubquery(ahead = 0): boolean {
+    return this.#tokens.peek(ahead).lower === "(" && ["select", "from"].includes(this.#tokens.peek(ahead + 1).lower);
   }
 
   #closed<T>(content: T): T {
@@ -165,7 +178,8 @@ class Parser {
     const { kind, lower, offset } = tokens.peek();
     if (kind === "parameter") return { kind, name: tokens.take().written.slice(1) };
     if (kind === "text") return { kind, value: tokens.take().written.slice(1, -1).replaceAll("''", "'") };
-    if (kind === "number") return { kind, digits: tokens.take().lower.replace(/[a-z]+$/, "") };
+    if (kind === "number")
+      return { kind, digits: tokens.take().lower.replace(/[a-z]+$/, ""), isFloat: /\d[df]$/.test(lower) };
     if (this.#opensSubquery() && tokens.accept("(")) return this.#closed({ kind: "subquery", select: this.#select() });
     if (tokens.accept("(")) return this.#closed(this.#condition());
     if (tokens.accept("-")) return operation("negate", offset, this.#primary());

@@ -19,6 +19,8 @@ export interface Translation {
 export interface Table {
   readonly entity: Entity;
   readonly alias: string;
+  /** It is a list that a `join fetch` loads, or is reached through one. */
+  readonly isFetchedList?: boolean;
 }
 
 export interface Term {
@@ -39,6 +41,7 @@ export class Scope {
   readonly roots: Table[] = [];
   /** False in an update or a delete. */
   canJoin = true;
+  #isFiltering = false;
   readonly #outer: Scope | undefined;
   readonly #aliases = new Map<string, Table>();
   readonly #joined = new Map<string, Table>();
@@ -57,10 +60,11 @@ export class Scope {
   }
 
   /** `condition` translates its `on`, once the new alias is known. */
-  add({ path, alias, join, on }: Source, condition: () => Sql | undefined): Table {
+  add({ path, alias, join, fetch, on }: Source, condition: () => Sql | undefined): Table {
     const isRelation = path.names.length > 1 && this.#tableCalled(path.names[0]!) !== undefined;
     const way = isRelation ? this.#relationAt(path) : undefined;
-    const table = this.#newTable(way?.relation.target ?? this.#entityAt(path));
+    const isFetchedList = fetch && (way?.relation.kind === "many" || way?.owner.isFetchedList);
+    const table = { ...this.#newTable(way?.relation.target ?? this.#entityAt(path)), isFetchedList };
     if (alias !== undefined) this.#aliases.set(alias, table);
     if (!join) this.roots.push(table);
     if (way?.relation.kind === "one" && !on) this.#joined.set(`${way.owner.alias}.${way.relation.name}`, table);
@@ -94,6 +98,14 @@ export class Scope {
     return `from ${this.#declaration(table)} where ${this.#link(owner, list, table)}`;
   }
 
+  /** Translates a `where` or an `on`. */
+  filtering<T>(translate: () => T): T {
+    this.#isFiltering = true;
+    const result = translate();
+    this.#isFiltering = false;
+    return result;
+  }
+
   /** False for a path that can only be a constant. */
   knows({ names: [first] }: Path): boolean {
     return this.#tableCalled(first!) !== undefined || this.#tableWith(first!) !== undefined;
@@ -119,6 +131,8 @@ export class Scope {
     const aliased = this.#tableCalled(first);
     let table = aliased ?? this.#tableWith(first);
     if (!table) throw this.problem(path, `"${first}" is no alias`, didYouMean(first, this.#aliases.keys()));
+    if (table.isFetchedList && this.#isFiltering)
+      throw this.problem(path, "a fetched list is always loaded whole", 'To test its items, join it without "fetch".');
     let member: Member | undefined;
     for (const name of aliased ? rest : path.names) {
       if (member?.kind === "many")

@@ -20,7 +20,7 @@ export type Expression =
   | Operation
   | { readonly kind: "parameter"; readonly name: string }
   | { readonly kind: "text"; readonly value: string }
-  | { readonly kind: "number"; readonly digits: string }
+  | { readonly kind: "number"; readonly digits: string; readonly isFloat?: boolean }
   | { readonly kind: "boolean"; readonly value: boolean }
   | { readonly kind: "null" }
   | { readonly kind: "subquery"; readonly select: Select };
@@ -34,6 +34,12 @@ export interface Source {
   readonly on?: Expression | undefined;
 }
 
+export interface Ordering {
+  readonly expression: Expression;
+  readonly direction: string;
+  readonly nulls: "first" | "last" | undefined;
+}
+
 export interface Select {
   readonly kind: "select";
   readonly distinct: boolean;
@@ -43,7 +49,7 @@ export interface Select {
   readonly where: Expression | undefined;
   readonly groupBy: readonly Expression[];
   readonly having: Expression | undefined;
-  readonly orderBy: readonly { readonly expression: Expression; readonly direction: string }[];
+  readonly orderBy: readonly Ordering[];
 }
 
 export interface Change {
@@ -55,7 +61,7 @@ export interface Change {
 
 /** The fewest and the most arguments of each function. */
 export const FUNCTIONS: ReadonlyMap<string, readonly [number, number]> = new Map([
-  ..."count sum avg min max upper lower trim length abs sqrt size object"
+  ..."count sum avg min max upper lower trim length abs sqrt size object year month day hour minute"
     .split(" ")
     .map((name): [string, [number, number]] => [name, [1, 1]]),
   ["mod", [2, 2]],

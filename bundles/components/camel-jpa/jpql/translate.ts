@@ -2,12 +2,12 @@
 import { messageOf } from "caravanserai/internal";
 import { idOf, type Entity, type Fields } from "../model/entity.ts";
 import type { Model } from "../model/model.ts";
-import { BOOLEAN, DECIMAL, LONG, STRING, type Family, type ValueType } from "../model/types.ts";
+import { BOOLEAN, DECIMAL, DOUBLE, LONG, STRING, type Family, type ValueType } from "../model/types.ts";
 import { operate } from "./operations.ts";
 import { parseJpql } from "./parser.ts";
 import { Scope, type Table, type Term } from "./scope.ts";
 import { joined, sql, type Slot, type Sql } from "./sql.ts";
-import type { Change, Expression, Operation, Path, Select } from "./syntax.ts";
+import type { Change, Expression, Operation, Ordering, Path, Select } from "./syntax.ts";
 
 /** One item of a result, and the first column that it is read from. */
 export type Selected = { readonly offset: number } & (
@@ -70,6 +70,8 @@ function termOf(expression: Expression, scope: Scope, like?: Term, place = { off
       if (like?.type?.kind === "enum") return constant(expression.value, place, scope, like.type);
       return { sql: literal(expression.value, scope), type: STRING };
     case "number":
+      // Without its point, SQL would take 2D for a whole number, and cut a quotient's fraction off.
+      if (expression.isFloat) return { sql: [expression.digits.replace(/^\d+$/, "$&.0")], type: DOUBLE };
       return { sql: [expression.digits], type: /^\d+$/.test(expression.digits) ? LONG : DECIMAL };
     case "boolean":
       return constant(expression.value, place, scope, like?.type ?? BOOLEAN);
@@ -123,7 +125,7 @@ function columnsOf(table: Table, scope: Scope): Sql[] {
 
 /** Adds the sources to the scope, and gives what is selected. */
 function itemsOf({ sources, items }: Select, scope: Scope): Term[] {
-  for (const source of sources) scope.add(source, () => conditions(source.on, scope)[0]);
+  for (const source of sources) scope.add(source, () => scope.filtering(() => conditions(source.on, scope))[0]);
   if (items.length > 0) return items.map(({ expression }) => termOf(expression, scope));
   return scope.roots.map((table) => ({
     sql: [scope.column(table, table.entity.id.column)],
@@ -131,8 +133,14 @@ function itemsOf({ sources, items }: Select, scope: Scope): Term[] {
   }));
 }
 
+function ordered(value: Sql, { direction, nulls }: Ordering, scope: Scope): Sql {
+  if (!nulls) return sql`${value} ${direction}`;
+  if (scope.translation.family === "postgres") return sql`${value} ${direction} nulls ${nulls}`;
+  return sql`(${value} is null) ${nulls === "last" ? "asc" : "desc"}, ${value} ${direction}`;
+}
+
 function assemble(select: Select, columns: readonly Sql[], items: readonly Term[], scope: Scope): Sql {
-  const where = [...scope.correlations, ...conditions(select.where, scope)];
+  const where = [...scope.correlations, ...scope.filtering(() => conditions(select.where, scope))];
   const itemOr = (expression: Expression): Term => {
     const name = expression.kind === "path" ? expression.names.join(".").toLowerCase() : "";
     return items[select.items.findIndex(({ alias }) => alias === name)] ?? termOf(expression, scope);
@@ -141,7 +149,7 @@ function assemble(select: Select, columns: readonly Sql[], items: readonly Term[
     .map(itemOr)
     .flatMap((term) => (term.entity ? columnsOf(term.entity.table(), scope) : [term.sql]));
   const having = conditions(select.having, scope);
-  const order = select.orderBy.map(({ expression, direction }) => sql`${itemOr(expression).sql} ${direction}`);
+  const order = select.orderBy.map((ordering) => ordered(itemOr(ordering.expression).sql, ordering, scope));
   // Paths in any clause may have joined further tables, so `from` is read last.
   const head = sql`select ${select.distinct ? "distinct " : ""}${joined(columns)} from ${scope.from}`;
   const filter = sql`${clause("where", where, " and ")}${clause("group by", groups)}${clause("having", having)}`;
