@@ -8,6 +8,8 @@ const POLLS = "initialDelay=0&delay=10&maximumRedeliveries=1";
 const CLERK = `export class Clerk {
   entities;
   pay(order) { order.state = "PAID"; order.lines.pop(); order.lines.push({ sku: "gift" }); }
+  stamp(order) { order.customer.name += "."; }
+  spoil(note) { note.text = "x".repeat(300); }
   fail(note) { note.text = "failed"; }
   async note(text) {
     await this.entities.persist({ text }, "Note");
@@ -49,8 +51,9 @@ export function keepsEntities(current) {
 
   it("stores a tree from JSON, and gives back every digit, day and constant", async () => {
     const find = `${to("jpa:Order?findEntity=true")}<marshal><json/></marshal><convertBodyTo type="String"/>`;
-    const query = `select o.id, concat(l.sku, '\\'), locate('e', l.sku) from Order o join o.lines l
-      where o.customer.vip = true and o.priority = HIGH and l.sku like :sku and o.due < current_date`;
+    const query = `select o.id, concat(l.sku, '\\'), locate('e', l.sku), year(o.due), 5 / 2D from Order o join o.lines l
+      where o.customer.vip = true and o.priority = HIGH and l.sku like :sku and o.due < current_date
+        and o.id >= all (select p.id from Order p) order by o.total nulls last`;
     await deploy(
       route("direct:in", to("jpa:Order")) +
         route("direct:customer", to("jpa:Customer")) +
@@ -64,7 +67,7 @@ export function keepsEntities(current) {
     expect(text).to.include('"total":12345678901234567.89');
     expect(JSON.parse(text)).to.deep.include({ ...given, total: Number(given.total), lines, origin: "route" });
     expect(JSON.parse(text).customer).to.eql({ code: "ann", name: "Ann", vip: true, address: null });
-    expect(await send("t%", "query")).to.eql([[id, "tea\\", 2]]);
+    expect(await send("t%", "query")).to.eql([[id, "tea\\", 2, 2020, 2.5]]);
   });
 
   it("refuses a value or a key that would be lost, and stores nothing of its message", async () => {
@@ -106,6 +109,51 @@ export function keepsEntities(current) {
     await until(async () => (await notes()).join() === "bad", "the good notes");
     expect(await column("select name from Job order by id")).to.eql(["a", "c"]);
     expect((await parked()).map(({ name }) => name.replace(/\d+/, "N"))).to.eql(["id=N"]);
+  });
+
+  for (const transacted of [false, true]) {
+    it(`lets each entity see what the route changed for the last, with transacted=${transacted}`, async () => {
+      await deploy(route(`jpa:Order?${POLLS}&transacted=${transacted}`, clerk("stamp")));
+      await rows("insert into Customer (code, name, vip) values ('ann', '', true)");
+      const orders = Array.from({ length: 20 }, (_, id) => `(${-id}, 0, 'ann')`);
+      await rows(`insert into orders (id, version, customer_code) values ${orders.join()}`);
+      await until(async () => (await rows("select id from orders")).length === 0, "an empty table");
+      expect(await column("select name from Customer")).to.eql([".".repeat(20)]);
+    });
+
+    it(`sends nothing for an entity whose change is refused, with transacted=${transacted}`, async () => {
+      const steps = `${to("jpa:Note?query=from Note&outputTarget=all")}${clerk("spoil")}<setBody><constant>spoiled</constant></setBody>${to("jms:told")}`;
+      const polled = route(`jpa:Note?${POLLS}&consumeDelete=false&transacted=${transacted}`, steps);
+      await deploy(
+        polled + route("direct:in", '<to uri="jms:told" pattern="InOnly"/>') + route("jms:told", to("mock:out")),
+      );
+      await rows("insert into Note (text) values ('a')");
+      await until(async () => (await parked()).length === 1, "the parked row");
+      await send("last");
+      await until(() => bodies().includes("last"));
+      expect(bodies()).to.eql(["last"]);
+    });
+  }
+
+  it("undoes a whole transacted poll for one failure, until that entity is parked", async () => {
+    const steps = `${to("sql:insert into Job (id, name) values (:#id, :#text)")}<setBody><simple>\${body.text}</simple></setBody>
+      ${to("mock:tries")}${to("jms:told")}<filter><simple>\${body} == 'bad'</simple>${fail}</filter>`;
+    const uri = `jpa:Note?${POLLS}&consumer.transacted=true&query=from Note order by id`;
+    await deploy(route(uri, steps) + route("jms:told", to("mock:out")));
+    await rows("insert into Note (text) values ('a'), ('bad'), ('c')");
+    await until(async () => (await notes()).join() === "bad" && bodies().length >= 2, "the good notes");
+    expect(box.mock("tries").received.map(({ body }) => body)).to.eql(["a", "bad", "a", "bad", "a", "c"]);
+    expect([bodies().join(), (await column("select name from Job order by id")).join()]).to.eql(["a,c", "a,c"]);
+    expect((await parked()).map(({ name }) => name)).to.eql([`id=${(await column("select id from Note"))[0]}`]);
+  });
+
+  it("commits a transacted poll whose failure a handler has dealt with, and parks what cannot be read", async () => {
+    const handler = `<onException><exception>java.lang.Exception</exception><handled><constant>true</constant></handled>${to("mock:out")}</onException>`;
+    await deploy(handler + route(`jpa:Order?${POLLS}&transacted=true&query=from Order order by id`, fail));
+    await rows("insert into orders (id, version, state) values (-3, 0, 'NEW'), (-2, 0, 'LOST'), (-1, 0, 'NEW')");
+    await until(async () => (await column("select id from orders")).join() === "-2", "the readable rows");
+    expect((await parked()).map(({ name }) => name)).to.eql(["id=-2"]);
+    expect(bodies().at(-1).id).to.equal(-1);
   });
 
   it("parks a row that cannot be read, and goes on", async () => {

@@ -32,6 +32,7 @@ export const OPTIONS = {
     default: "PESSIMISTIC_WRITE",
   }),
   skipLockedEntity: flag({ doc: "Consumer: passes over a row that is locked, instead of waiting for it." }),
+  transacted: flag({ doc: "Consumer: makes one transaction of a whole poll, instead of one for each entity." }),
   ...TABLE_POLL_OPTIONS,
 };
 
@@ -39,10 +40,6 @@ export const OMITTED: readonly Omitted[] = [
   ...tablePollOmitted("jpa"),
   noEffect("All steps of a transaction share its entities.", "sharedEntityManager usePassedInEntityManager"),
   refused('Write "consumed" or "preConsumed" in the entity\'s layout.', "deleteHandler preDeleteHandler"),
-  refused(
-    "Each entity is a transaction of its own. For a whole poll, query from a timer: in a transacted route.",
-    "transacted",
-  ),
   refused(JAVA_CLASSES, "entityManagerProperties"),
 ];
 

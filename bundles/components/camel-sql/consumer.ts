@@ -26,7 +26,10 @@ import { nameColumns, nameOf } from "./results.ts";
 type PollingOptions = Values<typeof TABLE_POLL_OPTIONS> &
   Partial<
     Pick<SqlOptions, "useIterator" | "routeEmptyResultSet" | "breakBatchOnConsumeFail" | "outputHeader" | "transacted">
-  >;
+  > & {
+    /** All rows of a poll are one unit of work. It is for a table that has `take`. */
+    readonly wholePoll?: boolean;
+  };
 
 /** What the poller asks of a component. */
 export interface PolledTable
@@ -40,6 +43,13 @@ export interface PolledTable
   describe?(x: Exchange, rows: readonly Row[]): void;
   /** Runs in the message's transaction, before its route. False passes the rows over. A failure is the message's. */
   take?(x: Exchange, rows: readonly Row[]): Promise<boolean>;
+  /** For a whole poll, before its rows are taken one by one. */
+  lockAll?(x: Exchange, rows: readonly Row[]): Promise<void>;
+  /**
+   * The route changes its rows in memory. Those changes are written before any send leaves, since they may be refused,
+   * and are committed before the next row is read, which would else overwrite them.
+   */
+  readonly writesLate?: boolean;
 }
 
 interface Found {
@@ -51,6 +61,14 @@ interface Prepared {
   readonly x: Exchange;
   readonly message: PolledMessage;
   readonly transaction: RouteTransaction | undefined;
+  readonly isCommitting: () => boolean;
+}
+
+function placeInBatch(x: Exchange, index: number, size: number): void {
+  x.properties
+    .set("CamelBatchIndex", index)
+    .set("CamelBatchSize", size)
+    .set("CamelBatchComplete", index === size - 1);
 }
 
 function withBigInts(_column: string, value: unknown): unknown {
@@ -88,6 +106,7 @@ class TablePoller {
     const { useIterator = true, routeEmptyResultSet, breakBatchOnConsumeFail } = this.#options;
     const { claiming } = this.#table;
     const found = await (claiming ? this.#claim(round, claiming) : this.#select(round));
+    if (this.#options.wholePoll) return found.length > 0 && this.#routeTogether(round, found);
     const groups = useIterator ? found.map((one) => [one]) : [found].filter(({ length }) => length > 0);
     if (found.length === 0 && routeEmptyResultSet) groups.push([]);
     const endings: Delivery["ended"][] = [];
@@ -97,19 +116,56 @@ class TablePoller {
       const prepared = this.#messageOf(group);
       const { x, message } = prepared;
       if (this.#table.take && !(await this.#take(round, group, prepared))) continue;
-      x.properties
-        .set("CamelBatchIndex", index)
-        .set("CamelBatchSize", groups.length)
-        .set("CamelBatchComplete", index === groups.length - 1);
+      placeInBatch(x, index, groups.length);
       const { routed, ended } = round.deliver(x, message);
       endings.push(ended);
       await routed;
-      if (breakBatchOnConsumeFail) await ended;
+      if (breakBatchOnConsumeFail || prepared.isCommitting()) await ended;
     }
     const outcomes = await Promise.all(endings);
     if (found.length === 0 || endings.length === 0 || round.signal.aborted || this.#stopped) return false;
     await this.#table.batchComplete?.(this.#inlet.createExchange());
     return outcomes.every(({ status }) => status === "done");
+  }
+
+  /** One failure undoes all. The row that keeps causing it is parked, so that the others can pass. */
+  async #routeTogether(round: Round, found: readonly Found[]): Promise<boolean> {
+    const table = this.#table;
+    const x = this.#inlet.createExchange();
+    beginTransaction(x);
+    let routed = 0;
+    let current: Found | undefined;
+    async function* parts(): AsyncGenerator<Exchange> {
+      const rows = found.map(({ row }) => row);
+      await table.lockAll?.(x, rows);
+      for (const [index, one] of found.entries()) {
+        if (round.signal.aborted) break;
+        current = one;
+        const part = x.copy();
+        if (!(await table.take!(part, [one.row]))) continue;
+        placeInBatch(part, index, found.length);
+        yield part;
+        await table.consumed(part, [one.row]);
+        routed++;
+      }
+      current = undefined;
+    }
+    const { ended } = round.deliver(x, {
+      key: found[0]!.key,
+      name: `The poll that begins with ${nameOf(found[0]!.row)}`,
+      parts: parts(),
+      acknowledge: () => undefined,
+      park: async (cause, tries) => this.#park(current ? [current] : found, cause, tries),
+    });
+    return (await ended).status === "done" && routed > 0;
+  }
+
+  #park(group: readonly Found[], cause: string, tries: number): true {
+    for (const { key, row } of group)
+      this.#messages.record(key, { name: nameOf(row), cause, tries, parkedAt: clock.now(), content: { body: row } });
+    if (group.length > 0)
+      this.#inlet.log.error("%d rows are parked, and parked:list shows them: %s", group.length, cause);
+    return true;
   }
 
   async #select(round: Round): Promise<Found[]> {
@@ -171,19 +227,22 @@ class TablePoller {
       return table.consumed(x, rows);
     };
     // The mark comes first, so that it is the last statement of the transaction that commits after it.
-    x.unit.add({ commit: mark }, "acknowledge");
+    x.unit.add({ commit: () => marking || mark() }, "acknowledge");
     const transaction = transacted ? beginTransaction(x) : undefined;
+    let committing = false;
+    const markEarly = (): Promise<void> | undefined => {
+      committing = true;
+      // Outside its transaction the mark would be final at once.
+      return transaction?.open ? mark() : undefined;
+    };
+    if (table.writesLate) x.unit.add({ commit: markEarly }, "flush");
     const giveBack: PolledMessage["giveBack"] = async ({ status }) => {
       if (status !== "failed" || transacted || (marking && breakBatchOnConsumeFail)) this.#stopped = true;
       if (status === "failed" && (transacted || !marking)) await table.failed?.(x, rows);
     };
     const parkEach: PolledMessage["park"] = async (cause, tries) => {
       await giveBack({ status: "failed" });
-      for (const { key, row } of group)
-        this.#messages.record(key, { name: nameOf(row), cause, tries, parkedAt: clock.now(), content: { body: row } });
-      if (group.length > 0)
-        this.#inlet.log.error("%d rows are parked, and parked:list shows them: %s", group.length, cause);
-      return true;
+      return this.#park(group, cause, tries);
     };
     const message: PolledMessage = {
       // The tries of a list are counted under its first row.
@@ -194,7 +253,7 @@ class TablePoller {
       giveBack,
       park: group.length === 1 ? undefined : parkEach,
     };
-    return { x, message, transaction };
+    return { x, message, transaction, isCommitting: () => committing };
   }
 }
 

@@ -66,7 +66,7 @@ for (const [name, start] of Object.entries({ PostgreSQL: startPostgres, MariaDB:
     describe("entities", () => {
       keepsEntities(() => box);
 
-      for (const options of ["", "&skipLockedEntity=true"])
+      for (const options of ["", "&skipLockedEntity=true", "&transacted=true&query=from Note order by id"])
         it(`gives each row to one of two consumers with "${options}"`, async () => {
           await box.deploy(
             "shop",

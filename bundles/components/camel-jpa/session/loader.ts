@@ -24,7 +24,7 @@ export function itemsIn(object: Fields, { name }: ToMany): Iterable<unknown> | u
   return (object[name] ?? undefined) as Iterable<unknown> | undefined;
 }
 
-function* chunksOf<T>(items: readonly T[]): Generator<T[]> {
+export function* chunksOf<T>(items: readonly T[]): Generator<T[]> {
   for (let start = 0; start < items.length; start += IDS_A_QUERY) yield items.slice(start, start + IDS_A_QUERY);
 }
 

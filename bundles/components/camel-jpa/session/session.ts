@@ -2,7 +2,7 @@
 import { databaseFor, traced } from "caravanserai/camel-sql";
 import { messageOf, Mutex } from "caravanserai/internal";
 import type { Queryable } from "caravanserai/jdbc";
-import type { Exchange, Participant } from "caravanserai/routes";
+import type { Exchange, Participant, Transaction } from "caravanserai/routes";
 import { isNothing } from "caravanserai/values";
 import { asJpaError, jpaError } from "../errors.ts";
 import type { Parameters } from "../jpql/sql.ts";
@@ -177,6 +177,16 @@ export function isOneRow(items: readonly Typed[]): boolean {
   return toMany.length === 0 && toOne.every(({ cascade }) => cascade.size === 0);
 }
 
+function sessionOf(transaction: Transaction, store: Store, database: Queryable): Session {
+  const create = (): Session => {
+    const session = new Session(store, database);
+    // It has had its turn by the time that the database may refuse the commit, and must still take its ids back.
+    transaction.add({ rollback: () => session.rollback() }, "keyed-store");
+    return session;
+  };
+  return transaction.enlist(store, create, "flush");
+}
+
 /** Runs `work` in the exchange's transaction. Outside one, work that writes several rows gets one of its own. */
 export async function inSession<T>(
   x: Exchange | undefined,
@@ -185,10 +195,7 @@ export async function inSession<T>(
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const { source } = store;
-  if (x?.transaction) {
-    const database = databaseFor(x, source);
-    return work(x.transaction.enlist(store, () => new Session(store, database), "flush"));
-  }
+  if (x?.transaction) return work(sessionOf(x.transaction, store, databaseFor(x, source)));
   if (!writesSeveral) return work(new Session(store, x ? databaseFor(x, source) : source));
   const transaction = source.begin(x?.unit);
   const session = new Session(store, x ? traced(x, source, transaction) : transaction);

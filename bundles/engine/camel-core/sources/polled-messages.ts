@@ -8,7 +8,7 @@ import { digest, PARKED_IN_PLACE, type ParkedRecord, type ParkedRecords } from "
 const LONGEST_CAUSE = 4000;
 
 /** A message that stays at its source until it is acknowledged, so that each poll finds it again. */
-export interface PolledMessage extends Pick<MessageIdentity, "key"> {
+export interface PolledMessage extends Pick<MessageIdentity, "key" | "parts"> {
   /** What a person knows it by. */
   readonly name: string;
   /** Where a person finds it. */

@@ -116,7 +116,7 @@ class PollingSource implements PollingConsumer {
   }
 
   #deliver(x: Exchange, message: PolledMessage): Delivery {
-    const { key, name } = message;
+    const { key, name, parts } = message;
     let end!: (outcome: Outcome) => void;
     const ended = new Promise<Outcome>((resolve) => {
       end = resolve;
@@ -132,7 +132,8 @@ class PollingSource implements PollingConsumer {
     };
     this.#show(undefined);
     this.#messages.begin(key);
-    const routed = this.#inlet.run(x, settle, { key, name, hold: () => end({ status: "outage", error: x.exception }) });
+    const hold = (): void => end({ status: "outage", error: x.exception });
+    const routed = this.#inlet.run(x, settle, { key, name, parts, hold });
     return { routed, ended };
   }
 

@@ -1,6 +1,7 @@
 // Puts a source that can deliver again under the failure policy and the budget of bytes.
 import { Outages, type CrashCounts, type InterruptedTry, type Outcome } from "caravanserai/delivery";
 import { budget, isOutage, thisWorker, weigh, type Outage } from "caravanserai/internal";
+import type { Exchange } from "caravanserai/routes";
 import { admit, type Settle } from "../runtime/admission.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
@@ -23,6 +24,23 @@ function failWith(error: Error): Flow {
   return (x) => {
     x.fail(error);
     return undefined;
+  };
+}
+
+function inParts(parts: AsyncIterable<Exchange>, enter: Flow): Flow {
+  return async (x) => {
+    try {
+      for await (const part of parts as AsyncIterable<RouteExchange>) {
+        await enter(part);
+        await part.finish();
+        if (part.exception === undefined && !x.unit.aborted) continue;
+        x.exception = part.exception;
+        x.failedAt = part.failedAt;
+        return;
+      }
+    } catch (error) {
+      x.fail(error);
+    }
   };
 }
 
@@ -92,7 +110,8 @@ export class SupervisedSource implements Consumer {
       return settle?.(outcome);
     };
     this.#account.charge(bytes);
-    const routing = admit(x, this.#route, this.#enter, (outcome) => {
+    const flow = message?.parts ? inParts(message.parts, this.#enter) : this.#enter;
+    const routing = admit(x, this.#route, flow, (outcome) => {
       if (outcome.status === "outage" && isOutage(outcome.error))
         return this.#interrupted(x, outcome.error, release, message);
       if (outcome.status !== "aborted" && this.#outages.any) this.#outages.ended(message?.key, outcome);

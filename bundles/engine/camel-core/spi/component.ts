@@ -40,6 +40,8 @@ export interface MessageIdentity {
   readonly redelivered?: boolean;
   /** The message waits, unsettled, for a target that others may not need: let the next one come. */
   hold?(): void;
+  /** Copies of its exchange, which are routed in its place and in turn. The first of them to fail fails the message. */
+  readonly parts?: AsyncIterable<Exchange> | undefined;
 }
 
 export type PauseReason = "drain" | "suspend" | "outage";

@@ -1,6 +1,7 @@
 // What stands around jpa:. test/interop compares its queries and results with Hibernate's.
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
+import { emptyDatabase } from "../../../support/embedded-database.ts";
 import { persistenceXml, SHOP } from "../../../support/entities.ts";
 import { keepsEntities } from "../../../support/entity-suite.ts";
 import { rejection, until } from "../../../support/index.ts";
@@ -17,7 +18,7 @@ describe("jpa:", function () {
   const send = async (body, headers) => (await box.request("direct:in", { body, headers })).body;
 
   before(async () => {
-    box = await startContainer({ etc: { "datasource-db.cfg": "url = pglite:memory\n" } });
+    box = await startContainer({ etc: { "datasource-db.cfg": `url = ${await emptyDatabase()}\n` } });
   });
   after(() => box.stop());
 
@@ -66,6 +67,18 @@ describe("jpa:", function () {
       expect(await send({ label }, { label })).to.eql([label]);
     });
 
+    it("takes an id back when the database refuses the commit, so that the object can be sent again", async () => {
+      const unit = { "Tag.ts": TAG, "META-INF/persistence.xml": persistenceXml() };
+      const routes = context(route("direct:in", `<transacted/>${to("jpa:Tag?usePersist=true")}`));
+      await box.deploy("tags", { "routes.xml": routes, ...unit });
+      await rows("delete from tag; alter table tag add constraint once unique (label) initially deferred");
+      await send({ label: "twice" });
+      const again = { label: "twice" };
+      await rejection(send(again));
+      await rows("alter table tag drop constraint once");
+      expect((await send(again)).id).to.have.length(36);
+    });
+
     it("has a route wait for another bundle's unit", async () => {
       await box.deploy("user.xml", context(route("direct:in", to("jpa:com.acme.Tag")))).catch(() => undefined);
       expect(await box.exec("bundle:diag")).to.include("There is no persistence unit with the entity Tag.");
@@ -98,6 +111,7 @@ describe("jpa:", function () {
       ["jpa:Note?query=from Note n limit 3", {}, /"limit 3": this is not supported/],
       ["jpa:Note?query=from Order o where o.state = LOST", {}, /"LOST" is not one of NEW/],
       ["jpa:Note?query=delete from Order o where o.customer.vip = true", {}, /cannot join/],
+      ["jpa:Note?query=from Order o join fetch o.lines l where l.sku = 'a'", {}, /always loaded whole/],
       ["jpa:Note?namedQuery=inStat", {}, /no named query "inStat"[^]*"inState"/],
       ["jpa:Note?usePersit=true", {}, /no option "usePersit"[^]*"usePersist"/],
       ["jpa:Nite", {}, /Nite is no entity[^]*"Note"/],
