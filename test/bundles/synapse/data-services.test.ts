@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { dataService, dataSourceFile, openShop, servesData } from "../../support/data-services.ts";
-import { post } from "../../support/http.ts";
+import { call, post } from "../../support/http.ts";
 import { rejection, temporaryFolder, writeFiles } from "../../support/index.ts";
 import { serai } from "../../support/serai.ts";
 import { definitions, inSequence, proxy, startSynapse } from "../../support/synapse.ts";
@@ -22,13 +22,13 @@ describe("WSO2's data services", function () {
   servesData(() => box);
 
   it("runs in one bundle with its data source and its caller, and off HTTP if it says so", async () => {
-    const call = '<dataServiceCall serviceName="Inner"/><respond/>';
+    const mediators = '<dataServiceCall serviceName="Inner"/><respond/>';
     await box.deploy("project", {
       "a/b/c/d/e/Inner.dbs": dataService(ONE, 'transports="local"')
         .replace("Shop", "Inner")
         .replace("jdbc/shop", "own"),
       "a/source.xml": dataSourceFile("pglite:data/shop").replace("jdbc/shop", "own"),
-      "a/proxy.xml": definitions(proxy("Outer", inSequence(call))),
+      "a/proxy.xml": definitions(proxy("Outer", inSequence(mediators))),
     });
     const ask = (path) =>
       fetch(`${box.base}/services/${path}`, {
@@ -41,7 +41,7 @@ describe("WSO2's data services", function () {
   });
 
   const named = (name, attributes) => dataService(ONE, attributes).replace("Shop", name);
-  const statusOf = async (path) => (await fetch(`${box.base}/services/${path}`)).status;
+  const statusOf = async (path) => (await call(`${box.base}/services/${path}`)).status;
 
   it("serves one in a folder only while the configuration names it", async () => {
     await box.deploy("samples", { "test/Sample.dbs": named("Sample") });
