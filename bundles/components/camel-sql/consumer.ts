@@ -163,8 +163,9 @@ class TablePoller {
   #park(group: readonly Found[], cause: string, tries: number): true {
     for (const { key, row } of group)
       this.#messages.record(key, { name: nameOf(row), cause, tries, parkedAt: clock.now(), content: { body: row } });
-    if (group.length > 0)
-      this.#inlet.log.error("%d rows are parked, and parked:list shows them: %s", group.length, cause);
+    const { log } = this.#inlet;
+    if (group.length === 1) log.error("%s is parked, and parked:list shows it: %s", nameOf(group[0]!.row), cause);
+    if (group.length > 1) log.error("%d rows are parked, and parked:list shows them: %s", group.length, cause);
     return true;
   }
 

@@ -53,6 +53,12 @@ describe("Spring's embedded database and scripts", function () {
     await until(async () => (await ask("select 1 from pg_namespace where nspname ~ 'aside|more'")).length === 0);
   });
 
+  it("is empty again after a stop", async () => {
+    await box.exec("bundle:stop shop");
+    await box.exec("bundle:start shop");
+    expect(await ask("select id from item")).to.eql([{ ID: 1 }]);
+  });
+
   it("is made anew for other scripts, and passes over the failures that it is told to", async () => {
     await deploy("HSQL", "drop table gone; insert into item (weight) values (2);", 'ignore-failures="DROPS"');
     expect((await box.request("direct:sql")).body).to.eql([{ ID: 0 }]);
