@@ -51,6 +51,20 @@ export function carriesValues(current, family) {
       box = current();
     });
 
+    it("are what Camel gives a Groovy script: decimals are numbers, and columns have any letter case", async () => {
+      await table("code varchar(9), price decimal(9,2), units decimal(9,0)");
+      await query("insert into kept values ('7', 10.50, 12), ('8', 9.25, 3)");
+      const script = `def row = body.max { it.price }
+        def seen = [row.PRICE + 1, row['units'] + 1, row.Code + 'a', body*.units.sum(), groovy.json.JsonOutput.toJson(row)]
+        row.PRICE = row.price.toString()
+        (seen + (row.price instanceof String) + row.size()).join(' ')`;
+      const steps = `${to("sql:select * from kept")}<setBody><groovy>${script}</groovy></setBody>`;
+      await box.deploy("script.xml", context(route("direct:script", steps)));
+      const { body } = await box.request("direct:script", {});
+      await box.undeploy("script.xml");
+      expect(body).to.equal('11.50 13 7a 15 {"code":"7","price":10.50,"units":12} true 3');
+    });
+
     it("come back as they went, singly and in batches", async () => {
       await table(`n int, whole bigint, price decimal(30,4), ratio double precision, flag boolean, words text,
         data ${BYTES}, day date, document json`);

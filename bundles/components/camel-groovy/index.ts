@@ -6,14 +6,15 @@ import {
   typeScriptFor,
   type Evaluator,
   type LanguageSource,
+  type Predicate,
   type Site,
 } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { simpleName } from "caravanserai/values";
+import { isTrue, simpleName } from "caravanserai/values";
 import { OwnClassMissing } from "./compile/classes.ts";
 import { compileScript, type CompiledScript } from "./compile/script.ts";
 import { Run, type Surroundings } from "./library/camel.ts";
-import { scriptOnly } from "./runtime/kinds.ts";
+import { isArray, JavaObject, scriptOnly } from "./runtime/kinds.ts";
 import { outward, outwardThroughout } from "./runtime/outward.ts";
 import { Refusal } from "./syntax/tree.ts";
 
@@ -45,10 +46,18 @@ function tidy(x: Exchange): void {
   if (body !== x.body) x.body = body;
 }
 
-function evaluate(script: CompiledScript, source: LanguageSource, run: Run): unknown {
+/** To Camel any object but a String or a collection is true, even an XML element whose text is empty or "false". */
+const asCondition = (value: unknown): boolean =>
+  (value instanceof JavaObject && value.kind !== "Range") || isArray(value) || isTrue(outward(value));
+
+/** Makes the step's result of the script's value. */
+type Finish = (value: unknown) => unknown;
+
+function evaluate(script: CompiledScript, source: LanguageSource, run: Run, finish?: Finish): unknown {
   const madeBefore = scriptOnly.made;
   try {
     const value = script.evaluate(run);
+    if (finish) return finish(value);
     return scriptOnly.made === madeBefore ? outward(value) : outwardThroughout(value);
   } catch (error) {
     // What the script or the user's code throws on purpose keeps its words, since routes show them to callers.
@@ -61,14 +70,14 @@ function evaluate(script: CompiledScript, source: LanguageSource, run: Run): unk
   }
 }
 
-async function expression(source: LanguageSource, site: Site): Promise<Evaluator> {
+async function expression(source: LanguageSource, site: Site, finish?: Finish): Promise<Evaluator> {
   const script = await compileScript(source.text, site).catch((error: unknown) => {
     throw error instanceof Refusal ? problemOf(error, source) : error;
   });
   const beans = new Map<string, () => unknown>();
   for (const name of script.beans) beans.set(name, await site.bean(name));
   const surroundings: Surroundings = { site, beans };
-  const run = (x: Exchange): unknown => evaluate(script, source, new Run(x, surroundings));
+  const run = (x: Exchange): unknown => evaluate(script, source, new Run(x, surroundings), finish);
   if (!script.callsOut) return run;
   // The user's code may act outside the journal, so the exchange's earlier sends must be on disk first.
   return (x) => x.flushed()?.then(() => run(x)) ?? run(x);
@@ -78,7 +87,8 @@ const groovy = language({
   names: ["groovy"],
   summary: "Groovy. Its value is what it returns, or that of its last statement.",
   options: {},
-  expression,
+  expression: (source, site) => expression(source, site),
+  predicate: (source, site) => expression(source, site, asCondition) as Promise<Predicate>,
 });
 
 export function start(ctx: BundleContext): void {

@@ -1,4 +1,5 @@
 // What OGNL's operators and Java's common methods make of values.
+import { javaMethod } from "caravanserai/camel-core";
 import { keysInOrder } from "caravanserai/json";
 import {
   ANY_NUMBER,
@@ -119,24 +120,30 @@ function isEqual(left: unknown, right: unknown): boolean {
 
 type Method = (target: unknown, argument: unknown) => unknown;
 
+/** One of Java's methods of strings, which takes `count` arguments. */
+function ofText(name: string, count: number): Method {
+  const method = javaMethod("", [name], count)!;
+  return (target, argument) => method(toText(target), argument);
+}
+
 export const METHODS: ReadonlyMap<string, Method> = new Map(
   Object.entries<Method>({
     size: sizeOf,
     length: sizeOf,
     isEmpty: (target) => sizeOf(target) === 0,
-    isBlank: (target) => toText(target).trim() === "",
-    trim: (target) => toText(target).trim(),
+    isBlank: ofText("isBlank", 0),
+    trim: ofText("trim", 0),
     toString: (target: unknown) => toText(target),
     name: (target) => toText(target),
-    toUpperCase: (target) => toText(target).toUpperCase(),
-    toLowerCase: (target) => toText(target).toLowerCase(),
+    toUpperCase: ofText("toUpperCase", 0),
+    toLowerCase: ofText("toLowerCase", 0),
     equals: isEqual,
     equalsIgnoreCase: (target, other) =>
       typeof other === "string" && toText(target).toLowerCase() === other.toLowerCase(),
-    startsWith: (target, start) => toText(target).startsWith(toText(start)),
-    endsWith: (target, end) => toText(target).endsWith(toText(end)),
-    indexOf: (target, part) => toText(target).indexOf(toText(part)),
-    split: (target, separator) => toText(target).split(new RegExp(toText(separator))),
+    startsWith: ofText("startsWith", 1),
+    endsWith: ofText("endsWith", 1),
+    indexOf: ofText("indexOf", 1),
+    split: ofText("split", 1),
     contains: (target, part) =>
       isList(target) ? [...target].some((item) => isEqual(item, part)) : toText(target).includes(toText(part)),
     containsKey: (target, key) => keysOf(target).includes(key),

@@ -1,6 +1,7 @@
 // What a body or header may hold, how it converts, and the errors that Java would raise about it.
 export * from "./body.ts";
 export { isTemporaryBody } from "./temporary-bodies.ts";
+export * from "./columns.ts";
 export * from "./compare.ts";
 export * from "./convert.ts";
 export * from "./declared-class.ts";

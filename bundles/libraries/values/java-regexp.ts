@@ -36,6 +36,8 @@ const START = "(?<![\\s\\S])";
 const END = "(?![\\s\\S])";
 /** Java's `$` also matches before a line break that ends the text. */
 const LAST_LINE_END = `(?:${END}|(?=\\r\\n?${END})|(?<!\\r)(?=\\n${END}))`;
+/** To JavaScript, one line ends and another starts between the two characters of a CRLF. */
+const OUTSIDE_CRLF = "(?!(?<=\\r)\\n)";
 const OUTSIDE_CLASSES = new Map(
   Object.entries({
     "\\A": START,
@@ -84,7 +86,8 @@ class Translation {
     let source = "";
     for (let token = this.#take(OUTSIDE); token !== ""; token = this.#take(OUTSIDE)) {
       if (token.startsWith("[")) source += this.#class(token);
-      else if (token === "$" && !multiline) source += LAST_LINE_END;
+      else if (token === "$") source += multiline ? `${OUTSIDE_CRLF}$` : LAST_LINE_END;
+      else if (token === "^" && multiline) source += `${OUTSIDE_CRLF}^(?!${END})`;
       else if (token === "}") source += "\\}";
       else
         source +=

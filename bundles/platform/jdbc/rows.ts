@@ -1,6 +1,7 @@
 // A result's rows: their columns' names, and the limit on how many are held at once.
 import { budget } from "caravanserai/internal";
 import { keepOrder, losesOrder } from "caravanserai/json";
+import { declareColumns, type Columns } from "caravanserai/values";
 import type { Row } from "./api.ts";
 import { Refusal } from "./values.ts";
 
@@ -22,18 +23,26 @@ function distinctNames(names: readonly string[]): string[] {
 /** Turns what a driver gives for a column into its value. It never sees null. */
 export type ColumnReader = (raw: never) => unknown;
 
+/** A decimal stays the text that the driver gives. Its row remembers which columns were read by this. */
+export const readDecimal: ColumnReader = (digits) => digits;
+
 export class RowReader {
   readonly columns: readonly string[];
   readonly #readers: readonly ColumnReader[];
   /** With its keys in place, so that a column named `__proto__` is a key like any other. */
   readonly #blank: Row;
   readonly #needsOrder: boolean;
+  readonly #described: Columns;
 
   constructor(names: readonly string[], readers: readonly ColumnReader[]) {
     this.columns = distinctNames(names);
     this.#readers = readers;
     this.#needsOrder = losesOrder(this.columns);
     this.#blank = Object.fromEntries(this.columns.map((name) => [name, null]));
+    this.#described = {
+      names: new Map(this.columns.map((name) => [name.toLowerCase(), name])),
+      decimals: new Set(this.columns.filter((_, index) => readers[index] === readDecimal)),
+    };
   }
 
   read(values: readonly unknown[]): Row {
@@ -41,6 +50,7 @@ export class RowReader {
     for (let index = 0; index < values.length; index++) {
       if (values[index] !== null) row[this.columns[index]!] = this.#readers[index]!(values[index] as never);
     }
+    declareColumns(row, this.#described);
     return this.#needsOrder ? keepOrder(row, this.columns) : row;
   }
 }

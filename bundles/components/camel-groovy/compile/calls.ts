@@ -117,9 +117,9 @@ function compileBare(node: Expression<"call">, scope: Scope): Compiled {
 
 export function compileCall(node: Expression<"call">, scope: Scope): Compiled {
   if (!node.target) return compileBare(node, scope);
-  if (node.name === "equals") refuseGString(node.target);
+  if (node.name === "equals") refuseGString(node.target, scope);
   const target = scope.expression(node.target);
-  if (target.kind === "List" && /^(?:contains|indexOf)$/.test(node.name)) refuseGString(node.values[0]);
+  if (target.kind === "List" && /^(?:contains|indexOf)$/.test(node.name)) refuseGString(node.values[0], scope);
   return compileOn(target, node, scope);
 }
 

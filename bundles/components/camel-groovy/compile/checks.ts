@@ -5,12 +5,13 @@ import { fits, overloadsOf, parameterAt, type Overload } from "../library/signat
 import { capitalised, gettersOf } from "../runtime/members.ts";
 import { Refusal, unsupported, type Expression } from "../syntax/tree.ts";
 import { JAVA_METHODS } from "./java-names.ts";
-import type { Compiled, Scope } from "./scope.ts";
+import type { Compiled, Scope, Variable } from "./scope.ts";
 
 /** Any name may be a property of these. */
 const OPEN_KINDS = /^(?:Map|List|Set|Range|GPathResult|Own|Null)$/;
 /** Methods that tell a GString from a String. Here there are only Strings, so they would answer otherwise. */
 const BY_EQUALS = /^(?:equals|containsKey|containsValue)$/;
+const BY_KEY = /^(?:get|getOrDefault|remove)$/;
 const REFLECTION = /^(?:metaClass|classLoader|declaredFields|declaredMethods|stackTrace)$/;
 
 /** HAPI reaches these through the groups of a message, which the hl7 format does not know. */
@@ -56,8 +57,11 @@ function refuseHl7Group(kind: string | undefined, name: string, at: number): voi
   throw new Refusal(`HAPI's ${name} is not supported. ${advice}`, at);
 }
 
-export function refuseGString(node: Expression | undefined): void {
-  if (node?.kind === "template")
+/** Those that hold a string with `${…}` for all their life. */
+export const gStringVariables = new WeakSet<Variable>();
+
+export function refuseGString(node: Expression | undefined, scope: Scope): void {
+  if (node?.kind === "template" || (node?.kind === "name" && gStringVariables.has(scope.find(node.name)!)))
     throw new Refusal("in Groovy a string with ${…} never equals a plain string here; add .toString()", node.at);
 }
 
@@ -74,7 +78,7 @@ export function checkCall(kind: string | undefined, call: Call, scope: Scope): s
   const { name, at, nodes, values } = call;
   if (kind === "Own") return undefined;
   refuseHl7Group(kind, name.replace(/^get|All$|Reps$/g, ""), at);
-  if (BY_EQUALS.test(name)) refuseGString(nodes[0]);
+  if (BY_EQUALS.test(name) || (kind === "Map" && BY_KEY.test(name))) refuseGString(nodes[0], scope);
   const kinds = values.map((value) => value.kind);
   const named = overloadsOf(name, kind).filter(({ isField }) => !isField);
   const hasSpread = nodes.some((node) => node.kind === "spread");

@@ -1,8 +1,8 @@
 // Turns an expression into a function of the frame.
 import { conversionTo } from "../library/conversions.ts";
 import { isInstanceOf } from "../runtime/classes.ts";
-import { kindOf } from "../runtime/kinds.ts";
-import { entriesOf, isOrdinaryKey, put, type Row } from "../runtime/maps.ts";
+import { held, kindOf } from "../runtime/kinds.ts";
+import { entriesOf, isOrdinaryKey, put } from "../runtime/maps.ts";
 import { methodNamed, propertyNamed } from "../runtime/members.ts";
 import { literalNumber, long } from "../runtime/numbers.ts";
 import { Range } from "../runtime/range.ts";
@@ -15,6 +15,7 @@ import { compileClosure } from "./functions.ts";
 import { classNameIn, compileClass, compileName } from "./names.ts";
 import { compileAssignment, compileBinary, compileStep, compileUnary } from "./operations.ts";
 import type { Compiled, Scope } from "./scope.ts";
+import { entryReader, recordMaker } from "./shapes.ts";
 
 function compileNumber({ digits, at }: Expression<"number">): Compiled {
   if (/^0\d*[89]\d*[lig]?$/i.test(digits)) throw new Refusal("a number that starts with 0 is octal", at);
@@ -35,23 +36,17 @@ function compileTemplate({ parts }: Expression<"template">, scope: Scope): Compi
   };
 }
 
-/** A map whose keys are all plain names starts as a copy, which has its shape at once. */
-function compileRecord(names: readonly string[], node: Expression<"map">, scope: Scope): Compiled {
-  const blank: Row = Object.fromEntries(names.map((name) => [name, null]));
-  const values = node.entries.map(({ value }) => scope.expression(value).evaluate);
-  return {
-    kind: "Map",
-    evaluate(frame) {
-      const map = { ...blank };
-      for (let index = 0; index < names.length; index++) map[names[index]!] = values[index]!(frame);
-      return map;
-    },
-  };
+/** For an item of a list or map. One that is known to be a map may be the headers. */
+function holding({ evaluate, kind }: Compiled): Compiled {
+  return { evaluate: kind === "Map" ? (frame) => held(evaluate(frame)) : evaluate, kind };
 }
 
 function compileMap(node: Expression<"map">, scope: Scope): Compiled {
   const names = node.entries.map(({ key }): unknown => key?.kind === "literal" && key.value);
-  if (names.every(isOrdinaryKey)) return compileRecord(names, node, scope);
+  if (names.every(isOrdinaryKey)) {
+    const values = node.entries.map(({ value }) => holding(scope.expression(value)).evaluate);
+    return { evaluate: recordMaker(names, values), kind: "Map" };
+  }
   const entries = node.entries.map(({ key, value }) => ({
     key: key && scope.expression(key).evaluate,
     value: scope.expression(value).evaluate,
@@ -83,11 +78,11 @@ function compileProperty(node: Expression<"property">, scope: Scope): Compiled {
   }
   const kind = checkProperty(access === "*." ? undefined : target.kind, name, at);
   const property = propertyNamed(name);
+  const read = (value: unknown): unknown => property.read(value);
   // Most reads are of an entry that a plain object has.
-  const readEntry = (value: unknown): unknown =>
-    ((value as Row | null)?.constructor === Object && !(value as Row).lazy ? (value as Row)[name] : undefined) ??
-    property.read(value);
-  const read = isOrdinaryKey(name) ? readEntry : (value: unknown) => property.read(value);
+  const mayBeMap = target.kind === undefined || target.kind === "Map";
+  if (access === "." && mayBeMap && isOrdinaryKey(name))
+    return { evaluate: entryReader(name, target.evaluate, read), kind };
   return { evaluate: accessing(access, target.evaluate, read), kind };
 }
 
@@ -123,7 +118,7 @@ export function compileExpression(node: Expression, scope: Scope): Compiled {
     case "name":
       return compileName(node, scope);
     case "list":
-      return { evaluate: valuesOf(node.items, compileItems(node.items, scope)), kind: "List" };
+      return { evaluate: valuesOf(node.items, compileItems(node.items, scope).map(holding)), kind: "List" };
     case "map":
       return compileMap(node, scope);
     case "spread":

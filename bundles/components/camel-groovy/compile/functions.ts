@@ -8,7 +8,11 @@ import { unsupported, type Expression, type Method, type Parameter, type Stateme
 import { kindOfClass } from "./classes.ts";
 import { Scope, type Compiled, type Frame, type ScriptMethod, type Unit, type Variable } from "./scope.ts";
 
-type Body = (frame: Frame, values: readonly unknown[]) => unknown;
+interface Body {
+  readonly call: (frame: Frame, values: readonly unknown[]) => unknown;
+  /** For a single parameter that takes anything. */
+  readonly callWithOne: ((frame: Frame, value: unknown) => unknown) | undefined;
+}
 
 const mismatch = (values: readonly unknown[]): Error =>
   javaError(
@@ -24,10 +28,14 @@ export function declare({ name, type }: Parameter, at: number, scope: Scope, kin
   return scope.declare(name, at, kindOfClass(declared), conversionTo(declared, "cast"));
 }
 
+/** A plain object may stand for one of the user's, bytes for text, and a list for an array. */
+const mayStandIn = (value: unknown, type: ScriptClass): boolean =>
+  kindOf(value) === "byte[]" || (/^(?:Map|List)$/.test(kindOf(value)) && type.name !== "java.lang.String");
+
 /** An argument is not converted as an assigned value is: a number only widens. */
 function argumentFor(type: ScriptClass, cast: Conversion): Conversion {
   return (value) => {
-    if (value === null || isInstanceOf(value, type) || /^(?:Map|byte\[\])$/.test(kindOf(value))) return cast(value);
+    if (value === null || isInstanceOf(value, type) || mayStandIn(value, type)) return cast(value);
     const widened = isNumber(value) ? cast(value) : undefined;
     if (rankOf(widened)! >= rankOf(value)!) return widened;
     throw mismatch([value]);
@@ -46,11 +54,13 @@ function compileBody(parameters: readonly Parameter[], body: readonly Statement[
   });
   const run = scope.statement({ kind: "block", at, body });
   const [only] = takers.length === 1 && !takers[0]!.take ? takers : [];
-  return (frame, values) => {
-    if (only && values.length === 1) {
-      frame.cells[only.slot] = { value: values[0] ?? null };
-      return run(frame);
-    }
+  const callWithOne = (frame: Frame, value: unknown): unknown => {
+    frame.run.watch.round();
+    frame.cells[only!.slot] = { value: value ?? null };
+    return run(frame);
+  };
+  const call: Body["call"] = (frame, values) => {
+    frame.run.watch.round();
     if (values.length < least || values.length > takers.length) throw mismatch(values);
     let next = 0;
     for (const { slot, take, fallback, givenFrom } of takers) {
@@ -59,12 +69,30 @@ function compileBody(parameters: readonly Parameter[], body: readonly Statement[
     }
     return run(frame);
   };
+  return { call, callWithOne: only && callWithOne };
+}
+
+/**
+ * Calls a closure for item after item in one frame. That is safe because each call gives its variables new cells, and a
+ * closure keeps a copy of the cells around it.
+ */
+function applying(call: NonNullable<Body["callWithOne"]>, newFrame: () => Frame): Closure["apply"] {
+  let spare: Frame | undefined;
+  return (item) => {
+    // While a call is under way there is no spare, so one from within it gets a frame of its own.
+    const frame = spare ?? newFrame();
+    spare = undefined;
+    const value = call(frame, item);
+    frame.jump = undefined;
+    spare = frame;
+    return value;
+  };
 }
 
 export function compileClosure(node: Expression<"closure">, outer: Scope, hasDelegate = false): Compiled {
   const scope = outer.inner({ mayBreak: false, mayContinue: false, ...(hasDelegate && { hasDelegate }) });
   const parameters = node.parameters ?? [{ name: "it" }];
-  const body = compileBody(parameters, node.body, node.at, scope);
+  const { call, callWithOne } = compileBody(parameters, node.body, node.at, scope);
   const count = parameters.length;
   const room = parameters.map(() => ({ value: null }));
   const spread = (values: readonly unknown[]): readonly unknown[] => {
@@ -78,16 +106,18 @@ export function compileClosure(node: Expression<"closure">, outer: Scope, hasDel
       const captured = cells.slice();
       // Room for the parameters, so that a call's copy need not grow.
       captured.push(...room);
-      return new Closure(count, (values, delegate) => {
+      const newFrame = (delegate?: unknown): Frame => {
         const all = delegate === undefined ? delegates : [delegate, ...delegates];
-        return body({ run, cells: captured.slice(), delegates: all, jump: undefined }, spread(values));
-      });
+        return { run, cells: captured.slice(), delegates: all, jump: undefined };
+      };
+      const apply = callWithOne && applying(callWithOne, newFrame);
+      return new Closure(count, (values, delegate) => call(newFrame(delegate), spread(values)), apply);
     },
   };
 }
 
 function compileMethod({ at, result, parameters, body }: Method, unit: Unit): ScriptMethod["call"] {
-  const run = compileBody(parameters, body, at, new Scope(unit));
+  const run = compileBody(parameters, body, at, new Scope(unit)).call;
   const cast = result && (result.name === "void" ? () => null : conversionTo(unit.classes.find(result), "cast"));
   return (running, values) => {
     const value = run({ run: running, cells: [], delegates: [], jump: undefined }, values);

@@ -1,7 +1,8 @@
 // Operators, and assignments to variables, properties and indexes.
 import { Matcher, patternOf } from "../library/patterns.ts";
+import { refuseDoubtfulText } from "../runtime/doubts.ts";
 import { methodNamed, propertyNamed } from "../runtime/members.ts";
-import { operatorNamed, refuseDecimalText, type Operator } from "../runtime/operators.ts";
+import { operatorNamed, type Operator } from "../runtime/operators.ts";
 import { areEqual, compare, isTrue, textOf } from "../runtime/values.ts";
 import type { Expression } from "../syntax/tree.ts";
 import { checkCall, checkLiteral, checkProperty, checkSetter, refuseGString } from "./checks.ts";
@@ -39,14 +40,11 @@ const TESTS: Readonly<Record<string, Operator>> = {
 };
 
 /** Where no operand is known to be text, either may be a database's decimal. */
-function guarded(operate: Operator, operator: string, ...operands: Compiled[]): Operator {
-  if (!/^(?:[-+*]|[<>]=?|<=>|[=!]=)$/.test(operator) || operands.some(({ kind }) => kind === "String")) return operate;
-  const isEquality = operator === "==" || operator === "!=";
-  return (a, b) => {
-    if (!isEquality || typeof a !== typeof b) refuseDecimalText(a, b);
-    return operate(a, b);
-  };
+function mayBeInDoubt(operator: string, ...operands: Compiled[]): boolean {
+  return /^(?:[-+*]|[<>]=?|<=>|[=!]=)$/.test(operator) && !operands.some(({ kind }) => kind === "String");
 }
+
+const hasText = (a: unknown, b: unknown): boolean => typeof a === "string" || typeof b === "string";
 
 export function compileBinary(node: Expression<"binary">, scope: Scope): Compiled {
   const { operator, at } = node;
@@ -54,17 +52,23 @@ export function compileBinary(node: Expression<"binary">, scope: Scope): Compile
   const second = scope.expression(node.right);
   const left = first.evaluate;
   const right = second.evaluate;
-  const both = (plain: Operator, kind?: string): Compiled => {
-    const operate = guarded(plain, operator, first, second);
-    return { evaluate: (frame) => operate(left(frame), right(frame)), kind };
-  };
+  const isGuarded = mayBeInDoubt(operator, first, second);
+  const both = (operate: Operator, kind?: string): Compiled => ({
+    kind,
+    evaluate(frame) {
+      const a = left(frame);
+      const b = right(frame);
+      if (isGuarded && hasText(a, b)) refuseDoubtfulText(operator, a, b, frame.run.x);
+      return operate(a, b);
+    },
+  });
   if (operator === "&&") return { evaluate: (frame) => isTrue(left(frame)) && isTrue(right(frame)), kind: "Boolean" };
   if (operator === "||") return { evaluate: (frame) => isTrue(left(frame)) || isTrue(right(frame)), kind: "Boolean" };
   if (operator === "?:") return { evaluate: (frame) => orElse(left(frame), right, frame) };
   if (operator.endsWith("~")) checkLiteral(node.right, patternOf);
   if (operator === "=~") return both((a, b) => new Matcher(patternOf(b), textOf(a)), "Matcher");
   if (operator === "<=>") return both(compare, "Integer");
-  if (operator === "in" && second.kind !== "String") refuseGString(node.left);
+  if (operator === "in" && second.kind !== "String") refuseGString(node.left, scope);
   if (TESTS[operator]) return both(TESTS[operator], "Boolean");
   const name = METHODS[operator]!;
   const kind = first.kind && checkCall(first.kind, { name, at, nodes: [node.right], values: [second] }, scope);
@@ -141,8 +145,17 @@ export function compileAssignment({ operator, target, value }: Expression<"assig
       },
     };
   }
-  const operate = guarded(operatorNamed(METHODS[operator]!), operator, operand);
-  return { evaluate: (frame) => update(frame, (read) => operate(read(), evaluate(frame))) };
+  const operate = operatorNamed(METHODS[operator]!);
+  const isGuarded = mayBeInDoubt(operator, operand);
+  return {
+    evaluate: (frame) =>
+      update(frame, (read) => {
+        const a = read();
+        const b = evaluate(frame);
+        if (isGuarded && hasText(a, b)) refuseDoubtfulText(operator, a, b, frame.run.x);
+        return operate(a, b);
+      }),
+  };
 }
 
 export function compileStep({ operator, target, isPrefix }: Expression<"step">, scope: Scope): Compiled {

@@ -1,10 +1,12 @@
 // Turns a statement into a function of the frame. It gives the value that a script or closure has if it ends there.
 import { javaError } from "caravanserai/values";
+import { itemAt } from "../library/collections.ts";
 import { isInstanceOf, isPrimitive } from "../runtime/classes.ts";
-import { cannotCast, JavaClass } from "../runtime/kinds.ts";
+import { cannotCast, JavaClass, mayBeCaught } from "../runtime/kinds.ts";
 import { operatorNamed } from "../runtime/operators.ts";
 import { isTrue, itemsOf, textOf } from "../runtime/values.ts";
 import { Refusal, type Statement } from "../syntax/tree.ts";
+import { gStringVariables } from "./checks.ts";
 import { declare } from "./functions.ts";
 import type { Evaluate, Frame, Scope, Variable } from "./scope.ts";
 
@@ -46,7 +48,9 @@ function compileDeclaration({ variables, at }: Statement<"declaration">, scope: 
   const declared = variables.map((parameter) => {
     const first = parameter.fallback && scope.expression(parameter.fallback);
     const blank = isPrimitive(parameter.type?.name ?? "") ? 0 : null;
-    return { evaluate: first?.evaluate ?? (() => blank), variable: declare(parameter, at, scope, first?.kind) };
+    const variable = declare(parameter, at, scope, first?.kind);
+    if (parameter.fallback?.kind === "template" && variable.kind && !variable.cast) gStringVariables.add(variable);
+    return { evaluate: first?.evaluate ?? (() => blank), variable };
   });
   return (frame) => {
     let value: unknown;
@@ -61,13 +65,14 @@ function compileUnpacking(node: Statement<"unpacking">, scope: Scope): Evaluate 
   return (frame) => {
     const value = evaluate(frame);
     const items = itemsOf(value);
-    for (const [index, variable] of variables.entries()) initialise(frame, variable, items[index] ?? null);
+    for (const [index, variable] of variables.entries()) initialise(frame, variable, itemAt(items, index));
     return value;
   };
 }
 
 /** Takes up a `break` or `continue` after one round. */
 function endsLoop(frame: Frame): boolean {
+  frame.run.watch.round();
   const { jump } = frame;
   if (jump !== "return") frame.jump = undefined;
   return jump === "break" || jump === "return";
@@ -145,7 +150,7 @@ function compileTry(node: Statement<"try">, scope: Scope): Evaluate {
       return body(frame);
     } catch (error) {
       const handler = catches.find(({ classes }) => classes.some((type) => isInstanceOf(error, type)));
-      if (!handler) throw error;
+      if (!handler || !mayBeCaught(error)) throw error;
       initialise(frame, handler.variable, error);
       return handler.run(frame);
     }

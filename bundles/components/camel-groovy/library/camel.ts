@@ -23,9 +23,10 @@ import {
   withCharset,
 } from "caravanserai/values";
 import { isInstanceOf, kindsOfClass, type ScriptClass } from "../runtime/classes.ts";
-import { JavaClass, JavaObject, notReproduced, Table } from "../runtime/kinds.ts";
+import { Closure, JavaClass, JavaObject, notReproduced, Table } from "../runtime/kinds.ts";
+import { Watch } from "../runtime/limits.ts";
 import { removeKey } from "../runtime/maps.ts";
-import { outward } from "../runtime/outward.ts";
+import { outward, outwardLater, outwardThroughout } from "../runtime/outward.ts";
 import { textOf } from "../runtime/values.ts";
 import { conversionTo } from "./conversions.ts";
 import { NUMBER_CONVERSIONS } from "./numbers.ts";
@@ -69,6 +70,7 @@ export class Run {
   readonly #surroundings: Surroundings | undefined;
   /** Camel's variables, and those that the script assigns without declaring them. Undefined until they are set. */
   readonly bindings: unknown[] = [];
+  readonly watch = new Watch();
   /** The statement that is running. */
   at = 0;
   /** What the script's own `throw` has thrown. */
@@ -84,6 +86,11 @@ export class Run {
   get surroundings(): Surroundings {
     if (!this.#surroundings) throw notReproduced("Use the script's own camelContext, not that of another exchange.");
     return this.#surroundings;
+  }
+
+  /** For a value that goes into the message. Nobody looks at another exchange's when the script ends. */
+  kept(value: unknown): unknown {
+    return this.#surroundings ? outwardLater(value) : outwardThroughout(value);
   }
 
   view(kind: string, x?: Exchange): JavaObject {
@@ -127,6 +134,7 @@ function bodyOf(x: Exchange): unknown {
 function converted(given: unknown, type: ScriptClass): unknown {
   const name = simpleName(type.name);
   const value = isParameters(given) && name !== "List" ? firstParameter(given) : (given ?? null);
+  if (value === null && name === "boolean") return false;
   if (value === null || isInstanceOf(value, type)) return value;
   const convert = type instanceof JavaClass ? converterFor(name) : undefined;
   if (name === "String") return typeof value === "object" && isBytes(value) ? convert!(value) : textOf(value, "java");
@@ -139,13 +147,15 @@ function bodyAs({ x }: View, type: ScriptClass): unknown {
   return type.name === "java.lang.String" && isBytes(x.body) ? bodyText(x) : converted(x.body, type);
 }
 
+const supplied = (other: unknown): unknown => (other instanceof Closure ? other.call() : other);
+
 /** `getHeader(name)`, with a class, a default or both. */
 function readers(method: string, read: (x: RouteExchange, name: string) => unknown): Methods<View> {
   return {
     [`${method}(text, class) *`]: ({ x }, name: string, type: ScriptClass) => converted(read(x, name), type),
-    [`${method}(text, any?)`]: ({ x }, name: string, other: unknown) => read(x, name) ?? other,
+    [`${method}(text, any?)`]: ({ x }, name: string, other: unknown) => read(x, name) ?? supplied(other),
     [`${method}(text, any, class) *`]: ({ x }, name: string, other: unknown, type: ScriptClass) =>
-      converted(read(x, name) ?? other, type),
+      converted(read(x, name) ?? supplied(other), type),
   };
 }
 
@@ -174,11 +184,11 @@ const MESSAGE: Methods<View> = {
     if (bodyOf(view.x) === null) throw javaError("InvalidPayloadException", "No body available.");
     return type ? bodyAs(view, type) : bodyOf(view.x);
   },
-  "setBody(any, class?)"({ x }, body: unknown, type?: ScriptClass) {
-    x.body = outward(type ? converted(body, type) : body);
+  "setBody(any, class?)"({ x, run }, body: unknown, type?: ScriptClass) {
+    x.body = run.kept(type ? converted(body, type) : body);
   },
   "getHeaders() Map": ({ x }) => new Table(x.headers),
-  "setHeader(text, any)": ({ x }, name: string, value: unknown) => x.headers.set(name, outward(value)),
+  "setHeader(text, any)": ({ x, run }, name: string, value: unknown) => x.headers.set(name, run.kept(value)),
   "setHeaders(Map)"({ x }, headers: object) {
     const entries = Object.entries(outward(headers) as object);
     x.headers.clear();
@@ -200,9 +210,9 @@ const EXCHANGE: Methods<View> = {
   "getOut() Message": ({ run }) => outOf(run),
   "hasOut() Boolean": ({ run }) => run.out !== undefined,
   "getProperties|getAllProperties() Map": ({ x }) => new Table(x.properties),
-  "setProperty(text, any)"({ x }, name: string, value: unknown) {
+  "setProperty(text, any)"({ x, run }, name: string, value: unknown) {
     if (value === null) x.properties.delete(name);
-    else x.properties.set(name, outward(value));
+    else x.properties.set(name, run.kept(value));
   },
   "removeProperty(text)": ({ x }, name: string) => removeKey(x.properties, name),
   "removeProperties(text, text...) Boolean": ({ x }, pattern: string, ...kept: string[]) =>

@@ -1,9 +1,11 @@
 // What Groovy does with the items of anything, and the methods of lists, sets and ranges.
 import { javaError } from "caravanserai/values";
-import { operate, refuseDecimalText } from "../runtime/operators.ts";
-import { Entry, kindOf, type Closure } from "../runtime/kinds.ts";
+import { refuseSumOfText } from "../runtime/doubts.ts";
+import { operate } from "../runtime/operators.ts";
+import { asArray, cannotCast, Entry, held, isArray, kindOf, type Closure } from "../runtime/kinds.ts";
+import { checkLength } from "../runtime/limits.ts";
 import { entriesOf, hasKey, put, removeKey, valueAt } from "../runtime/maps.ts";
-import { intOf } from "../runtime/numbers.ts";
+import { intOf, isNumber } from "../runtime/numbers.ts";
 import { Range } from "../runtime/range.ts";
 import {
   addMember,
@@ -17,16 +19,17 @@ import {
   setOf,
   textOf,
 } from "../runtime/values.ts";
-import { methods, type Methods } from "./signatures.ts";
+import { methods, variadic, type Methods } from "./signatures.ts";
 
 type Items = readonly unknown[];
 
 /** Without a closure an item stands for itself. */
-const through = (closure?: Closure) => (item: unknown) => (closure ? closure.apply(item) : item);
-export const passes =
-  (closure?: Closure) =>
-  (item: unknown): boolean =>
-    isTrue(closure ? closure.apply(item) : item);
+const through = (closure?: Closure): Closure["apply"] => closure?.apply ?? ((item) => item);
+
+export function passes(closure?: Closure): (item: unknown) => boolean {
+  const apply = through(closure);
+  return (item) => isTrue(apply(item));
+}
 
 /** A set gives a set, and anything else a list. */
 const like = (target: unknown, items: unknown[]): unknown => (target instanceof Set ? setOf(items) : items);
@@ -37,8 +40,12 @@ const several = (value: unknown): Items => (isCollection(value) ? itemsOf(value)
 /** A closure with two parameters compares, and one with one gives what is compared. */
 function orderBy(closure?: Closure): (a: unknown, b: unknown) => number {
   if (!closure) return compare;
-  if (closure.count === 2) return (a, b) => intOf(closure.call(a, b));
-  return (a, b) => compare(closure.call(a), closure.call(b));
+  if (closure.count !== 2) return (a, b) => compare(closure.apply(a), closure.apply(b));
+  return (a, b) => {
+    const order = closure.call(a, b);
+    if (!isNumber(order)) throw cannotCast(order, "int");
+    return intOf(order);
+  };
 }
 
 export const sorted = (items: Items, closure?: Closure): unknown[] => items.toSorted(orderBy(closure));
@@ -78,7 +85,9 @@ function refill<Target extends unknown[] | Set<unknown>>(target: Target, items: 
 }
 
 function add(target: unknown[] | Set<unknown>, item: unknown): boolean {
-  return target instanceof Set ? addMember(target, item) : target.push(item) > 0;
+  if (target instanceof Set) return addMember(target, held(item));
+  checkLength(target.length + 1);
+  return target.push(held(item)) > 0;
 }
 
 /** For a map's keys, values or entries: what is removed from them is removed from the map. */
@@ -135,7 +144,7 @@ function inject(items: Items, start: unknown, closure: Closure): unknown {
 function sum(items: Items): unknown {
   if (items.length === 0) return null;
   return items.reduce((total, item) => {
-    refuseDecimalText(total, item);
+    refuseSumOfText(total, item);
     return operate("plus", total, item);
   });
 }
@@ -151,6 +160,13 @@ function within(index: number, count: number): number {
 
 /** An index past the end is allowed, and a negative one counts from the back. */
 const placeIn = (list: Items, index: number): number => (index < 0 ? within(index + list.length, list.length) : index);
+
+/** Past the end a list has null, and an array fails. */
+export function itemAt(list: Items, index: number): unknown {
+  if (index >= list.length && isArray(list))
+    throw javaError("ArrayIndexOutOfBoundsException", `Index ${index} out of bounds for length ${list.length}`);
+  return list[placeIn(list, index)] ?? null;
+}
 
 function filled(items: Items): Items {
   if (items.length === 0) throw javaError("NoSuchElementException", "The list is empty.");
@@ -275,16 +291,23 @@ const COLLECTION: Methods<unknown> = {
   "equals(any) Boolean": areEqual,
   "isEmpty() Boolean": (target) => !isTrue(target),
   "contains|isCase(any) Boolean": (target, value: unknown) =>
-    target instanceof Set ? hasMember(target, value) : itemsOf(target).some((item) => isSame(item, value)),
+    target instanceof Set ? hasMember(target, value) : itemsOf(target).some((item) => isSame(value, item)),
   "containsAll(Collection) Boolean": (target, other: unknown) =>
     itemsOf(other).every((value) => itemsOf(target).some((item) => isSame(item, value))),
-  "plus(any)": (target, more: unknown) => like(target, [...itemsOf(target), ...several(more)]),
+  "plus(any)"(target, more: unknown) {
+    const [first, second] = [itemsOf(target), several(held(more))];
+    checkLength(first.length + second.length);
+    return like(target, [...first, ...second]);
+  },
   "minus(any)": (target, less: unknown) =>
     like(
       target,
       itemsOf(target).filter((item) => !includes(several(less), item)),
     ),
-  "multiply(int) List": (target, times: number) => Array.from({ length: times }, () => itemsOf(target)).flat(),
+  "multiply(int) List"(target, times: number) {
+    checkLength(times * Math.max(itemsOf(target).length, 1));
+    return Array.from({ length: times }, () => itemsOf(target)).flat();
+  },
   "intersect(Collection)": (target, other: unknown) =>
     like(
       target,
@@ -294,11 +317,11 @@ const COLLECTION: Methods<unknown> = {
     !itemsOf(target).some((item) => includes(itemsOf(other), item)),
   "flatten()": (target) => like(target, flatten(target)),
   "clone()": (target) => like(target, [...itemsOf(target)]),
-  "toArray() List": (target) => [...itemsOf(target)],
+  "toArray() List": (target) => asArray([...itemsOf(target)]),
   "forEach(Closure)"(target, closure: Closure) {
     each(target, (item) => closure.call(item));
   },
-  "getAt(int)": (target, index: number) => itemsOf(target)[placeIn(itemsOf(target), index)],
+  "getAt(int)": (target, index: number) => itemAt(itemsOf(target), index),
 };
 
 const CHANGES: Methods<unknown[] | Set<unknown>> = {
@@ -329,9 +352,11 @@ const LIST: Methods<unknown[]> = {
   // Arrays are lists too, and on Java 8 Groovy could read a list's private field `size`.
   "length|size Integer": (list) => list.length,
   "get(int)": (list, index: number) => list[within(index, list.length)],
+  "asList() List": (list) => (isArray(list) ? [...list] : list),
   "getAt(Range) List": slice,
-  "getAt(List) List": (list, places: unknown) => flatten(places).map((at) => list[placeIn(list, intOf(at))] ?? null),
+  "getAt(List) List": (list, places: unknown) => flatten(places).map((at) => itemAt(list, intOf(at))),
   "putAt(int, any)"(list, index: number, value: unknown) {
+    checkLength(index);
     while (list.length < index) list.push(null);
     list[placeIn(list, index)] = value;
   },
@@ -341,8 +366,8 @@ const LIST: Methods<unknown[]> = {
   },
   "remove|removeAt(int)": (list, index: number) => list.splice(within(index, list.length), 1)[0],
   "removeLast()": (list) => list.splice(filled(list).length - 1)[0],
-  "indexOf(any) Integer": (list, value: unknown) => list.findIndex((item) => isSame(item, value)),
-  "lastIndexOf(any) Integer": (list, value: unknown) => list.findLastIndex((item) => isSame(item, value)),
+  "indexOf(any) Integer": (list, value: unknown) => list.findIndex((item) => isSame(value, item)),
+  "lastIndexOf(any) Integer": (list, value: unknown) => list.findLastIndex((item) => isSame(value, item)),
   "subList(int, int) List": (list, from: number, to: number) =>
     list.slice(within(from, to + 1), within(to, list.length + 1)),
   "sort(Closure?) List": (list, closure?: Closure) =>
@@ -387,11 +412,10 @@ export const COLLECTION_TABLES = [
   ...["HashSet", "LinkedHashSet"].map((name) =>
     methods(`static ${name}`, { "new(Collection|Integer?) Set": (_, items?: unknown) => setOf(listOf(_, items)) }),
   ),
-  methods("static List", { "of(any...) List": (_, ...items: unknown[]) => items }),
-  methods("static Set", { "of(any...) Set": (_, ...items: unknown[]) => setOf(items) }),
+  methods("static List", { "of(any...) List": (_, ...items: unknown[]) => [...variadic(items)] }),
+  methods("static Set", { "of(any...) Set": (_, ...items: unknown[]) => setOf(variadic(items)) }),
   methods("static Arrays", {
-    // Its one argument is nearly always what `split` has made, which in Java is an array.
-    "asList(any...) List": (_, ...items: unknown[]) => (items.length === 1 ? [...several(items[0])] : items),
+    "asList(any...) List": (_, ...items: unknown[]) => [...variadic(items)],
   }),
   methods("static Collections", {
     "emptyList() List": () => [],

@@ -1,7 +1,7 @@
 // `as`, and the cast that a typed variable makes.
 import { simpleName } from "caravanserai/values";
 import { isInstanceOf, isPrimitive, kindsOfClass, type ScriptClass } from "../runtime/classes.ts";
-import { cannotCast, JavaClass, kindOf } from "../runtime/kinds.ts";
+import { asArray, cannotCast, JavaClass, kindOf } from "../runtime/kinds.ts";
 import { isNumber, numberOf } from "../runtime/numbers.ts";
 import { isCollection, isTrue, itemsOf, setOf, textOf } from "../runtime/values.ts";
 import { NUMBER_CONVERSIONS } from "./numbers.ts";
@@ -28,7 +28,8 @@ function converterTo(name: string, how: How): Conversion {
   if (kind === "Boolean") return isTrue;
   if (name === "String[]")
     return (value) =>
-      hasItems(value) ? itemsOf(value).map((item) => (item === null ? null : textOf(item))) : undefined;
+      hasItems(value) ? asArray(itemsOf(value).map((item) => (item === null ? null : textOf(item)))) : undefined;
+  if (name === "Object[]") return (value) => (hasItems(value) ? asArray([...itemsOf(value)]) : undefined);
   if (kind === "List") return (value) => (hasItems(value) ? [...itemsOf(value)] : undefined);
   if (kind === "Set") return (value) => (hasItems(value) ? setOf(itemsOf(value)) : undefined);
   return () => undefined;

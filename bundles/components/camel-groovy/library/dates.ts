@@ -1,7 +1,7 @@
 // Date and SimpleDateFormat, on the product's formatter and reader of Java's patterns.
-import { memoize } from "caravanserai/internal";
+import { escapeRegExp, memoize } from "caravanserai/internal";
 import { dateFormatter, dateReader, instantFinder, javaError } from "caravanserai/values";
-import { JavaObject, Named } from "../runtime/kinds.ts";
+import { JavaObject, Named, uncatchable } from "../runtime/kinds.ts";
 import { long } from "../runtime/numbers.ts";
 import { textOf } from "../runtime/values.ts";
 import { methods, TEXTS, type ParameterType } from "./signatures.ts";
@@ -15,6 +15,17 @@ const formatters = memoize((key) => {
 const finders = memoize((zone) => instantFinder(zone || undefined));
 /** As in Java, a year of two digits is one of the last 80 or the next 20. */
 const readers = memoize((pattern) => dateReader(pattern, new Date().getFullYear() - 80));
+
+/** Matches as much of a text as Java would take for a date, whether or not there is such a day. */
+const lenientShapes = memoize((pattern) => {
+  const source = pattern.replaceAll(/'([^']*)'|(M{3,}|E+|a+)|([XZ]+)|((?:(?!MMM)[yMdHhmsSu])+)|[^]/g, (...parts) => {
+    const [written, quoted, word, offset, digits] = parts as (string | undefined)[];
+    if (word) return "[a-zA-Z]+";
+    if (offset) return String.raw`(?:Z|[+-]\d\d(?::?\d\d)?)`;
+    return digits ? String.raw` *\d+` : escapeRegExp(quoted ?? written!);
+  });
+  return new RegExp(`^${source}`);
+});
 
 /** Without a zone it is the machine's. */
 export const formatDate = (date: Date, pattern: string, zone = ""): string => formatters(`${zone}\n${pattern}`)(date);
@@ -40,6 +51,7 @@ class SimpleDateFormat extends JavaObject {
   readonly kind = "SimpleDateFormat";
   readonly pattern: string;
   zone: string | undefined;
+  isLenient = true;
 
   constructor(pattern: string, zone?: Named) {
     super();
@@ -48,10 +60,15 @@ class SimpleDateFormat extends JavaObject {
   }
 
   parse(text: string): Date {
-    const time = readers(this.pattern)(text);
+    // Java ignores what follows the date.
+    const start = lenientShapes(this.pattern).exec(text)?.[0];
+    const read = readers(this.pattern);
+    const time = read(text) ?? (start === undefined ? undefined : read(start));
     const date = time && instantOf(time.wall, this.zone, time.offset);
-    if (!date) throw javaError("ParseException", `Unparseable date: "${text.slice(0, 80)}"`);
-    return date;
+    if (date) return date;
+    const error = javaError("ParseException", `Unparseable date: "${text.slice(0, 80)}"`);
+    // Unless told otherwise, Java makes some date of 30 February.
+    throw this.isLenient && start !== undefined ? uncatchable(error) : error;
   }
 }
 
@@ -120,8 +137,8 @@ export const DATE_TABLES = [
     "setTimeZone(TimeZone)"(format, zone: Named) {
       format.zone = zone.name;
     },
-    "setLenient(Boolean)"(_, isLenient: boolean) {
-      if (isLenient) throw javaError("UnsupportedOperationException", "Dates are always read strictly.");
+    "setLenient(Boolean)"(format, isLenient: boolean) {
+      format.isLenient = isLenient;
     },
   }),
   methods(

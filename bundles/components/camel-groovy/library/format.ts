@@ -1,10 +1,10 @@
 // String.format and DecimalFormat, as they print in English.
 import { memoize } from "caravanserai/internal";
-import { javaError } from "caravanserai/values";
+import { double, javaError } from "caravanserai/values";
 import { describe, JavaObject, kindOf, notReproduced } from "../runtime/kinds.ts";
 import { bigOf, exactValue, HALF_UP, isFloating, isWhole, ROUNDING_MODES, wholeOf } from "../runtime/numbers.ts";
 import { textOf } from "../runtime/values.ts";
-import { methods, TEXTS, type ParameterType } from "./signatures.ts";
+import { methods, TEXTS, variadic, type ParameterType } from "./signatures.ts";
 
 interface Specifier {
   readonly position: number;
@@ -17,7 +17,7 @@ interface Specifier {
 export type Format = (values: readonly unknown[]) => string;
 
 const SPECIFIER = /^%(?:(\d+)\$)?([-+ 0,]*)(\d{1,4})?(?:\.(\d{1,3}))?([sSdfxXb])$/;
-const DECIMAL_PATTERN = /^([^#0,.;%‰¤'E]*)([#,]*[0,]*)(?:\.(0*)(#*))?([^#0,.;%‰¤'E]*)$/;
+const DECIMAL_PATTERN = /^([^#0,.;%‰¤'E]*)([#,]*[0,]*)(?:\.(?=[0#])(0*)(#*))?([^#0,.;%‰¤'E]*)$/;
 
 function grouped(digits: string, size = 3): string {
   return digits.replace(/^\d+/, (whole) => whole.replaceAll(new RegExp(`\\B(?=(?:\\d{${size}})+$)`, "g"), ","));
@@ -27,7 +27,9 @@ function unsignedDigits({ letter, precision = 6 }: Specifier, value: unknown): s
   const isFraction = isFloating(value) || kindOf(value) === "BigDecimal";
   if (letter === "f" ? !isFraction : !isWhole(value))
     throw javaError("IllegalArgumentException", `%${letter} cannot print a ${describe(value)}.`);
-  if (letter === "f") return bigOf(value).abs().setScale(precision, HALF_UP).toPlainString();
+  // Java widens a Float first.
+  const wide = isFloating(value) ? double(Number(value)) : value;
+  if (letter === "f") return bigOf(wide).abs().setScale(precision, HALF_UP).toPlainString();
   if (letter === "d") return bigOf(value).abs().toString();
   const whole = wholeOf(value);
   const bits = { Byte: 8, Integer: 32 }[kindOf(value)] ?? 64;
@@ -101,13 +103,14 @@ export const FORMAT_TABLES = [
   methods(
     "static String",
     {
-      "format(format, any...) String": (_, format: Format, ...values: unknown[]) => format(values),
-      "format(Locale, format, any...) String": (_, _locale, format: Format, ...values: unknown[]) => format(values),
+      "format(format, any...) String": (_, format: Format, ...values: unknown[]) => format(variadic(values)),
+      "format(Locale, format, any...) String": (_, _locale, format: Format, ...values: unknown[]) =>
+        format(variadic(values)),
     },
     { types: { format: FORMAT } },
   ),
   methods<string>("String", {
-    "formatted(any...) String": (text, ...values: unknown[]) => formatOf(textOf(text))(values),
+    "formatted(any...) String": (text, ...values: unknown[]) => formatOf(textOf(text))(variadic(values)),
   }),
   methods(
     "Script",

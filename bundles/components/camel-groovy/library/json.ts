@@ -12,14 +12,14 @@ const dateText = dateFormatter("yyyy-MM-dd'T'HH:mm:ssZ", "GMT");
 const INDENT = "    ";
 
 /** Groovy reads every number with a fraction as a BigDecimal. */
-function withDecimals(value: unknown, depth: number): unknown {
-  if (typeof value === "number") return Number.isInteger(value) ? value : parseDecimal(String(value));
+function withDecimals(value: unknown, depth: number, read: (digits: string) => unknown): unknown {
+  if (typeof value === "number") return Number.isInteger(value) ? value : read(String(value));
   if (typeof value !== "object" || value === null) return value;
-  if (value instanceof ExactNumber) return parseDecimal(String(value));
+  if (value instanceof ExactNumber) return read(String(value));
   checkNesting(depth);
-  if (Array.isArray(value)) return value.map((item) => withDecimals(item, depth + 1));
+  if (Array.isArray(value)) return value.map((item) => withDecimals(item, depth + 1, read));
   for (const [key, item] of Object.entries(value)) {
-    const exact = withDecimals(item, depth + 1);
+    const exact = withDecimals(item, depth + 1, read);
     if (exact !== item) put(value, key, exact);
   }
   return value;
@@ -29,7 +29,7 @@ function parse(content: unknown): unknown {
   const text = toText(content);
   if (text === "") throw javaError("IllegalArgumentException", "Text must not be null or empty");
   try {
-    return withDecimals(parseJson(text, "body", "asWritten"), 0);
+    return withDecimals(parseJson(text, "body", "asWritten"), 0, parseDecimal);
   } catch (error) {
     throw malformed(error, "groovy.json.JsonException");
   }
@@ -80,7 +80,8 @@ function write(value: unknown, depth: number, margin?: string): string {
 
 function prettyPrint(text: string): string {
   try {
-    return write(parseJson(text, "body", "asWritten"), 0, "");
+    const asWritten = (digits: string): unknown => new ExactNumber(digits);
+    return write(withDecimals(parseJson(text, "body", "asWritten"), 0, asWritten), 0, "");
   } catch (error) {
     throw javaError("groovy.json.JsonException", messageOf(error));
   }

@@ -1,5 +1,5 @@
 // The methods of maps and their entries.
-import type { Closure, Entry } from "../runtime/kinds.ts";
+import { held, type Closure, type Entry } from "../runtime/kinds.ts";
 import { defaults, entriesOf, hasKey, mapOf, put, removeKey, sizeOfMap, valueAt } from "../runtime/maps.ts";
 import { areEqual, compare, isSame, isTrue, itemsOf } from "../runtime/values.ts";
 import { entriesBehind, groupBy, lengthWhile, passes, sorted } from "./collections.ts";
@@ -54,7 +54,7 @@ const MAP: Methods<object> = {
   "isCase(any) Boolean": (map, key: unknown) => isTrue(valueAt(map, key)),
   "keySet() Set": (map) => viewOf(map, ({ key }) => key, "Set"),
   "values() List": (map) => viewOf(map, ({ value }) => value, "List"),
-  "entrySet() Set": (map) => viewOf(map, (entry) => entry, "Set"),
+  "entrySet() Set": (map) => viewOf(map, held, "Set"),
   "put(any, any)": replace,
   "putAt(any, any)": put,
   "putIfAbsent(any, any)": (map, key: unknown, value: unknown) => valueAt(map, key) ?? replace(map, key, value),

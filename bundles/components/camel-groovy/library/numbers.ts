@@ -230,7 +230,8 @@ export const NUMBER_TABLES = [
   }),
   methods("static BigDecimal", {
     "new(text)": (_, text: string) => parseDecimal(text),
-    "new(Number)": (_, value: unknown) => new Decimal(exactValue(value)),
+    // Java has no constructor that takes a BigDecimal, so Groovy makes it a double.
+    "new(Number)": (_, value: unknown) => new Decimal(exactValue(isWhole(value) ? value : double(Number(value)))),
     "valueOf(Number)": (_, value: unknown) => new Decimal(bigOf(isWhole(value) ? value : double(Number(value)))),
     ZERO: () => parseDecimal("0"),
     ONE: () => parseDecimal("1"),

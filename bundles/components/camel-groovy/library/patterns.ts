@@ -2,8 +2,8 @@
 import { javaMethod } from "caravanserai/camel-core";
 import { memoize, messageOf } from "caravanserai/internal";
 import { javaError, javaRegExp } from "caravanserai/values";
-import { JavaObject, notReproduced, type Closure } from "../runtime/kinds.ts";
-import { textOf } from "../runtime/values.ts";
+import { asArray, JavaObject, notReproduced, type Closure } from "../runtime/kinds.ts";
+import { asText, textOf } from "../runtime/values.ts";
 import { methods, TEXTS, type ParameterType } from "./signatures.ts";
 
 type Replace = (text: string, pattern: string, by: string) => string;
@@ -132,7 +132,7 @@ export const PATTERN_TABLES = [
     "String",
     {
       "matches(regex) Boolean": (text, pattern: Pattern) => pattern.whole.test(text),
-      "split(regex, int?) List": (text, { source }: Pattern, limit?: number) => split(text, source, limit),
+      "split(regex, int?) List": (text, { source }: Pattern, limit?: number) => asArray(split(text, source, limit)),
       "replaceAll(regex, text) String": (text, { source }: Pattern, by: string) => replaceAll(text, source, by),
       "replaceFirst(regex, text) String": (text, { source }: Pattern, by: string) => replaceFirst(text, source, by),
       "replaceAll(regex, Closure) String": (text, pattern: Pattern, by: Closure) =>
@@ -141,7 +141,7 @@ export const PATTERN_TABLES = [
         replaceEach(text, pattern.findAll(text).slice(0, 1), by),
       "find(regex, Closure?)"(text, pattern: Pattern, closure?: Closure) {
         const match = pattern.find(text);
-        return match && (closure ? closure.call(groupsOf(match)) : match[0]);
+        return match && (closure ? textOf(closure.call(groupsOf(match))) : match[0]);
       },
       "findAll(regex, Closure?) List": (text, pattern: Pattern, closure?: Closure) =>
         pattern.findAll(text).map((match) => (closure ? closure.call(groupsOf(match)) : match[0])),
@@ -152,7 +152,7 @@ export const PATTERN_TABLES = [
       "minus(Pattern) String": (text, { source }: Pattern) => replaceFirst(text, source, ""),
       "bitwiseNegate() Pattern": (text) => patternOf(text),
     },
-    { types, adapt: textOf },
+    { types, adapt: asText },
   ),
   methods(
     "static Pattern",
@@ -170,7 +170,7 @@ export const PATTERN_TABLES = [
   methods<Pattern>("Pattern", {
     "matcher(text) Matcher": (pattern, text: string) => new Matcher(pattern, text),
     "pattern() String": ({ source }) => source,
-    "split(text, int?) List": ({ source }, text: string, limit?: number) => split(text, source, limit),
+    "split(text, int?) List": ({ source }, text: string, limit?: number) => asArray(split(text, source, limit)),
     "isCase(any) Boolean": ({ whole }, value: unknown) => value !== null && whole.test(textOf(value)),
   }),
   methods<Matcher>("Matcher", {

@@ -1,6 +1,6 @@
 // How the library describes a method, once, for `check` and for the call: "name|alias(int, text?, any...) Result".
 // Without parentheses it is a field, and "new" is a constructor. The result's kind is given where it is certain.
-import { lineageOf } from "../runtime/kinds.ts";
+import { isArray, lineageOf } from "../runtime/kinds.ts";
 import { textOf } from "../runtime/values.ts";
 
 export interface ParameterType {
@@ -97,6 +97,11 @@ export function fits(overload: Overload, kinds: readonly (string | undefined)[])
     const taken = parameterAt(overload, index).kinds;
     return !taken || kind === undefined || lineageOf(kind).some((parent) => taken.includes(parent));
   });
+}
+
+/** An array by itself stands for all the arguments of a method that takes any number. */
+export function variadic(values: readonly unknown[]): readonly unknown[] {
+  return values.length === 1 && isArray(values[0]) ? values[0] : values;
 }
 
 export function invoke(overload: Overload, target: unknown, values: readonly unknown[]): unknown {

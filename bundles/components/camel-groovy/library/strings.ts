@@ -2,11 +2,11 @@
 import { javaMethod } from "caravanserai/camel-core";
 import { escapeRegExp } from "caravanserai/internal";
 import { double, javaError } from "caravanserai/values";
-import { BigInteger, Char, JavaObject, type Closure } from "../runtime/kinds.ts";
+import { asArray, BigInteger, Char, JavaObject, type Closure } from "../runtime/kinds.ts";
 import { entriesOf } from "../runtime/maps.ts";
 import { calculate, float, intOf, long, numberOf, parseDecimal, parseDouble, parseWhole } from "../runtime/numbers.ts";
 import type { Range } from "../runtime/range.ts";
-import { itemsOf, textOf } from "../runtime/values.ts";
+import { asText, itemsOf, textOf } from "../runtime/values.ts";
 import { lengthWhile } from "./collections.ts";
 import { methods, type Methods } from "./signatures.ts";
 
@@ -71,6 +71,9 @@ function tokenize(text: string, delimiters = " \t\n\r\f"): string[] {
   const either = Array.from(delimiters, escapeRegExp).join("|");
   return (either === "" ? [text] : text.split(new RegExp(either))).filter((token) => token !== "");
 }
+
+/** One character stays one, so "ß" has no capital. */
+const upperCase = (letter: string): string => (letter.toUpperCase().length === 1 ? letter.toUpperCase() : letter);
 
 const reverse = (text: string): string => Array.from(text).reverse().join("");
 
@@ -169,7 +172,7 @@ const STRING: Methods<string> = {
   "endsWithIgnoreCase(text) Boolean": (text, part: string) => text.toLowerCase().endsWith(part.toLowerCase()),
   "startsWithAny(text...) Boolean": (text, ...parts: string[]) => parts.some((part) => text.startsWith(part)),
   "endsWithAny(text...) Boolean": (text, ...parts: string[]) => parts.some((part) => text.endsWith(part)),
-  "isAllWhitespace() Boolean": (text) => text.trim() === "",
+  "isAllWhitespace() Boolean": shared("isBlank()"),
   "charAt(int) Character": (text, index: number) => new Char(charAt(text, index)),
   "toCharArray|getChars() List": (text) => text.split("").map((letter) => new Char(letter)),
   "getAt(int) String": (text, index: number) => charAt(text, index < 0 ? index + text.length : index),
@@ -181,7 +184,7 @@ const STRING: Methods<string> = {
     return text.repeat(intOf(times));
   },
   "leftShift(any) StringBuilder": (text, more: unknown) => new StringBuilder(text + textOf(more)),
-  "capitalize() String": (text) => text.charAt(0).toUpperCase() + text.slice(1),
+  "capitalize() String": (text) => upperCase(text.charAt(0)) + text.slice(1),
   "uncapitalize() String": (text) => text.charAt(0).toLowerCase() + text.slice(1),
   "reverse() String": reverse,
   "padLeft(Number, text?) String": (text, width: unknown, filler?: string) => text.padStart(intOf(width), filler),
@@ -197,7 +200,7 @@ const STRING: Methods<string> = {
   "takeBefore(text) String": takeBefore,
   "takeBetween(text, text?) String": (text, from: string, to?: string) => takeBefore(takeAfter(text, from), to ?? from),
   "count(text) Integer": count,
-  "split() List": (text) => tokenize(text),
+  "split() List": (text) => asArray(tokenize(text)),
   "tokenize(text?) List": tokenize,
   "readLines() List": linesOf,
   "eachLine(Closure)": (text, closure: Closure) =>
@@ -215,7 +218,7 @@ const builderOf = (_: unknown, start: unknown = ""): StringBuilder =>
   new StringBuilder(typeof start === "number" ? "" : textOf(start));
 
 export const STRING_TABLES = [
-  methods("String", STRING, { adapt: textOf }),
+  methods("String", STRING, { adapt: asText }),
   methods("static String", {
     "new(String?) String": (_, text: unknown = "") => textOf(text),
     "valueOf(any) String": (_, value: unknown) => textOf(value, "java"),
@@ -246,7 +249,7 @@ export const STRING_TABLES = [
     "isLetterOrDigit() Boolean": ({ text }) => /[\p{L}\p{Nd}]/u.test(text),
     "isUpperCase() Boolean": ({ text }) => /\p{Uppercase}/u.test(text),
     "isLowerCase() Boolean": ({ text }) => /\p{Lowercase}/u.test(text),
-    "toUpperCase() Character": ({ text }) => new Char(text.toUpperCase().length === 1 ? text.toUpperCase() : text),
+    "toUpperCase() Character": ({ text }) => new Char(upperCase(text)),
     "toLowerCase() Character": ({ text }) => new Char(text.toLowerCase().charAt(0)),
   }),
 ];

@@ -80,7 +80,7 @@ class Temporal extends JavaObject {
   }
 
   override compareTo(other: Temporal): number {
-    return Math.sign(this.time - other.time);
+    return Math.sign(this.time - other.time || Number(this.wall) - Number(other.wall));
   }
 
   override equals(other: unknown): boolean {
@@ -153,6 +153,8 @@ function parse(kind: Kind, text: string, formatter?: Formatter): Temporal {
   if (time && isLocal(kind)) return new Temporal(kind, time.wall);
   if (time?.offset !== undefined) return Temporal.at(kind, time.wall - time.offset * 60_000, idOfOffset(time.offset));
   if (time && formatter?.zone !== undefined) return Temporal.onClock(kind, time.wall, formatter.zone);
+  if (/:\d\d\.\d{4}|\[.+\]$/.test(text))
+    throw notReproduced(`"${text.slice(0, 80)}" has a zone's name or more than milliseconds, which are not read.`);
   throw javaError("DateTimeParseException", `Text '${text.slice(0, 80)}' could not be parsed`);
 }
 

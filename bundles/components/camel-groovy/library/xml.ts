@@ -34,7 +34,7 @@ class Path extends JavaObject {
     return new Path(this.nodes.flatMap(withDescendants)).items();
   }
 
-  /** A name without a prefix matches in any namespace. */
+  /** An element is found by its name without a prefix, in any namespace, and an attribute as it is written. */
   override property(name: string): unknown {
     if (name === "**") return this.descendants;
     if (name === "..")
@@ -42,7 +42,7 @@ class Path extends JavaObject {
     const wanted = name.replace("@", "");
     const candidates = this.nodes.flatMap((node) => (name.startsWith("@") ? node.attributes : node.elements));
     const isWanted = (node: XmlNode): boolean =>
-      wanted === "*" || node.name === wanted || node.qualifiedName === wanted;
+      wanted === "*" || (node.kind === "attribute" ? node.qualifiedName : node.name) === wanted;
     return new Path(candidates.filter(isWanted), wanted);
   }
 

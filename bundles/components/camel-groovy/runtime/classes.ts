@@ -1,6 +1,6 @@
 // The classes that a script may name, and what is one of them.
 import { classesOf, declaredClass, simpleName, typesOf } from "caravanserai/values";
-import { JavaClass, kindOf } from "./kinds.ts";
+import { isArray, JavaClass, kindOf } from "./kinds.ts";
 
 const BY_PACKAGE = {
   "java.lang": `Object String CharSequence StringBuilder StringBuffer Boolean Number Integer Long Double Float Math
@@ -70,6 +70,7 @@ export function isInstanceOf(value: unknown, type: ScriptClass): boolean {
   if (!(type instanceof JavaClass)) return value instanceof type || simpleName(declared ?? "") === type.name;
   const name = simpleName(type.name);
   if (isExceptionName(name)) return value instanceof Error && classesOf(value).includes(name);
+  if (Array.isArray(value) && name !== "Object" && isArray(value) !== name.endsWith("[]")) return false;
   return name === "Object" || kindsOfClass(name).includes(kindOf(value));
 }
 

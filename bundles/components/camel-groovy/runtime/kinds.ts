@@ -7,6 +7,16 @@ import { Double, isLazyBody, javaError, simpleName, typesOf } from "caravanserai
 /** Counts the values that only scripts understand. A run that makes none need not look for them in what it leaves. */
 export const scriptOnly = { made: 0 };
 
+/** The lists that are arrays in Java, such as what `split` gives. */
+const arrays = new WeakSet<object>();
+
+export function asArray<Item>(items: Item[]): Item[] {
+  arrays.add(items);
+  return items;
+}
+
+export const isArray = (value: unknown): value is unknown[] => arrays.has(value as object);
+
 /** A value whose methods the library lists under `kind`. */
 export abstract class JavaObject {
   abstract readonly kind: string;
@@ -146,20 +156,18 @@ export class Closure extends JavaObject {
   readonly count: number;
   /** `delegate` answers for the names that the closure does not know. */
   readonly run: (values: readonly unknown[], delegate?: unknown) => unknown;
+  /** Calls it with one item. One with two parameters gets a map's entry as key and value. */
+  readonly apply: (item: unknown) => unknown;
 
-  constructor(count: number, run: Closure["run"]) {
+  constructor(count: number, run: Closure["run"], apply?: Closure["apply"]) {
     super(true);
     this.count = count;
     this.run = run;
+    this.apply = apply ?? ((item) => run(item instanceof Entry && count === 2 ? [item.key, item.value] : [item]));
   }
 
   call(...values: unknown[]): unknown {
     return this.run(values);
-  }
-
-  /** One with two parameters gets a map's entry as key and value. */
-  apply(item: unknown): unknown {
-    return this.run(item instanceof Entry && this.count === 2 ? [item.key, item.value] : [item]);
   }
 }
 
@@ -250,6 +258,12 @@ export class Table extends Map<string, unknown> {
   }
 }
 
+/** For a value that goes into a list or map. Tables and entries are too common to be counted when they are made. */
+export function held(value: unknown): unknown {
+  if (value instanceof Table || value instanceof Entry) scriptOnly.made++;
+  return value;
+}
+
 function numberKind(value: number): string {
   if ((value | 0) === value) return "Integer";
   return Number.isSafeInteger(value) ? "Long" : "Double";
@@ -332,7 +346,8 @@ export function describe(value: unknown): string {
 export function missingMethod(target: unknown, name: string, values: readonly unknown[]): Error {
   if (target === null) return javaError("NullPointerException", `Cannot invoke method ${name}() on null object`);
   const message = `${describe(target)} has no method ${name}(${values.map(describe).join(", ")}).`;
-  return javaError("groovy.lang.MissingMethodException", message);
+  // Groovy may have the method.
+  return uncatchable(javaError("groovy.lang.MissingMethodException", message));
 }
 
 export function missingProperty(name: string, target?: unknown): Error {
@@ -346,7 +361,21 @@ export function cannotCast(value: unknown, type: string): Error {
   return javaError(className, `Cannot cast ${describe(value)} to ${type}.`);
 }
 
+const uncatchables = new WeakSet<object>();
+
+/** For a failure that Groovy would not have had. A script that caught it would give another value, in silence. */
+export function uncatchable(error: Error): Error {
+  uncatchables.add(error);
+  return error;
+}
+
+export function mayBeCaught(error: unknown): boolean {
+  // Java's StackOverflowError is no Exception.
+  const isTooDeep = error instanceof RangeError && error.message.includes("call stack");
+  return !isTooDeep && !uncatchables.has(error as object);
+}
+
 /** For a value on which Groovy would go on, in a way that is not reproduced. */
 export function notReproduced(message: string): Error {
-  return javaError("UnsupportedOperationException", message);
+  return uncatchable(javaError("UnsupportedOperationException", message));
 }

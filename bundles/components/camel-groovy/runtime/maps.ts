@@ -1,8 +1,10 @@
 // A script's map is a plain object, as a message's is. Only its own properties are ever read or written, so no key,
 // wherever it comes from, reaches a prototype.
+import { isDeepStrictEqual } from "node:util";
 import { entriesInOrder, hasOwnOrder, keepOrder, keysInOrder } from "caravanserai/json";
-import { toText } from "caravanserai/values";
-import { Entry, kindOf, notReproduced } from "./kinds.ts";
+import { ANY_NUMBER, columnsOf, declareColumns, toText } from "caravanserai/values";
+import { Entry, held, kindOf, notReproduced } from "./kinds.ts";
+import { parseDecimal } from "./numbers.ts";
 
 export type Row = Record<string, unknown>;
 
@@ -19,6 +21,26 @@ export function isOrdinaryKey(key: unknown): key is string {
   return typeof key === "string" && /^(?!true$|false$|null$)[a-z_]\w*$/i.test(key) && !(key in Object.prototype);
 }
 
+/** An XML node finds the entry that its text does, and a database's row has its columns in any letter case. */
+function keyFor(map: object, key: unknown): unknown {
+  if (typeof key !== "string") return kindOf(key) === "GPathResult" ? String(key) : key;
+  const names = columnsOf(map)?.names;
+  return !names || Object.hasOwn(map, key) ? key : (names.get(key.toLowerCase()) ?? key);
+}
+
+/** What a script sees of a value that a map holds. A row's decimal is text in the message, and a BigDecimal in Java. */
+export function shown(map: object, name: string, value: unknown): unknown {
+  const isDecimal = typeof value === "string" && columnsOf(map)?.decimals.has(name) && ANY_NUMBER.test(value);
+  return isDecimal ? parseDecimal(value) : (value ?? null);
+}
+
+/** What a script writes into a column has its own type. */
+function forgetDecimal(map: object, name: string): void {
+  const columns = columnsOf(map);
+  if (!columns?.decimals.has(name)) return;
+  declareColumns(map, { ...columns, decimals: new Set([...columns.decimals].filter((other) => other !== name)) });
+}
+
 function nameOf(key: unknown): string {
   if (typeof key === "string") return key;
   if (key instanceof Entry || kindOf(key) === "Own") throw notReproduced("An object cannot be the key of a map.");
@@ -31,15 +53,21 @@ function keyAt(row: object, name: string): unknown {
   return typed?.has(name) ? typed.get(name) : name;
 }
 
-export function hasKey(map: object, key: unknown): boolean {
+export function hasKey(map: object, given: unknown): boolean {
+  const key = keyFor(map, given);
   if (map instanceof Map) return map.has(key);
   const name = nameOf(key);
-  return Object.hasOwn(map, name) && kindOf(keyAt(map, name)) === kindOf(key);
+  if (!Object.hasOwn(map, name)) return false;
+  const kind = kindOf(key);
+  const found = keyAt(map, name);
+  // Two lists can have one text, as ["a, b"] and ["a", "b"] do.
+  return kind === "List" ? isDeepStrictEqual(found, key) : kindOf(found) === kind;
 }
 
-export function valueAt(map: object, key: unknown): unknown {
+export function valueAt(map: object, given: unknown): unknown {
+  const key = keyFor(map, given);
   if (map instanceof Map) return map.get(key) ?? null;
-  if (hasKey(map, key)) return (map as Row)[nameOf(key)] ?? null;
+  if (hasKey(map, key)) return shown(map, nameOf(key), (map as Row)[nameOf(key)]);
   if (!defaults.has(map)) return null;
   const made = defaults.get(map)!(key);
   put(map, key, made);
@@ -57,15 +85,17 @@ function noteOrder(row: object, name: string): void {
   orders.get(row)!.push(name);
 }
 
-export function put(map: object, key: unknown, value: unknown): void {
+export function put(map: object, given: unknown, value: unknown): void {
+  const key = keyFor(map, given);
+  held(value);
   if (map instanceof Map) {
     map.set(key, value);
     return;
   }
   const name = nameOf(key);
   if (Object.hasOwn(map, name)) {
-    if (!hasKey(map, key))
-      throw notReproduced(`A map cannot hold two keys of different types that both read "${name}".`);
+    if (!hasKey(map, key)) throw notReproduced(`A map cannot hold two different keys that both read "${name}".`);
+    forgetDecimal(map, name);
   } else {
     noteOrder(map, name);
     if (name !== key) typedKeys.set(map, (typedKeys.get(map) ?? new Map<string, unknown>()).set(name, key));
@@ -76,7 +106,8 @@ export function put(map: object, key: unknown, value: unknown): void {
 }
 
 /** Gives what was there. */
-export function removeKey(map: object, key: unknown): unknown {
+export function removeKey(map: object, given: unknown): unknown {
+  const key = keyFor(map, given);
   const earlier = hasKey(map, key) ? valueAt(map, key) : null;
   if (map instanceof Map) map.delete(key);
   else if (hasKey(map, key)) {
@@ -91,7 +122,7 @@ export function removeKey(map: object, key: unknown): unknown {
 export function entriesOf(map: object): Entry[] {
   const hasTypedKeys = typedKeys.has(map);
   return entriesInOrder(map).map(
-    ([key, value]) => new Entry(map, hasTypedKeys ? keyAt(map, key as string) : key, value ?? null),
+    ([key, value]) => new Entry(map, hasTypedKeys ? keyAt(map, key as string) : key, shown(map, key as string, value)),
   );
 }
 

@@ -128,7 +128,8 @@ class Property {
     const [getter] = this.#getters(kind);
     const items = isCollection(target) ? itemsOf(target) : undefined;
     // Of a list of maps, `length` is that of each.
-    if (getter && !(getter.isField && kindOf(items?.[0]) === "Map")) return invoke(getter, target, []);
+    if (getter && !(getter.isField && kindOf(items?.find((item) => item !== null)) === "Map"))
+      return invoke(getter, target, []);
     if (items) return items.filter((item) => (item ?? null) !== null).map((item) => this.read(item));
     return ABSENT;
   }
@@ -144,6 +145,7 @@ class Property {
     const name = this.#name;
     const kind = kindOf(target);
     if (kind === "Null") throw javaError("NullPointerException", `Cannot set property '${name}' on null object`);
+    if (target instanceof Builder) return false;
     if (kind === "Map") put(target as object, name, value);
     else if (!isOwn(kind) || declares(target, this.#setter))
       return methodNamed(this.#setter).attempt(target, [value]) !== ABSENT;

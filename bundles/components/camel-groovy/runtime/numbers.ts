@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import type * as Library from "bigdecimal.js";
 import { double, javaError } from "caravanserai/values";
-import { BigInteger, Char, Decimal, Float, kindOf, notReproduced, scriptOnly } from "./kinds.ts";
+import { BigInteger, Char, Decimal, Float, kindOf, notReproduced, scriptOnly, uncatchable } from "./kinds.ts";
 
 export type BigDecimal = Library.BigDecimal;
 
@@ -176,7 +176,8 @@ function ofRank(value: bigint, rank: number): unknown {
   if (rank === BIG_INTEGER) return new BigInteger(value);
   if (rank === LONG) return long(value);
   if (BigInt.asIntN(32, value) === value) return Number(value);
-  throw javaError("ArithmeticException", `${value} is too large for an Integer. Make one operand a Long, as in 1000L.`);
+  const message = `${value} is too large for an Integer. Make one operand a Long, as in 1000L.`;
+  throw uncatchable(javaError("ArithmeticException", message));
 }
 
 /** A character counts as its code. */

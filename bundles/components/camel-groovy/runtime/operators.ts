@@ -1,7 +1,5 @@
 // In Groovy most operators are methods: `a + b` is `a.plus(b)`.
-import { notReproduced } from "./kinds.ts";
 import { methodNamed } from "./members.ts";
-import { isNumber } from "./numbers.ts";
 import { Range } from "./range.ts";
 import { textOf } from "./values.ts";
 
@@ -21,18 +19,6 @@ const SHORT_CUTS: Readonly<Record<string, Operator>> = {
   mod: (a, b) => (isInt(a) && isInt(b) && b !== 0 ? (a % b) | 0 : undefined),
   isCase: (a, b) => (a === null ? b === null : undefined),
 };
-
-const isDecimalText = (value: unknown): boolean => typeof value === "string" && /^-?\d+\.\d+$/.test(value);
-
-/**
- * A database's decimals are text here, where Java has BigDecimal. Such text beside a number could be either, and
- * joining two amounts must not pass for adding them.
- */
-export function refuseDecimalText(a: unknown, b: unknown): void {
-  if (typeof a !== "string" && typeof b !== "string") return;
-  const isInDoubt = isDecimalText(a) ? isNumber(b) || isDecimalText(b) : isDecimalText(b) && isNumber(a);
-  if (isInDoubt) throw notReproduced('A decimal is text here. Write "as BigDecimal" for its value, or .toString().');
-}
 
 export function operatorNamed(name: string): Operator {
   const method = methodNamed(name);

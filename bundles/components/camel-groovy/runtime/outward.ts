@@ -1,6 +1,6 @@
 // What leaves a script, for the message or for the user's own code, must be a value that they know.
 import { isPlainObject } from "caravanserai/values";
-import { Closure, Entry, JavaObject, Table } from "./kinds.ts";
+import { Closure, Entry, JavaObject, scriptOnly, Table } from "./kinds.ts";
 
 /** Looks at the value itself only. */
 export function outward(value: unknown): unknown {
@@ -10,6 +10,13 @@ export function outward(value: unknown): unknown {
   if (value instanceof Closure) return (...values: unknown[]) => outward(value.run(values));
   if (value instanceof Entry) return { key: outward(value.key), value: outward(value.value) };
   return value.outward ? value.outward() : value;
+}
+
+/** For what a script puts into the message. It may still use or change the value, so most is left until its end. */
+export function outwardLater(value: unknown): unknown {
+  const isLeft = typeof value === "bigint" || value instanceof JavaObject;
+  if (isLeft) scriptOnly.made++;
+  return isLeft ? value : outward(value);
 }
 
 /** Also changes what lists and maps hold, in place. */

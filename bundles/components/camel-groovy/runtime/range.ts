@@ -1,9 +1,8 @@
 import { javaError } from "caravanserai/values";
 import { describe, JavaObject, kindOf, notReproduced } from "./kinds.ts";
+import { checkLength } from "./limits.ts";
 import { calculate, isNumber } from "./numbers.ts";
 import { areEqual, compare, textOf } from "./values.ts";
-
-const MAX_ITEMS = 10_000_000;
 
 const isLetter = (value: unknown): boolean => typeof value === "string" && value.length === 1;
 
@@ -42,8 +41,7 @@ export class Range extends JavaObject {
 
   override items(): unknown[] {
     const { from, direction } = this;
-    if (Math.abs(Number(this.to) - Number(from)) > MAX_ITEMS)
-      throw javaError("IllegalArgumentException", `A range of more than ${MAX_ITEMS} numbers cannot be gone through.`);
+    checkLength(Math.abs(Number(this.to) - Number(from)));
     const next = (item: unknown): unknown => {
       if (typeof item === "string") return String.fromCharCode(item.charCodeAt(0) + direction);
       return Number.isInteger(item) ? (item as number) + direction : calculate("plus", item, direction);

@@ -1,7 +1,8 @@
 // What Groovy does with any value: its text, its truth, its items, and how it compares.
 import { javaMethod } from "caravanserai/camel-core";
 import { isNothing, javaError, toText } from "caravanserai/values";
-import { Byte, Char, describe, Entry, JavaObject, kindOf } from "./kinds.ts";
+import { Byte, Char, describe, Entry, held, JavaObject, kindOf, notReproduced } from "./kinds.ts";
+import { checkLength } from "./limits.ts";
 import { entriesOf, hasKey, sizeOfMap, valueAt } from "./maps.ts";
 import { compareNumbers, floatingText, isNumber, numberOf } from "./numbers.ts";
 
@@ -44,6 +45,13 @@ export function textOf(value: unknown, style: "groovy" | "java" = "groovy"): str
   }
 }
 
+/** For the target of a string's method. A message's bytes are text too, but those that a script has made are not. */
+export function asText(target: unknown): string {
+  if (typeof target === "string") return target;
+  if (madeBytes.has(target as Uint8Array)) throw notReproduced("Bytes have no such method here. Use toList() first.");
+  return textOf(target);
+}
+
 export function isTrue(value: unknown): boolean {
   if (typeof value === "boolean") return value;
   if (value === null || value === undefined) return false;
@@ -64,7 +72,7 @@ export function itemsOf(value: unknown): readonly unknown[] {
   if (typeof value === "string") return value.split("");
   if (value instanceof JavaObject) return value.items?.() ?? [value];
   const kind = kindOf(value);
-  if (kind === "Map") return entriesOf(value);
+  if (kind === "Map") return entriesOf(value).map(held);
   if (value instanceof Uint8Array) return Array.from(new Int8Array(value), (byte) => new Byte(byte));
   if (typeof value !== "object") return [value];
   if (kind === "byte[]" || Symbol.asyncIterator in value)
@@ -146,12 +154,13 @@ export function compare(a: unknown, b: unknown): number {
 
 export function hasMember(set: ReadonlySet<unknown>, value: unknown): boolean {
   if (set.has(value)) return true;
-  return typeof value === "object" && [...set].some((member) => isSame(member, value));
+  return typeof value === "object" && [...set].some((member) => isSame(value, member));
 }
 
 /** False if it was there. */
 export function addMember(set: Set<unknown>, value: unknown): boolean {
   if (hasMember(set, value)) return false;
+  checkLength(set.size + 1);
   set.add(value);
   return true;
 }

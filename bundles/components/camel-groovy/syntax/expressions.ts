@@ -263,9 +263,8 @@ export abstract class ExpressionReader {
       const isLabel = (kind === "word" || text === "*") && cursor.peek(1).text === ":";
       if (isLabel) {
         cursor.position += 2;
-        const value = LITERALS.has(text) ? (LITERALS.get(text) as boolean | null) : text;
         return entries.push({
-          key: text === "*" ? undefined : { kind: "literal", at, value },
+          key: text === "*" ? undefined : { kind: "literal", at, value: text },
           value: this.expression(),
         });
       }

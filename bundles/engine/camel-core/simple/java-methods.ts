@@ -71,6 +71,21 @@ function trim(text: string): string {
   return text.slice(start, end);
 }
 
+/** What Java counts as white space. A no-break space is not. */
+const WHITE_SPACE = /(?![\u00a0\u2007\u202f\ufeff])\s/;
+
+function stripLeading(text: string): string {
+  let start = 0;
+  while (WHITE_SPACE.test(text.charAt(start))) start++;
+  return text.slice(start);
+}
+
+function stripTrailing(text: string): string {
+  let end = text.length;
+  while (WHITE_SPACE.test(text.charAt(end - 1))) end--;
+  return text.slice(0, end);
+}
+
 function substring(text: string, from: unknown, to: unknown = text.length): string {
   const end = within(whole(to), text.length, "StringIndexOutOfBoundsException");
   return text.slice(within(whole(from), end, "StringIndexOutOfBoundsException"), end);
@@ -93,11 +108,11 @@ const STRING: Methods<string> = {
   compareToIgnoreCase: (text, other) => compareText(text.toLowerCase(), toText(other).toLowerCase()),
   length: (text) => text.length,
   isEmpty: (text) => text === "",
-  isBlank: (text) => text.trim() === "",
+  isBlank: (text) => stripLeading(text) === "",
   trim,
-  strip: (text) => text.trim(),
-  stripLeading: (text) => text.trimStart(),
-  stripTrailing: (text) => text.trimEnd(),
+  strip: (text) => stripLeading(stripTrailing(text)),
+  stripLeading,
+  stripTrailing,
   toUpperCase: (text) => text.toUpperCase(),
   toLowerCase: (text) => text.toLowerCase(),
   getBytes: toBytes,
@@ -108,11 +123,11 @@ const STRING: Methods<string> = {
   substring,
   subSequence: (text, from, to) => substring(text, from, to),
   indexOf: (text, part, from = 0) => text.indexOf(toText(part), whole(from)),
-  lastIndexOf: (text, part, from = text.length) => text.lastIndexOf(toText(part), whole(from)),
+  lastIndexOf: (text, part, from = text.length) => (whole(from) < 0 ? -1 : text.lastIndexOf(toText(part), whole(from))),
   contains: (text, part) => text.includes(toText(part)),
   concat: (text, more) => text + toText(more),
   repeat: (text, times) => text.repeat(whole(times)),
-  startsWith: (text, part, from = 0) => text.startsWith(toText(part), whole(from)),
+  startsWith: (text, part, from = 0) => whole(from) >= 0 && text.startsWith(toText(part), whole(from)),
   endsWith: (text, part) => text.endsWith(toText(part)),
   equalsIgnoreCase: (text, other) => text.toLowerCase() === toText(other).toLowerCase(),
   matches: (text, pattern) => sharedRegExp.whole(toText(pattern)).test(text),

@@ -3,7 +3,7 @@ import { ANY_NUMBER, isNumeric, WHOLE_NUMBER, wholeNumber } from "caravanserai/v
 import type * as Mysql from "mysql2";
 import type { ConnectionSettings } from "../api.ts";
 import { unambiguousDate } from "../dates.ts";
-import type { ColumnReader } from "../rows.ts";
+import { readDecimal, type ColumnReader } from "../rows.ts";
 import { asBytes, asInteger, asJson, asText, isBytes, Refusal, validDate, type ParameterKind } from "../values.ts";
 
 const TINYINT = 1;
@@ -57,6 +57,7 @@ export function readerFor(field: Mysql.FieldPacket, tinyIntIsBoolean: boolean): 
   if (isBoolean(field) && tinyIntIsBoolean)
     return (value: number) => (value === 0 || value === 1 ? value === 1 : value);
   if (columnType === FLOAT) return shortestFloat;
+  if (DECIMALS.has(columnType!)) return readDecimal;
   // The driver gives an integer past 2^53 as text.
   if (columnType === BIGINT)
     return (value: number | string) => (typeof value === "string" ? wholeNumber(value) : value);

@@ -2,7 +2,7 @@
 import { memoize } from "caravanserai/internal";
 import { wholeNumber } from "caravanserai/values";
 import type Oracle from "oracledb";
-import { RowReader, type ColumnReader } from "../rows.ts";
+import { readDecimal, RowReader, type ColumnReader } from "../rows.ts";
 import { asBytes, asText, isBytes, validDate } from "../values.ts";
 
 const MAX_REMEMBERED = 500;
@@ -63,7 +63,7 @@ function numberOrText(text: string): unknown {
 }
 
 function readerFor(driver: typeof Oracle, { dbType, scale = 0 }: Column): ColumnReader {
-  if (dbType === driver.DB_TYPE_NUMBER && scale <= 0) return numberOrText;
+  if (dbType === driver.DB_TYPE_NUMBER) return scale <= 0 ? numberOrText : readDecimal;
   return dbType === driver.DB_TYPE_JSON ? (value) => JSON.stringify(value) : (value) => value;
 }
 

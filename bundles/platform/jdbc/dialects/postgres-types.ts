@@ -3,7 +3,7 @@ import { isNumeric, wellFormed, wholeNumber } from "caravanserai/values";
 import type pg from "pg";
 import type { ConnectionSettings } from "../api.ts";
 import { unambiguousDate } from "../dates.ts";
-import type { ColumnReader } from "../rows.ts";
+import { readDecimal, type ColumnReader } from "../rows.ts";
 import { asBytes, asInteger, asJson, asText, Refusal, validDate, type ParameterKind } from "../values.ts";
 
 export interface ParameterType {
@@ -34,6 +34,7 @@ export const BUILT_IN_TYPES: ReadonlyMap<number, ParameterType> = new Map(
 const BIGINT = 20;
 const SMALLINT = 21;
 const INTEGER = 23;
+const NUMERIC = 1700;
 const MONEY = 790;
 /** tsrange, tstzrange and daterange, and their multiranges. */
 const DATE_RANGES = new Set([3908, 3910, 3912, 4533, 4534, 4535]);
@@ -55,6 +56,7 @@ export function readerFor(driver: typeof pg, oid: number): ColumnReader {
   const standard = driver.types.getTypeParser as (oid: number) => (text: string) => unknown;
   if (oid === SMALLINT || oid === INTEGER) return Number;
   if (oid === BIGINT) return wholeNumber;
+  if (oid === NUMERIC) return readDecimal;
   if (oid === BIGINT_ARRAY) return (text) => integers(standard(TEXT_ARRAY)(text));
   return KEPT_AS_TEXT.has(oid) ? String : standard(ARRAYS_KEPT_AS_TEXT.has(oid) ? TEXT_ARRAY : oid);
 }

@@ -1,4 +1,5 @@
 // What the language means is judged by real Groovy, in test/interop/camel/groovy.test.ts. This is how it sits in routes.
+import { clock } from "caravanserai/internal";
 import { expect } from "chai";
 import { escapeXml, route, routesXml, to, useFlows } from "../../../support/flows.ts";
 import { rejection } from "../../../support/index.ts";
@@ -112,6 +113,45 @@ describe("groovy", () => {
     );
   });
 
+  it("takes digits for a database's decimal only after a query", async () => {
+    const queried = { CamelSqlRowCount: 1 };
+    expect(await valueOf("body + 1", "12")).to.equal("121");
+    for (const script of ["body + 1", "body == 12", "body > 3", "[body, body].sum()"])
+      expect((await rejection(valueOf(script, "12", queried))).message, script).to.contain("as BigDecimal");
+    expect((await rejection(valueOf("body * 2", "12"))).message).to.contain("as BigDecimal");
+    expect((await rejection(valueOf("body + 1", "2026-01-31", queried))).message).to.contain("date is text");
+  });
+
+  it("lets no script catch a failure that Groovy would not have had", async () => {
+    const FAILURES = {
+      "body * 8000": "too large for an Integer",
+      "Date.parse('yyyy-MM-dd', '2024-02-30')": "Unparseable date",
+      "java.time.Instant.parse('2024-01-31T10:00:00.123456Z')": "more than milliseconds",
+      "'ab'.bytes[0..0]": "Bytes have no such method",
+    };
+    for (const [script, reason] of Object.entries(FAILURES))
+      expect((await rejection(valueOf(`try { ${script} } catch (e) { 0 }`, 1_000_000))).message).to.contain(reason);
+  });
+
+  it("stops a script that does not end, and says where", async () => {
+    for (const script of ["(1..body).each { }", "[0] * body", "def l = []; l[body] = 1"])
+      expect((await rejection(valueOf(script, 2_000_000_000))).message, script).to.contain("more than 10000000 items");
+    // The clock races only while the script runs, which is without a pause.
+    let seconds = 0;
+    const timer = { race: () => (clock.monotonic = () => 1000 * seconds++), stop: () => delete clock.monotonic };
+    for (const loop of ["while (true) { try { [1].each { } } catch (e) { } }", "Integer.MAX_VALUE.times { }"]) {
+      const { message } = await rejection(valueOf(`body.race()\ntry { ${loop} } finally { body.stop() }`, timer));
+      expect(message).to.contain("because it has run for 30 seconds. (at line 2");
+    }
+  });
+
+  it("leaves entries and the headers as ordinary maps, wherever they are put", async () => {
+    for (const script of ["body.entrySet().toList()", "body.collect { it }"])
+      expect(await valueOf(script, { a: 1 })).to.eql([{ key: "a", value: 1 }]);
+    for (const script of ["[[h: headers]]", "def m = [:]; m.h = headers; [m]"])
+      expect(await valueOf(script, "", { a: 1 })).to.eql([{ h: { a: 1 } }]);
+  });
+
   it("lets no name from a message reach a prototype", async () => {
     class Order {
       id = 1;
@@ -147,6 +187,7 @@ describe("groovy", () => {
     "String.format('%tY', body)": '"%t" is not among',
     "new Date().format('yyyy-qq')": '"q" is not a letter',
     '"${body}" in ["a"]': "add .toString()",
+    'def key = "${body}"; [a: 1].get(key)': "add .toString()",
     "body.PATIENT_RESULT.PATIENT": "HAPI's PATIENT_RESULT is not supported",
     "class A {}": "a class within a script",
     "def a = (1 + ": "a value is expected in place of the end",
