@@ -64,7 +64,8 @@ function copyOf(value: unknown, how: Copying, copies = new Map<object, unknown>(
  */
 const STORING: Copying = {
   hasFields: (value) =>
-    isPlainObject(value) || (!isLazyBody(value) && !isClonedWhole(value) && Object.keys(value).length > 0),
+    isPlainObject(value) ||
+    (!isLazyBody(value) && !isClonedWhole(value) && !(value instanceof ExactNumber) && Object.keys(value).length > 0),
   leaf(value) {
     if (value instanceof ExactNumber) return Object(value.toString()) as unknown;
     if (isLazyBody(value)) return toStorable(materialize(value));

@@ -295,7 +295,8 @@ const COLLECTION: Methods<unknown> = {
   "containsAll(Collection) Boolean": (target, other: unknown) =>
     itemsOf(other).every((value) => itemsOf(target).some((item) => isSame(item, value))),
   "plus(any)"(target, more: unknown) {
-    const [first, second] = [itemsOf(target), several(held(more))];
+    const first = itemsOf(target);
+    const second = several(held(more));
     checkLength(first.length + second.length);
     return like(target, [...first, ...second]);
   },

@@ -346,8 +346,9 @@ export function describe(value: unknown): string {
 export function missingMethod(target: unknown, name: string, values: readonly unknown[]): Error {
   if (target === null) return javaError("NullPointerException", `Cannot invoke method ${name}() on null object`);
   const message = `${describe(target)} has no method ${name}(${values.map(describe).join(", ")}).`;
-  // Groovy may have the method.
-  return uncatchable(javaError("groovy.lang.MissingMethodException", message));
+  const error = javaError("groovy.lang.MissingMethodException", message);
+  // Groovy may have the method. But with null for an argument it would have failed too.
+  return values.includes(null) ? error : uncatchable(error);
 }
 
 export function missingProperty(name: string, target?: unknown): Error {

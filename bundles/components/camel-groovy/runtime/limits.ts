@@ -7,6 +7,8 @@ import { uncatchable } from "./kinds.ts";
 export const MAX_ITEMS = 10_000_000;
 const MAX_SECONDS = 30;
 const MAX_HEAP_SHARE = 0.8;
+/** Unless the heap has grown by this share during the run, what fills it may be garbage, or the work of others. */
+const LEAST_GROWTH = 0.1;
 const ROUNDS_A_LOOK = 256;
 /** Asking for the heap's size is slow, and a short script is not to blame for it. */
 const HEAP_LOOK_MS = 20;
@@ -24,6 +26,7 @@ export class Watch {
   #roundsLeft = ROUNDS_A_LOOK;
   #startedAt: number | undefined;
   #heapSeenAt = 0;
+  #leastHeap = Infinity;
 
   round(): void {
     if (--this.#roundsLeft === 0) this.#look();
@@ -38,6 +41,8 @@ export class Watch {
     if (spent < this.#heapSeenAt + HEAP_LOOK_MS) return;
     this.#heapSeenAt = spent;
     const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
-    if (used > limit * MAX_HEAP_SHARE) throw stopped("the container's memory is nearly used up");
+    this.#leastHeap = Math.min(this.#leastHeap, used);
+    const hasGrown = used - this.#leastHeap > limit * LEAST_GROWTH;
+    if (hasGrown && used > limit * MAX_HEAP_SHARE) throw stopped("the container's memory is nearly used up");
   }
 }

@@ -1,6 +1,5 @@
 // A script's map is a plain object, as a message's is. Only its own properties are ever read or written, so no key,
 // wherever it comes from, reaches a prototype.
-import { isDeepStrictEqual } from "node:util";
 import { entriesInOrder, hasOwnOrder, keepOrder, keysInOrder } from "caravanserai/json";
 import { ANY_NUMBER, columnsOf, declareColumns, toText } from "caravanserai/values";
 import { Entry, held, kindOf, notReproduced } from "./kinds.ts";
@@ -53,15 +52,19 @@ function keyAt(row: object, name: string): unknown {
   return typed?.has(name) ? typed.get(name) : name;
 }
 
+/** For two keys that have one text. Two lists may still differ, as ["a, b"] and ["a", "b"] do. */
+function areAlike(a: unknown, b: unknown): boolean {
+  if (!Array.isArray(a) || !Array.isArray(b)) return kindOf(a) === kindOf(b);
+  const isAlike = (item: unknown, index: number): boolean =>
+    areAlike(item, b[index]) && toText(item) === toText(b[index]);
+  return a.length === b.length && a.every(isAlike);
+}
+
 export function hasKey(map: object, given: unknown): boolean {
   const key = keyFor(map, given);
   if (map instanceof Map) return map.has(key);
   const name = nameOf(key);
-  if (!Object.hasOwn(map, name)) return false;
-  const kind = kindOf(key);
-  const found = keyAt(map, name);
-  // Two lists can have one text, as ["a, b"] and ["a", "b"] do.
-  return kind === "List" ? isDeepStrictEqual(found, key) : kindOf(found) === kind;
+  return Object.hasOwn(map, name) && areAlike(keyAt(map, name), key);
 }
 
 export function valueAt(map: object, given: unknown): unknown {

@@ -2,7 +2,7 @@
 import { clock } from "caravanserai/internal";
 import { expect } from "chai";
 import { escapeXml, route, routesXml, to, useFlows } from "../../../support/flows.ts";
-import { rejection } from "../../../support/index.ts";
+import { rejection, until } from "../../../support/index.ts";
 
 const groovy = (script) => `<groovy>${escapeXml(script).replaceAll(">", "&gt;")}</groovy>`;
 const setBody = (script) => `<setBody>${groovy(script)}</setBody>`;
@@ -43,6 +43,19 @@ describe("groovy", () => {
     expect(await valueOf(script, "", { a: 1 })).to.eql({ n: 1, r: [1, 2], s: "a", c: "a", id: "x1", all: { a: 1 } });
     const send = await flows.through(`${setBody("[sum: 1.10 * 3, 2: 'b', 1: 'a']")}<marshal><json/></marshal>`);
     expect(String((await send("")).body)).to.equal('{"sum":3.30,"2":"b","1":"a"}');
+  });
+
+  it("keeps its decimals and large numbers through a queue", async () => {
+    await flows.box.deploy(
+      "amounts.xml",
+      routesXml(
+        route("direct:amounts", setBody("[price: 1.50, large: 2G ** 70]") + to("jms:amounts?exchangePattern=InOnly")),
+        route("jms:amounts", setBody('"${body.price * 2} $body.large"') + to("mock:amounts")),
+      ),
+    );
+    await flows.box.request("direct:amounts", {});
+    await until(() => flows.bodies("amounts").length > 0, "the message");
+    expect(flows.bodies("amounts")).to.eql(["3.00 1180591620717411303424"]);
   });
 
   it("reads the exchanges of a group", async () => {
@@ -138,7 +151,12 @@ describe("groovy", () => {
       expect((await rejection(valueOf(script, 2_000_000_000))).message, script).to.contain("more than 10000000 items");
     // The clock races only while the script runs, which is without a pause.
     let seconds = 0;
-    const timer = { race: () => (clock.monotonic = () => 1000 * seconds++), stop: () => delete clock.monotonic };
+    const timer = {
+      race() {
+        clock.monotonic = () => 1000 * seconds++;
+      },
+      stop: () => delete clock.monotonic,
+    };
     for (const loop of ["while (true) { try { [1].each { } } catch (e) { } }", "Integer.MAX_VALUE.times { }"]) {
       const { message } = await rejection(valueOf(`body.race()\ntry { ${loop} } finally { body.stop() }`, timer));
       expect(message).to.contain("because it has run for 30 seconds. (at line 2");
