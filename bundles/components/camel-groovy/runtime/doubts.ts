@@ -4,6 +4,7 @@ import type { Exchange } from "caravanserai/routes";
 import { notReproduced } from "./kinds.ts";
 import { isNumber } from "./numbers.ts";
 
+const LAST_DIGIT = 0x39;
 const QUERY_HEADERS = ["CamelSqlRowCount", "CamelJdbcRowCount", "CamelMyBatisStatementName"];
 
 const matches = (value: unknown, shape: RegExp): boolean => typeof value === "string" && shape.test(value);
@@ -18,16 +19,19 @@ function decimalInDoubt(): Error {
 
 /** Scripts also join digits to a number on purpose, as with a check digit. So those are in doubt only after a query. */
 export function refuseDoubtfulText(operator: string, a: unknown, b: unknown, x: Exchange): void {
-  const [text, other] = typeof a === "string" ? [a, b] : [b, a];
+  const text = typeof a === "string" ? a : (b as string);
+  // Most text starts with a letter, and those come after the digits and the minus.
+  if (text.charCodeAt(0) > LAST_DIGIT) return;
+  const other = typeof a === "string" ? b : a;
   if (!isNumber(other)) {
     const isEquality = operator === "==" || operator === "!=";
     if (!isEquality && isNumberText(a) && isNumberText(b) && [a, b].some(isDecimalText)) throw decimalInDoubt();
     return;
   }
   if (isDecimalText(text)) throw decimalInDoubt();
-  const hasQueried = QUERY_HEADERS.some((name) => x.headers.has(name));
-  if (isWholeText(text) && (hasQueried || operator === "*" || operator === "-")) throw decimalInDoubt();
-  if (isDateText(text) && hasQueried)
+  const hasQueried = (): boolean => QUERY_HEADERS.some((name) => x.headers.has(name));
+  if (isWholeText(text) && (operator === "*" || operator === "-" || hasQueried())) throw decimalInDoubt();
+  if (isDateText(text) && hasQueried())
     throw notReproduced("A database's date is text here. Read it with Date.parse(), or write .toString().");
 }
 
