@@ -45,10 +45,7 @@ export interface PolledTable
   take?(x: Exchange, rows: readonly Row[]): Promise<boolean>;
   /** For a whole poll, before its rows are taken one by one. */
   lockAll?(x: Exchange, rows: readonly Row[]): Promise<void>;
-  /**
-   * The route changes its rows in memory. Those changes are written before any send leaves, since they may be refused,
-   * and are committed before the next row is read, which would else overwrite them.
-   */
+  /** The route changes its rows in memory. Those changes are written before any send leaves, since they may be refused. */
   readonly writesLate?: boolean;
 }
 
@@ -230,13 +227,14 @@ class TablePoller {
     // The mark comes first, so that it is the last statement of the transaction that commits after it.
     x.unit.add({ commit: () => marking || mark() }, "acknowledge");
     const transaction = transacted ? beginTransaction(x) : undefined;
+    // The next row waits for a commit that has begun, or it would not see this row's changes and overwrite them.
     let committing = false;
-    const markEarly = (): Promise<void> | undefined => {
+    const beginCommit = (): Promise<void> | undefined => {
       committing = true;
       // Outside its transaction the mark would be final at once.
-      return transaction?.open ? mark() : undefined;
+      return table.writesLate && transaction?.open ? mark() : undefined;
     };
-    if (table.writesLate) x.unit.add({ commit: markEarly }, "flush");
+    if (transaction) x.unit.add({ commit: beginCommit }, "flush");
     const giveBack: PolledMessage["giveBack"] = async ({ status }) => {
       if (status !== "failed" || transacted || (marking && breakBatchOnConsumeFail)) this.#stopped = true;
       if (status === "failed" && (transacted || !marking)) await table.failed?.(x, rows);
