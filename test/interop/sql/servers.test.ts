@@ -79,7 +79,8 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
       await server.query(`insert into sales values ${Array.from({ length: 100 }, (_, id) => `(${id})`).join()}`);
       await server.query("create table tally (n int)");
       await server.query("insert into tally values (0)");
-      const from = "sql:select id from sales?transacted=true&initialDelay=0&onConsume=delete from sales where id = :#id";
+      const from =
+        "sql:select id from sales?transacted=true&initialDelay=0&onConsume=delete from sales where id = :#id";
       const read = to("sql:select n + 1 from tally?outputType=SelectOne&outputHeader=next");
       await box.deploy("tally.xml", context(route(from, read + to("sql:update tally set n = :#next"))));
       await until(async () => (await server.query("select id from sales")).length === 0);
