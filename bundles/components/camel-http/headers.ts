@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders } from "node:http";
+import { COMPONENT_HEADER, SCHEDULING_HEADER } from "caravanserai/delivery";
 import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
 import { isNumeric, toText, wellFormed } from "caravanserai/values";
@@ -9,8 +10,11 @@ import { isNumeric, toText, wellFormed } from "caravanserai/values";
  */
 export type HeaderKind = "internal" | "connection" | "credential" | "steering" | "content-type" | "plain";
 
-export const INTERNAL_NAME =
-  /^(camel|org\.apache\.camel|kafka\.|rabbitmq\.|amq_scheduled_|jms(replyto|destination|deliverymode|expiration)$)/i;
+const JMS_STEERING = /^jms(replyto|destination|deliverymode|expiration)$/i;
+export const INTERNAL_NAME = new RegExp(
+  [COMPONENT_HEADER, SCHEDULING_HEADER, JMS_STEERING].map(({ source }) => source).join("|"),
+  "i",
+);
 
 const KINDS: readonly (readonly [HeaderKind, RegExp])[] = [
   ["internal", INTERNAL_NAME],

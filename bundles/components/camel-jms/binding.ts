@@ -1,5 +1,5 @@
 // Between an exchange and a message: Camel's headers.
-import { BUSINESS_KEYS } from "caravanserai/delivery";
+import { BUSINESS_KEYS, COMPONENT_HEADER } from "caravanserai/delivery";
 import { clock, memoize } from "caravanserai/internal";
 import {
   createMessage,
@@ -24,7 +24,6 @@ import { sourceOf } from "./transaction.ts";
 /** Other Camel* headers steer components, which no sender of a message may do. These only describe a file or a bad row. */
 const FILE_HEADERS =
   /^Camel(File(Name|NameOnly|NameConsumed|Length|LastModified|Path|RelativePath|AbsolutePath|Parent)|Csv(File|Line|Reason))$/i;
-const INTERNAL = /^(Camel|org\.apache\.camel|kafka\.|rabbitmq\.)/i;
 const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 /** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
 const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);
@@ -57,7 +56,7 @@ export class Binding {
   }
 
   #travels(name: string): boolean {
-    return !INTERNAL.test(name) || FILE_HEADERS.test(name) || name === BUSINESS_KEYS || this.#allowed(name);
+    return !COMPONENT_HEADER.test(name) || FILE_HEADERS.test(name) || name === BUSINESS_KEYS || this.#allowed(name);
   }
 
   readonly #propertyName = memoize((header) => {
