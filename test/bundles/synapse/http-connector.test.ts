@@ -40,6 +40,12 @@ describe("WSO2's HTTP connector", () => {
     expect(JSON.parse(text)).to.eql({ note, costs: "$5" });
   });
 
+  it("takes a whole address as the path when the connection has no baseUrl", async () => {
+    await mediate(operation("get", { relativePath: `${synapse.backEnd.url}/items/\${payload.sku}` }), { baseUrl: "" });
+    await synapse.send('{"sku":"x?y"}');
+    expect(synapse.backEnd.requests.map(({ url }) => url)).to.eql(["/items/x%3Fy"]);
+  });
+
   it("keeps the reply in a variable, and the message as it was", async () => {
     synapse.backEnd.answer = () => ({ headers: { ...JSON_REPLY, "x-shelf": "B" }, body: '{"price":12.50}' });
     const get = operation("get", { relativePath: "/items", responseVariable: "item", overwriteBody: false });
@@ -85,6 +91,8 @@ describe("WSO2's HTTP connector", () => {
       [{ headers: "X-A: 1" }, {}, "no list of headers"],
       [{ relativPath: "/a" }, {}, "relativPath"],
       [{}, { authType: "OAuth", clientId: "a" }, "OAuth is not supported"],
+      [{ relativePath: "/items" }, { baseUrl: "" }, "has no <baseUrl>"],
+      [{ relativePath: "http://127.0.0.1${payload.more}/a" }, { baseUrl: "" }, "has no <baseUrl>"],
       [{}, { baseUrl: "{$ctx:host}" }, "not an HTTP address"],
       [{}, { certificateConfigurable: "a" }, "certificateConfigurable"],
     ])

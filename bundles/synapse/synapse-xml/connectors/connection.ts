@@ -3,11 +3,12 @@ import { choice } from "caravanserai";
 import { readOptions, type XmlElement } from "caravanserai/internal";
 import { isHttpAddress, readAuthorization, type Manner } from "../endpoints/address.ts";
 import { readHealthRules } from "../endpoints/health.ts";
-import { childrenOf, invalid, required, single, textIn, unsupported } from "../read/elements.ts";
+import { childrenOf, invalid, single, textIn, unsupported } from "../read/elements.ts";
 import { filledIn } from "../read/settings.ts";
 
 export interface Connection {
-  readonly baseUrl: string;
+  /** Without one, each operation has a whole address as its path. */
+  readonly baseUrl: string | undefined;
   readonly manner: Manner;
 }
 
@@ -58,16 +59,21 @@ function authorizationOf(init: XmlElement): string | undefined {
   return readAuthorization({ ...init, children: [regrouped(init, "basicAuth", LOGIN)] });
 }
 
+function baseUrlIn(base: XmlElement): string {
+  const baseUrl = filledIn(withoutBraces(textIn(base)), base);
+  if (!isHttpAddress(baseUrl) || /[{}]/.test(baseUrl))
+    throw invalid(base, "<baseUrl> is not an HTTP address.", "Write http://host:port/path, or ${configs.NAME}.");
+  return baseUrl;
+}
+
 export function readConnection(entry: XmlElement, operation: XmlElement): Connection {
   const [written] = entry.children;
   if (written?.name !== "http.init")
     throw invalid(operation, 'The local entry that "configKey" names holds no <http.init>.');
   const init = { ...written, children: written.children.filter(({ text }) => text.trim() !== "") };
   const authorization = authorizationOf(init);
-  const base = required(init, "baseUrl", childrenOf(init, ...KNOWN).baseUrl ?? []);
-  const baseUrl = filledIn(withoutBraces(textIn(base)), base);
-  if (!isHttpAddress(baseUrl) || /[{}]/.test(baseUrl))
-    throw invalid(base, "<baseUrl> is not an HTTP address.", "Write http://host:port/path, or ${configs.NAME}.");
+  const base = single(childrenOf(init, ...KNOWN).baseUrl ?? []);
+  const baseUrl = base && baseUrlIn(base);
   const groups = Object.entries(HEALTH).map(([name, names]) => [name, [regrouped(init, name, names)]] as const);
   return { baseUrl, manner: { authorization, rules: readHealthRules(Object.fromEntries(groups)) } };
 }

@@ -13,7 +13,7 @@ import { attributesOf, settingsOf, single, unsupported } from "../read/elements.
 import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 import { readConnection } from "./connection.ts";
-import { compileHeaders, compilePath, joined, templateIn } from "./request.ts";
+import { compileHeaders, compilePath, joined, splitAddress, templateIn } from "./request.ts";
 import { keepReply, restoreMessage } from "./response.ts";
 
 const METHODS = ["get", "post", "put", "patch", "delete", "head", "options"];
@@ -50,7 +50,6 @@ function readRequest(
   type: "json" | "xml" | "text" | undefined,
   reading: Reading,
 ): (x: Exchange) => void {
-  const pathOf = compilePath(parameter(operation, "relativePath"));
   const headersOf = compileHeaders(parameter(operation, "headers"));
   // As in WSO2, the first that is given counts, whatever the type.
   const body = BODIES.map((name) => parameter(operation, name)).find((given) => given !== undefined);
@@ -58,7 +57,6 @@ function readRequest(
   const format = body && templateIn(body).replace(/^'([^]*)'$/, body.name === "requestBodyJson" ? "$1" : "$&");
   const setPayload = body && type && inlinePayload(format!, type, body, reading);
   return (x) => {
-    PATH.set(x, pathOf(x));
     for (const [name, value] of headersOf(x)) write(x, "transport", name, value);
     setPayload?.(x);
   };
@@ -70,10 +68,21 @@ function readOperation(element: XmlElement, reading: Reading): Step {
   const refused = REFUSED_FLAGS.find((name) => settings[name]);
   if (refused) throw unsupported(parameter(element, refused)!, "Set it to false.", `<${refused}>`);
   const { responseVariable, overwriteBody } = settings;
-  const makeRequest = readRequest(element, settings.requestBodyType, reading);
+  const fillRequest = readRequest(element, settings.requestBodyType, reading);
+  const written = parameter(element, "relativePath");
   const entry = reading.lookUp("localEntry", configKey, element);
-  if (!entry) return block(element, []);
-  const { baseUrl, manner } = readConnection(entry.element, element);
+  if (!entry) {
+    // Its mistakes are reported while the connection is still missing.
+    compilePath(written);
+    return block(element, []);
+  }
+  const { baseUrl: given, manner } = readConnection(entry.element, element);
+  const [baseUrl, path] = given === undefined ? splitAddress(written, element) : [given, written];
+  const pathOf = compilePath(path);
+  const makeRequest = (x: Exchange): void => {
+    PATH.set(x, pathOf(x));
+    fillRequest(x);
+  };
   const method = element.name.slice("http.".length).toUpperCase();
   const endpoint = connectionStep(element, baseUrl, (x) => joined(baseUrl, PATH.get(x)!), method, manner);
   const call = callStep(element, endpoint);

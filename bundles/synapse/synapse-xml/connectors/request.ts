@@ -3,6 +3,7 @@ import type { XmlElement } from "caravanserai/internal";
 import { CLIMBS, encodeLoosely } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { validationError } from "caravanserai/values";
+import { isHttpAddress } from "../endpoints/address.ts";
 import { compileExpression } from "../message/expressions.ts";
 import { isObject } from "../message/json-xml.ts";
 import { INLINE_EXPRESSION } from "../message/shorthand.ts";
@@ -42,6 +43,16 @@ export function compilePath(element: XmlElement | undefined): Text {
     if (CLIMBS.test(path.split("?")[0]!)) throw validationError("<relativePath> would leave the connection's path.");
     return path;
   };
+}
+
+/** Takes a path that is a whole address apart, for a connection without `baseUrl`. No message may choose the host. */
+export function splitAddress(path: XmlElement | undefined, operation: XmlElement): [baseUrl: string, rest: XmlElement] {
+  const [, origin = "", rest = ""] = /^(https?:\/\/[^/?{}]+)([/?][^]*)?$/i.exec(path ? templateIn(path) : "") ?? [];
+  if (!path || !isHttpAddress(origin)) {
+    const message = "The connection has no <baseUrl>, and <relativePath> does not start with a host.";
+    throw invalid(path ?? operation, message, "Add <baseUrl>http://host:port</baseUrl> to <http.init>.");
+  }
+  return [origin, { ...path, text: rest }];
 }
 
 export function joined(baseUrl: string, path: string): string {
