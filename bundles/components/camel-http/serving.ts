@@ -26,7 +26,7 @@ export function ownerOf({ ctx, log, scope }: Inlet): MountOwner {
 }
 
 /** A source that waits at its listener during a drain, and answers 503 while an operator has suspended it. */
-export function consumerOf(mounts: readonly Mounted[]): Consumer {
+export function consumerOf(mounts: readonly Pick<Mounted, "pause" | "refuse" | "resume" | "drain">[]): Consumer {
   return {
     resume: () => mounts.forEach((mount) => mount.resume()),
     pause: (reason) =>

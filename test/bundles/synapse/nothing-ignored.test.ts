@@ -109,7 +109,7 @@ describe("what a Synapse file says is never silently ignored", function () {
       ],
       [sequence(`<property name="a" expression="get-property('registry', 'a@b')"/>`), "has no properties"],
       [sequence(`<property name="a" expression="replace('a', 'b', 'c', 'i')"/>`), "at most 3 arguments"],
-      ['<api name="A" context="/a" binds-to="internal"><resource/></api>', "Binding to an inbound endpoint"],
+      ['<api name="A" context="/a"><resource binds-to="internal"/></api>', "and its API does not"],
       ['<messageStore name="m"><parameter name="store.jdbc.table">a</parameter></messageStore>', '"store.jdbc.table"'],
       ['<task name="T" class="a.B"><trigger cron="0 * * * * ?" count="2"/></task>', '"count" has no effect'],
     ];

@@ -192,7 +192,7 @@ describe("Synapse's files, mail and inbound endpoints", () => {
       [proxy("P", inSequence("<drop/>"), "fix"), "no FIX engine"],
       [inbound("hl7", {}), "netty:"],
       [inbound("https", { "inbound.http.port": 1, SSLVerifyClient: "require" }), 'set "trust"'],
-      [inbound("http", { "inbound.http.port": 1, "dispatch.filter.pattern": ".*" }), "ports of etc/synapse.cfg"],
+      [inbound("http", { "inbound.http.port": 1, "api.dispatching.enabled": true }), "dispatch.filter.pattern"],
       [fileProxy(inSequence("<drop/>"), { FileURI: "smb://host/share" }), "Mount a Windows share"],
       [proxy("P", address("http://127.0.0.1:9", "", "<enableSec/>")), "no WS-Security"],
     ];

@@ -6,8 +6,9 @@ import { replyText, type HttpCall } from "caravanserai/http-server";
 import type { Exchange, RouteDefinition, Step } from "caravanserai/routes";
 import { directory } from "../directory.ts";
 import { callerOf } from "../flow/calls.ts";
+import { DEFAULT_BINDING } from "../flow/dispatch.ts";
 import { flowStep } from "../flow/entry.ts";
-import type { HttpSource } from "../flow/http-source.ts";
+import { BINDING, type HttpSource } from "../flow/http-source.ts";
 import { compile, step } from "../flow/steps.ts";
 import { readingMessage } from "../message/envelope.ts";
 import { protocolOf, queryOf } from "../message/properties.ts";
@@ -28,6 +29,7 @@ interface Resource {
   /** All when empty. */
   readonly methods: readonly string[];
   readonly protocols: readonly string[];
+  readonly bindings: readonly string[];
   /** Lower goes first: literal paths, then templates, then wildcards. */
   readonly rank: number;
   match(x: Exchange): Variables | undefined;
@@ -85,23 +87,13 @@ function protocolsOf(element: XmlElement, written: string | undefined): string[]
   throw invalid(element, `An API is served over http and https, not "${written}".`);
 }
 
-/** What is meant for another listener must not turn up on this one. */
-function checkBinding(element: XmlElement, listeners: readonly string[]): void {
-  if (listeners.length > 0 && !listeners.includes("default"))
-    throw unsupported(
-      element,
-      'To serve it on the ports of etc/synapse.cfg, add "default".',
-      "Binding to an inbound endpoint",
-    );
-}
-
 export function rankOf(path: string): number {
   if (path.includes("*")) return WILDCARD_RANK - path.length;
   if (path.includes("?")) return -1;
   return path.split("{").length - 1;
 }
 
-function readResource(element: XmlElement, reading: Reading): Resource {
+function readResource(element: XmlElement, apiBindings: readonly string[], reading: Reading): Resource {
   const written = attributesOf(element, {
     ...sequenceAttributes,
     methods: optionalText,
@@ -110,7 +102,14 @@ function readResource(element: XmlElement, reading: Reading): Resource {
     "url-mapping": { ...optionalText, aliases: ["url-pattern"] },
     "binds-to": list({ doc: "" }),
   });
-  checkBinding(element, written["binds-to"]);
+  const bindings = written["binds-to"].length > 0 ? written["binds-to"] : apiBindings;
+  const stray = bindings.find((binding) => !apiBindings.includes(binding));
+  if (stray !== undefined)
+    throw invalid(
+      element,
+      `The resource binds to "${stray}", and its API does not.`,
+      `Add it to the API's "binds-to".`,
+    );
   if (written["uri-template"]) reading.ignore(element, "url-mapping", "there is a uri-template");
   const path = written["uri-template"] ?? written["url-mapping"] ?? "/*";
   const flow = flowStep(
@@ -121,6 +120,7 @@ function readResource(element: XmlElement, reading: Reading): Resource {
   return {
     methods: words(written.methods?.toUpperCase()),
     protocols: protocolsOf(element, written.protocol),
+    bindings,
     rank: rankOf(path),
     match: matcherOf(path),
     flow,
@@ -137,7 +137,9 @@ function dispatcher(
     const call = CALL.get(x)!;
     const protocol = protocolOf(call.request);
     const allowed = new Set<string>();
-    for (const { methods, protocols, match, run } of resources) {
+    const binding = BINDING.get(x) ?? DEFAULT_BINDING;
+    for (const { methods, protocols, bindings, match, run } of resources) {
+      if (!bindings.includes(binding)) continue;
       const variables = (protocols.length === 0 || protocols.includes(protocol)) && match(x);
       if (!variables) continue;
       for (const method of methods) allowed.add(method);
@@ -186,14 +188,17 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
   if (handler) throw unsupported(handler, "Do its work in the resources' sequences, with a class mediator.");
   if (!written.context.startsWith("/"))
     throw invalid(element, `The context "${written.context}" must start with a slash.`);
-  checkBinding(element, written["binds-to"]);
+  const bindings = written["binds-to"].length > 0 ? [...new Set(written["binds-to"])] : [DEFAULT_BINDING];
+  const isOnDefaultPorts = bindings.includes(DEFAULT_BINDING);
+  // Without its inbound endpoints it would run, and be served nowhere.
+  if (!isOnDefaultPorts) for (const binding of bindings) reading.want("inboundEndpoint", binding, element);
   const versioned =
     written["version-type"] === "url"
       ? `${written.context}/${version}`
       : written.context.replace("{version}", version ?? "");
   const context = version === undefined ? written.context : versioned;
   const resources = children.resource
-    .flatMap((child) => reading.guard(child, () => readResource(child, reading)) ?? [])
+    .flatMap((child) => reading.guard(child, () => readResource(child, bindings, reading)) ?? [])
     .sort((a, b) => a.rank - b.rank);
   const callHandler = step(element, MISMATCH_HANDLER, {
     create(site) {
@@ -213,11 +218,12 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
     },
   });
   const transports = protocolsOf(element, written.transports);
-  const data: HttpSource = { paths: [context], transports: transports.length > 0 ? transports : undefined };
+  const data: HttpSource = { paths: [context], transports: transports.length > 0 ? transports : undefined, bindings };
+  const uri = `synapse:${encodeURI(isOnDefaultPorts ? context : `/bound/${id}`)}`;
   return {
     id,
     at: element.at,
-    from: [{ uri: `synapse:${encodeURI(context)}`, at: element.at, data }],
+    from: [{ uri, at: element.at, data }],
     steps: [dispatch],
   };
 }

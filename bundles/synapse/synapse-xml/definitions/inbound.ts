@@ -1,24 +1,27 @@
-// An inbound endpoint is a source of its own for one sequence.
+// An inbound endpoint is a source of its own for one sequence. One on HTTP also serves APIs and proxies.
 import { Problem } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
+import { replyText } from "caravanserai/http-server";
 import type { FromDefinition, RouteDefinition, Step } from "caravanserai/routes";
 import { charsetOfType, withCharset } from "caravanserai/values";
-import { reference } from "../flow/calls.ts";
+import { directory } from "../directory.ts";
+import { callerOf, reference } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";
 import type { HttpSource } from "../flow/http-source.ts";
-import { block, step } from "../flow/steps.ts";
+import { block, compile, step } from "../flow/steps.ts";
 import { consumerUri, resolveAddress } from "../jms/uris.ts";
+import { CALL } from "../message/state.ts";
 import { attribute, attributesOf, childrenOf, invalid, single, unsupported } from "../read/elements.ts";
 import { transportHint } from "../read/left-out.ts";
 import type { Reading } from "../read/reading.ts";
-import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText, wholeMatch } from "../read/values.ts";
 import { mqttSource, rabbitSource } from "../transports/brokers.ts";
 import { Parameters, withOptions } from "../transports/uris.ts";
 import { vfsSource } from "../transports/vfs.ts";
 import { contentTypeStep, parametersOf } from "./proxy.ts";
 
 const KAFKA_CLASS = "org.wso2.carbon.inbound.kafka.KafkaMessageConsumer";
-const NO_DISPATCH = "Proxies and APIs are served on the ports of etc/synapse.cfg.";
+const FILTER = "dispatch.filter.pattern";
 const ONE_TRUST = 'Remove it, and set "trust" in etc/synapse.cfg, which demands a certificate on every HTTPS port.';
 /** Java's names for the options of kafka:. */
 const KAFKA_OPTIONS = {
@@ -62,15 +65,17 @@ function needed({ element, parameters }: Inbound, name: string): string {
 function overHttp(transport: "http" | "https"): (inbound: Inbound) => Source {
   return (inbound) => {
     const { element, name, parameters } = inbound;
-    if (parameters.get("dispatch.filter.pattern") !== undefined || parameters.isSet("api.dispatching.enabled"))
-      throw unsupported(element, NO_DISPATCH, "Dispatching from an inbound endpoint to proxies and APIs");
+    const pattern = parameters.get(FILTER);
+    if (parameters.isSet("api.dispatching.enabled"))
+      throw unsupported(element, `Remove it, and say in ${FILTER} which paths to serve.`, "api.dispatching.enabled");
     if (parameters.get("SSLVerifyClient")?.toLowerCase() === "require")
       throw unsupported(element, ONE_TRUST, "SSLVerifyClient of an inbound endpoint");
     const written = needed(inbound, "inbound.http.port");
     const port = Number(written);
     if (!/^\d+$/.test(written) || port > 65_535)
       throw invalid(element, `inbound.http.port must be a port, not "${written}".`);
-    const data: HttpSource = { paths: ["/"], transports: [transport], port };
+    const filter = pattern === undefined ? undefined : wholeMatch(pattern, element);
+    const data: HttpSource = { paths: ["/"], transports: [transport], port, inbound: { name, transport, filter } };
     return { from: { uri: `synapse:/inbound/${encodeURIComponent(name)}`, at: element.at, data } };
   };
 }
@@ -132,6 +137,26 @@ const PROTOCOLS = new Map<string, (inbound: Inbound) => Source>([
   ["kafka", overKafka],
 ]);
 
+/** Without a sequence of its own, a request goes to `main`, which need not exist. */
+function mainFlow(element: XmlElement, name: string, fault: Step | undefined): Step {
+  const callMain = (): Step =>
+    step(element, "main", {
+      create(site) {
+        const call = callerOf(site, "sequence");
+        return (x) => call(x, "main");
+      },
+    });
+  const flow = flowStep(element, name, { request: [callMain()], out: callMain(), fault });
+  return step(element, name, {
+    steps: [flow],
+    async create(site) {
+      const run = await compile(site, flow);
+      return (x) =>
+        directory.isRunning("sequence", "main") ? run(x) : replyText(CALL.get(x)!.response, 404, "Not Found");
+    },
+  });
+}
+
 export function readInbound(element: XmlElement, reading: Reading, id: string): RouteDefinition {
   const written = attributesOf(element, {
     name: requiredText("Its name."),
@@ -151,16 +176,20 @@ export function readInbound(element: XmlElement, reading: Reading, id: string): 
       `There are ${[...PROTOCOLS.keys()].join(", ")}. For any other, write a Camel route to direct-vm:synapse.proxy.NAME.`;
     throw new Problem("COMPONENT_UNKNOWN", { at, message: `There is no inbound endpoint for "${protocol}".`, hint });
   }
-  if (sequence === undefined) throw unsupported(element, NO_DISPATCH, 'An <inboundEndpoint> without "sequence"');
+  const isHttp = protocol === "http" || protocol === "https";
+  if (!sequence && !isHttp) throw invalid(element, `An <inboundEndpoint> for ${protocol} needs "sequence".`);
   const holder = single(childrenOf(element, "parameters").parameters);
   const parameters = new Parameters(parametersOf(holder ? childrenOf(holder, "parameter").parameter : []));
   const isSuspended = parameters.isSet("suspend") || written.suspend;
   const source = read({ element, name, parameters, reading });
   if (!source.hasWarned) reading.unusedParameters(element, Object.keys(parameters.rest));
-  const flow = flowStep(element, name, {
-    request: [reference("sequence", sequence, element, reading)],
-    fault: onError === undefined || onError === "fault" ? undefined : reference("sequence", onError, element, reading),
-  });
+  const hasFilter = isHttp && parameters.get(FILTER) !== undefined;
+  if (hasFilter) reading.ignore(element, "sequence", `with ${FILTER}, what no API or proxy takes goes to "main"`);
+  const fault = !onError || onError === "fault" ? undefined : reference("sequence", onError, element, reading);
+  const flow =
+    sequence && !hasFilter
+      ? flowStep(element, name, { request: [reference("sequence", sequence, element, reading)], fault })
+      : mainFlow(element, name, fault);
   const steps = [source.before ?? [], flow, source.after ?? []].flat();
   return { id, at, options: isSuspended ? { autoStartup: "false" } : undefined, from: [source.from], steps };
 }

@@ -115,7 +115,7 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
 /** `main` takes the requests that no proxy or API takes, and the replies to what it sends. */
 function mainRoute(element: XmlElement, reading: Reading): RouteDefinition {
   const { at } = element;
-  const data: HttpSource = { paths: ["/"] };
+  const data: HttpSource = { paths: ["/"], isFallback: true };
   const flow = flowStep(element, "main", {
     request: [reference("sequence", "main", element, reading)],
     out: reference("sequence", "main", element, reading),

@@ -12,7 +12,8 @@ import {
   type HeaderKind,
 } from "caravanserai/camel-http";
 import { HttpServer, type HttpCall, type Mounted, type MountSpec } from "caravanserai/http-server";
-import { axis2, CALL } from "../message/state.ts";
+import { axis2, CALL, InternalProperty } from "../message/state.ts";
+import { DEFAULT_BINDING, dispatch, Target, type Dispatching } from "./dispatch.ts";
 import { concludeOverHttp } from "./http-reply.ts";
 
 export type SynapseListener = Pick<MountSpec, "host" | "port" | "tls" | "maxBody">;
@@ -28,12 +29,21 @@ export interface SynapseTransport {
 
 export const SynapseTransport: ServiceKey<SynapseTransport> = serviceKey("synapse.Transport");
 
+/** The name in `binds-to` under which a request came in. */
+export const BINDING = new InternalProperty<string>("Binding");
+
 export interface HttpSource {
   readonly paths: readonly string[];
   /** Without a list, all that are configured. */
   readonly transports?: readonly string[];
   /** In place of the port in etc/synapse.cfg. */
   readonly port?: number;
+  /** Where it is served, as in `binds-to`. Without a list, on the default ports. */
+  readonly bindings?: readonly string[];
+  /** For an inbound endpoint, which may hand a request to an API or a proxy. */
+  readonly inbound?: Dispatching;
+  /** It takes what nothing else does. An inbound endpoint has its own way to do that. */
+  readonly isFallback?: true;
   /** Throws an `HttpRefusal` while no caller may be served. */
   readonly guard?: () => void;
   /** Makes the handler that answers `?wsdl`. */
@@ -48,9 +58,9 @@ function sourceOf(kind: HeaderKind): string | undefined {
 function handlerOf(
   { wsdl, guard }: HttpSource,
   inlet: Inlet,
-): (call: HttpCall, template: string) => ReturnType<MountSpec["handle"]> {
+): (call: HttpCall, template: string, binding: string) => ReturnType<MountSpec["handle"]> {
   const describe = wsdl?.(inlet);
-  return (call, template) => {
+  return (call, template, binding) => {
     guard?.();
     const { request, response, query, rest } = call;
     if (describe && request.method === "GET" && query.toLowerCase() === "wsdl") return describe(call);
@@ -60,6 +70,7 @@ function handlerOf(
     takeBody(x, call.body, request.headers["content-type"]);
     takeHeaders(request, x.headers, sourceOf);
     CALL.set(x, call);
+    if (binding !== DEFAULT_BINDING) BINDING.set(x, binding);
     axis2.set(x, "HTTP_METHOD", request.method);
     axis2.set(x, "REST_URL_POSTFIX", query === "" ? rest : `${rest}?${query}`);
     return inlet.run(x, (outcome) => concludeOverHttp(response, x, outcome));
@@ -73,10 +84,12 @@ export const httpSource: Component = component({
   prepare(endpoint, site) {
     if (!endpoint.data) throw new Error("synapse: endpoints are made from Synapse files only.");
     site.need(HttpServer);
-    const { paths, port, transports } = endpoint.data as HttpSource;
+    const { paths, port, transports, bindings = [DEFAULT_BINDING] } = endpoint.data as HttpSource;
     const listener = transports?.includes("http") === false ? "https" : "http";
-    for (const path of paths)
-      checkServedOnce({ port: port ?? `${listener} of etc/synapse.cfg`, path, prefix: true }, site);
+    for (const binding of bindings) {
+      const holder = binding === DEFAULT_BINDING ? "etc/synapse.cfg" : `the inbound endpoint ${binding}`;
+      for (const path of paths) checkServedOnce({ port: port ?? `${listener} of ${holder}`, path, prefix: true }, site);
+    }
   },
   sharedOut: () => true,
   async consume(endpoint, inlet) {
@@ -84,12 +97,15 @@ export const httpSource: Component = component({
     const transport = inlet.ctx.services.get(SynapseTransport)!;
     const label = `route ${inlet.routeId}`;
     const answer = handlerOf(source, inlet);
+    const { inbound, transports, bindings = [DEFAULT_BINDING] } = source;
     const mounts: Mounted[] = [];
     for (const name of ["http", "https"] as const) {
-      const listener = source.transports?.includes(name) === false ? undefined : transport[name];
+      const listener =
+        transports?.includes(name) === false || !bindings.includes(DEFAULT_BINDING) ? undefined : transport[name];
       for (const path of listener ? source.paths : []) {
         const template = prefixTemplate(path);
-        const handle: MountSpec["handle"] = (call) => answer(call, template);
+        const own: MountSpec["handle"] = (call) => answer(call, template, DEFAULT_BINDING);
+        const handle: MountSpec["handle"] = inbound ? (call) => dispatch(call, inbound, own) : own;
         mounts.push(
           await inlet
             .need(HttpServer)()
@@ -111,6 +127,13 @@ export const httpSource: Component = component({
       inlet.ctx.setCondition(`${inlet.routeId} over https`, note, "note");
       inlet.ctx.log.warn("%s: %s", inlet.routeId, note);
     }
-    return consumerOf(mounts);
+    const targets = (inbound || source.isFallback ? [] : source.paths).map((path) => {
+      const template = prefixTemplate(path);
+      return new Target(
+        { path, bindings, transports, answer: (call, binding) => answer(call, template, binding) },
+        inlet,
+      );
+    });
+    return consumerOf([...mounts, ...targets]);
   },
 });
