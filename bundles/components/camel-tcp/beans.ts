@@ -86,9 +86,16 @@ function make({ className, factoryMethod, arguments: given, properties }: Librar
   );
 }
 
+/** Netty 3 has the same constructors, with its framing in a package of its own, and no codecs for bytes. */
+function namesOf(name: string): string[] {
+  const current = `io.netty.handler.codec.${name}`;
+  if (name.startsWith("bytes.")) return [current];
+  return [current, `org.jboss.netty.handler.codec.${name.includes(".") ? name : `frame.${name}`}`];
+}
+
 export const CODEC_CLASSES: readonly LibraryClass[] = [
   ...Object.entries(CONSTRUCTORS).map(([name, construct]) => ({
-    names: [`io.netty.handler.codec.${name}`],
+    names: namesOf(name),
     summary: "A codec for netty: endpoints.",
     create: (bean: LibraryBean) => make(bean, construct),
   })),
@@ -96,7 +103,7 @@ export const CODEC_CLASSES: readonly LibraryClass[] = [
     names: [
       "org.apache.camel.component.netty.ChannelHandlerFactories",
       "org.apache.camel.component.netty4.ChannelHandlerFactories",
-      "io.netty.handler.codec.Delimiters",
+      ...namesOf("Delimiters"),
     ],
     summary: "Makes codecs for netty: endpoints, and their delimiters, by a factory method.",
     create: (bean) => make(bean),

@@ -1,6 +1,7 @@
 import { CamelAdmin, builtInClass, javaError, simpleName, type LibraryBean } from "caravanserai/camel-core";
-import { NO_SCANNING } from "../elements.ts";
 import type { BeanDefinition, Binding } from "./model.ts";
+import { THREAD_POOLS } from "./thread-pools.ts";
+import { bindingWithoutEffect } from "./without-effect.ts";
 
 type Create = Extract<Binding, { kind: "library" }>["create"];
 
@@ -8,6 +9,7 @@ const first = ({ arguments: [value] }: LibraryBean): unknown => value;
 const asNumber: Create = (bean) => Number(first(bean));
 const asList: Create = (bean) =>
   Array.isArray(first(bean)) || first(bean) instanceof Set ? [...(first(bean) as Iterable<unknown>)] : [];
+const asSet: Create = (bean, ...rest) => new Set(asList(bean, ...rest) as unknown[]);
 const asTable: Create = (bean) => (typeof first(bean) === "object" ? { ...(first(bean) as object) } : {});
 const settings: Create = ({ properties }) => ({ ...properties });
 
@@ -46,20 +48,26 @@ const CLASSES = new Map<string, Create>(
     "java.lang.Object": () => ({}),
     "java.lang.String": (bean) => String(first(bean) ?? ""),
     "java.lang.Integer": asNumber,
+    "java.lang.Short": asNumber,
+    "java.lang.Float": asNumber,
     "java.lang.Long": asNumber,
     "java.lang.Double": asNumber,
     "java.lang.Boolean": (bean) => String(first(bean)).toLowerCase() === "true",
     "java.util.ArrayList": asList,
     "java.util.LinkedList": asList,
-    "java.util.HashSet": (bean, ...rest) => new Set(asList(bean, ...rest) as unknown[]),
+    "java.util.Vector": asList,
+    "java.util.concurrent.CopyOnWriteArrayList": asList,
+    "java.util.HashSet": asSet,
+    "java.util.LinkedHashSet": asSet,
+    "java.util.Hashtable": asTable,
     "java.util.HashMap": asTable,
     "java.util.LinkedHashMap": asTable,
     "java.util.Properties": asTable,
     "java.util.concurrent.ConcurrentHashMap": asTable,
-    "java.util.concurrent.Executors": (bean) =>
-      first(bean) === undefined ? {} : { poolSize: first(bean), maxPoolSize: first(bean) },
     "org.springframework.beans.factory.config.ListFactoryBean": ({ properties }) => properties.sourceList,
     "org.springframework.beans.factory.config.MapFactoryBean": ({ properties }) => properties.sourceMap,
+    "org.springframework.beans.factory.config.SetFactoryBean": ({ properties }) =>
+      new Set(properties.sourceSet as Iterable<unknown>),
     "org.slf4j.LoggerFactory": (bean, ctx) => ctx.logger(String(first(bean) ?? bean.id)),
     "org.apache.camel.management.LoggingEventNotifier": settings,
     "org.apache.camel.support.LoggingEventNotifier": settings,
@@ -82,26 +90,6 @@ const TUNING = new Map([
 export const NMR_COMPONENT = "org.apache.servicemix.camel.nmr.ServiceMixComponent";
 const SERVLET_COMPONENT = "org.apache.camel.component.servlet.ServletComponent";
 
-/** The classes whose beans do nothing here, and why. */
-const WITHOUT_EFFECT: readonly (readonly [RegExp, string])[] = [
-  [
-    /^org\.apache\.camel\.component\.(metrics|micrometer)\.routepolicy\.\w+RoutePolicy(Factory)?$/,
-    "every route is counted and timed, for /metrics",
-  ],
-  [/^org\.apache\.camel\.impl\.(engine\.)?DefaultShutdownStrategy$/, "a stop waits for drainTimeout of etc/serai.cfg"],
-  [/^org\.apache\.camel\.impl\.(engine\.)?DefaultStreamCachingStrategy$/, "a body can always be read again"],
-  [
-    /^org\.apache\.camel\.processor\.interceptor\.DefaultTraceFormatter$/,
-    "camel:trace shows each step in a form of its own",
-  ],
-  [/^org\.springframework\.[\w.]+\.(Autowired|Common|Required)AnnotationBeanPostProcessor$/, NO_SCANNING],
-  [/^org\.springframework\.jmx\./, "there is no JMX"],
-  [
-    /^org\.restlet\.Component$/,
-    "restlet:/PATH is served on the port of etc/http.cfg, without the prefix that web.xml gives it",
-  ],
-];
-
 export function onlyTunes(className: string, property: string): boolean {
   return TUNING.get(className)?.includes(property) ?? false;
 }
@@ -119,8 +107,8 @@ export function isConfigured({ className = "", properties, arguments: given }: B
 export function libraryBinding(className: string, configured: boolean): Binding | undefined {
   // Its one setting is the router, which is always this container.
   if (className === NMR_COMPONENT) return { kind: "library", scheme: "nmr", create: () => ({}) };
-  const withoutEffect = WITHOUT_EFFECT.find(([pattern]) => pattern.test(className))?.[1];
-  if (withoutEffect) return { kind: "library", withoutEffect, create: settings };
+  const infrastructure = bindingWithoutEffect(className) ?? THREAD_POOLS.get(className);
+  if (infrastructure) return infrastructure;
   if (!/^(javax?|jakarta|org\.(apache\.camel|springframework|slf4j|xml))\./.test(className)) return undefined;
   const builtIn = builtInClass(className);
   if (builtIn) return { kind: "library", create: ({ properties }, ctx) => builtIn(properties, ctx) };

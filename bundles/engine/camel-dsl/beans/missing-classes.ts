@@ -11,7 +11,7 @@ const OTHERS = `java javax jakarta oracle sun ca.uhn freemarker groovy io.microm
   org.activiti org.bouncycastle org.codehaus.jackson org.dozer org.drools org.eclipse.jetty org.h2 org.hibernate org.hsqldb
   org.infinispan org.jasypt org.kie org.mybatis org.osgi org.postgresql org.quartz org.restlet org.slf4j org.springframework
   software.amazon io.fabric8 io.hawt org.fusesource.camel.component org.fusesource.fabric org.fusesource.mq org.jboss.fuse.mq
-  org.wso2.carbon org.wso2.micro org.wso2.integration.connector com.moesif com.solacesystems`;
+  org.jboss.netty org.wso2.carbon org.wso2.micro org.wso2.integration.connector com.moesif com.solacesystems`;
 const LIBRARY_PACKAGES = [
   ...CAMEL.split(" ").map((name) => `org.apache.camel.${name}`),
   ...APACHE.split(" ").map((name) => `org.apache.${name}`),
@@ -20,8 +20,11 @@ const LIBRARY_PACKAGES = [
 /** Projects that began as a library's example keep its package. */
 const EXAMPLE = /\.(examples?|samples?|demos?|tutorials?|quickstarts?|archetypes?|custom)\./;
 
+const OWN_METHODS_ONLY =
+  "Only a method of your own class, or of your own bean by its ref, can be called. In place of a system property, set a placeholder in etc/BUNDLE.cfg or the endpoint's own option.";
 const REMEDIES = new Map([
-  ["Tracer", "Remove the bean: camel:trace shows each step of a message."],
+  ["MethodInvokingFactoryBean", OWN_METHODS_ONLY],
+  ["MethodInvokingBean", OWN_METHODS_ONLY],
   [
     "AMQComponent",
     "Use org.apache.activemq.camel.component.ActiveMQComponent, with the broker's address as brokerURL.",

@@ -1,4 +1,4 @@
-import type { BundleContext, Place } from "caravanserai";
+import type { BundleContext, Place, Problem } from "caravanserai";
 import type { LibraryBean } from "caravanserai/camel-core";
 import type { Declarations, TextValue } from "./declarations.ts";
 import type { MethodTransaction } from "./transactions.ts";
@@ -64,6 +64,8 @@ export type Binding =
       readonly kind: "library";
       readonly scheme?: string;
       readonly withoutEffect?: string;
+      /** What is to be said of one bean's settings, in place of `withoutEffect`. */
+      readonly check?: (bean: BeanDefinition) => Problem | undefined;
       create(bean: LibraryBean, ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown;
     };
 

@@ -12,6 +12,8 @@ import {
   type Report,
 } from "../node.ts";
 import type { Properties } from "../properties.ts";
+import { asFactoryCall } from "./method-calls.ts";
+import { isOfLibrary } from "./missing-classes.ts";
 import type { BeanDefinition, Value } from "./model.ts";
 import { readTransactions } from "./transactions.ts";
 
@@ -119,7 +121,7 @@ export class ValueReader {
     if (factoryBean !== undefined && factoryMethod === undefined) required(node, this.#report, "factory-method");
     // Camel's own spelling names a class as the factory.
     const factoryClass = node.attributes.factoryBean?.includes(".") ? factoryBean : undefined;
-    return {
+    const bean: BeanDefinition = {
       id,
       properties,
       factoryMethod,
@@ -138,6 +140,12 @@ export class ValueReader {
       prototype: node.attributes.scope === "prototype" || node.attributes.singleton === "false",
       at: node.at,
     };
+    return asFactoryCall(bean, (other) => this.#isOwnBean(other));
+  }
+
+  #isOwnBean(id: string): boolean {
+    const className = this.#sources.find(id)?.attributes.class;
+    return className !== undefined && !isOfLibrary(className);
   }
 
   /** The value of a `property`, an argument or an `entry`: in an attribute, or its one child. */

@@ -150,7 +150,9 @@ export class Wiring {
       const binding = await this.bind(bean.className, bean.at, isConfigured(bean));
       if (binding.kind === "library")
         for (const name of tuning) this.#report(noEffect(bean.at, `"${name}"`, "it tunes Java's threads and buffers"));
-      if (binding.kind === "library" && binding.withoutEffect)
+      const problem = binding.kind === "library" ? binding.check?.(bean) : undefined;
+      if (problem) this.#report(problem);
+      else if (binding.kind === "library" && binding.withoutEffect)
         this.#report(noEffect(bean.at, simpleName(bean.className), binding.withoutEffect));
       if (this.#ctx.checking) this.#checkTexts(bean);
       const declared = declarationsOf(bean, binding);

@@ -215,17 +215,17 @@ describe("older estates", () => {
   it("tells a library's class that it lacks from the project's own, and takes a service for either", async () => {
     const deploy = (className) =>
       flows.box.deploy("class.xml", blueprint(`<bean class="${className}"/>${context("")}`));
-    const tracer = "org.apache.camel.processor.interceptor.Tracer";
+    const lacking = "org.apache.camel.processor.interceptor.DefaultDebugger";
     for (const [className, code] of [
       ["com.acme.Orders", "CLASS_MISSING"],
       ["org.apache.camel.example.sql.OrderBean", "CLASS_MISSING"],
       ["org.springframework.data.mongodb.core.MongoTemplate", "CLASS_UNSUPPORTED"],
       ["io.fabric8.quickstarts.camel.Orders", "CLASS_MISSING"],
       ["io.fabric8.mq.camel.AMQComponent", "CLASS_UNSUPPORTED"],
-      [tracer, "CLASS_UNSUPPORTED"],
+      [lacking, "CLASS_UNSUPPORTED"],
     ])
       expect((await rejection(deploy(className))).code, className).to.equal(code);
-    await flows.box.deploy("own.ts", `export const start = (ctx) => ctx.services.register("${tracer}", {});`);
+    await flows.box.deploy("own.ts", `export const start = (ctx) => ctx.services.register("${lacking}", {});`);
     await until(() => flows.box.container.deploy.files().every(({ state }) => state === "deployed"));
   });
 
