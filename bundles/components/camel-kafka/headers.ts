@@ -3,6 +3,7 @@ import { ownHeader } from "caravanserai/camel-core";
 import { BUSINESS_KEYS, isSteeringHeader } from "caravanserai/delivery";
 import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
+import type { Settings } from "./options.ts";
 
 export type Spellings = readonly [current: string, older: string];
 
@@ -35,6 +36,14 @@ export function getEither(headers: Headers, [current, older]: Spellings): unknow
 /** These are meant for one send only. They stay until it has succeeded, since an error handler may repeat it. */
 export function removeOverrides(headers: Headers): void {
   for (const name of OVERRIDES) headers.delete(name);
+}
+
+/** Camel 2 sent to the topic in `kafka.TOPIC`. A consumer sets both spellings, so they differ once a route has chosen. */
+export function olderTopicOf(headers: Headers, { bridgeEndpoint, circularTopicDetection }: Settings): unknown {
+  if (bridgeEndpoint) return undefined;
+  const topic = ownHeader(headers, TOPIC[1]) ?? undefined;
+  const isConsumedTopic = topic === ownHeader(headers, TOPIC[0]);
+  return isConsumedTopic && circularTopicDetection ? undefined : topic;
 }
 
 export function keyOf(headers: Headers): unknown {

@@ -56,8 +56,8 @@ export function start(ctx: BundleContext): void {
       omittedHeaders: OMITTED_HEADERS,
       async prepare(endpoint, site, role) {
         const settings = settingsOf(endpoint);
-        if (role === "produce") checkTopic(endpoint.path);
-        else subscriptionOf(endpoint.path, settings.topicIsPattern);
+        if (role === "produce") checkTopic(settings.topic);
+        else subscriptionOf(settings.topic, settings.topicIsPattern);
         serdesOf(settings, role === "produce" ? "Serializer" : "Deserializer");
         // A bean's settings are not known yet.
         if (!endpoint.configured) {

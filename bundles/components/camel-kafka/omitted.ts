@@ -25,6 +25,23 @@ export const OMITTED: readonly Omitted[] = [
     "Partitions are spread evenly, by the classic protocol. A consumer keeps its place through a redeploy.",
     "partitionAssignor groupProtocol groupRemoteAssignor groupInstanceId",
   ),
+  noEffect(
+    "Only the brokers are asked, and they keep the offsets. A group whose offsets are in ZooKeeper alone starts at autoOffsetReset.",
+    `zookeeperConnect zookeeperHost zookeeperPort zookeeperSessionTimeoutMs zookeeperConnectionTimeoutMs
+    zookeeperSyncTimeMs offsetsStorage dualCommitEnabled`,
+  ),
+  noEffect(
+    "It tunes the client of Camel 2.",
+    `consumerStreams consumerId consumerTimeoutMs batchSize barrierAwaitTimeoutMs socketTimeoutMs socketReceiveBufferBytes
+    queuedMaxMessageChunks rebalanceMaxRetries rebalanceBackoffMs refreshLeaderBackoffMs messageSendMaxRetries
+    topicMetadataRefreshIntervalMs metadataFetchTimeoutMs timeoutMs blockOnBufferFull`,
+  ),
+  noEffect(
+    "Sends share batches, and each step waits for the answer that requestRequiredAcks asks for.",
+    "producerType queueBufferingMaxMs queueEnqueueTimeoutMs batchNumMessages",
+  ),
+  refused("Write seekTo=beginning in place of true, and nothing in place of false.", "seekToBeginning"),
+  refused("Give compressionCodec to the endpoints of those topics.", "compressedTopics"),
   noEffect("The file's content decides.", "sslTruststoreType"),
   noEffect("TLS is 1.2 or later, with Node's ciphers.", "sslProtocol sslEnabledProtocols sslCipherSuites"),
   refused("Name the files in sslTruststoreLocation and sslKeystoreLocation.", "sslContextParameters"),
@@ -52,7 +69,8 @@ export const OMITTED: readonly Omitted[] = [
   ),
   refused(
     JAVA_CLASSES,
-    "headerFilterStrategy headerDeserializer headerSerializer interceptorClasses kafkaClientFactory",
+    `headerFilterStrategy headerDeserializer headerSerializer kafkaHeaderDeserializer kafkaHeaderSerializer
+    interceptorClasses kafkaClientFactory`,
   ),
 ];
 

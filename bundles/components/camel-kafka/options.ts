@@ -3,6 +3,16 @@ import type { Endpoint } from "caravanserai/camel-core";
 
 const SERIALIZERS = "Kafka's class for String, ByteArray, Bytes, ByteBuffer, Integer, Long or Double.";
 
+const OFFSET_RESET = choice(["earliest", "latest", "none"], {
+  default: "earliest",
+  doc: "Where to start in a partition for which the group has no valid offset. With none, the route waits.",
+});
+/** Kafka 0.8's words for the same. */
+const OLDER_RESETS = new Map([
+  ["smallest", "earliest"],
+  ["largest", "latest"],
+]);
+
 const CONNECTION_OPTIONS = {
   brokers: text({ doc: "host:port of one or more brokers, with commas between them." }),
   clientId: text({ default: "caravanserai", doc: "The name under which brokers log and limit this client." }),
@@ -41,10 +51,10 @@ const CONNECTION_OPTIONS = {
 const CONSUMER_OPTIONS = {
   groupId: text({ doc: "Consumers of one group share the partitions. By default the route has a group of its own." }),
   topicIsPattern: flag({ doc: "The path is a regular expression for whole topic names." }),
-  autoOffsetReset: choice(["earliest", "latest", "none"], {
-    default: "earliest",
-    doc: "Where to start in a partition for which the group has no valid offset. With none, the route waits.",
-  }),
+  autoOffsetReset: {
+    ...OFFSET_RESET,
+    parse: (written: string) => OFFSET_RESET.parse(OLDER_RESETS.get(written.trim().toLowerCase()) ?? written),
+  },
   seekTo: choice(["beginning", "end"], { doc: "Starts there whatever the group's offsets are, at each start." }),
   isolationLevel: choice(["read_committed", "read_uncommitted"], {
     default: "read_committed",
@@ -69,7 +79,11 @@ const CONSUMER_OPTIONS = {
     min: 1,
     doc: "A partition is fetched again when fewer of its records wait.",
   }),
-  maxPartitionFetchBytes: size({ default: "1mb", doc: "The most that one fetch takes of a partition." }),
+  maxPartitionFetchBytes: size({
+    aliases: ["fetchMessageMaxBytes"],
+    default: "1mb",
+    doc: "The most that one fetch takes of a partition.",
+  }),
   fetchMaxBytes: size({ default: "50mb", doc: "The most that one fetch takes, within memoryBudget." }),
   fetchMinBytes: size({ default: "1", doc: "A broker answers a fetch once it has this much." }),
   fetchWaitMaxMs: duration({ default: "500ms", doc: "Or after this time." }),
@@ -90,20 +104,32 @@ const PRODUCER_OPTIONS = {
   maxRequestSize: size({ default: "1mb", doc: "The largest batch, and so the largest record." }),
   useIterator: flag({ default: true, doc: "A body that is a list gives one record for each item." }),
   recordMetadata: flag({ doc: "Sets CamelKafkaRecordMeta to a list of each record's topic, partition and offset." }),
-  keySerializer: text({ doc: SERIALIZERS }),
-  valueSerializer: text({ doc: SERIALIZERS }),
+  keySerializer: text({ aliases: ["keySerializerClass"], doc: SERIALIZERS }),
+  valueSerializer: text({ aliases: ["serializerClass"], doc: SERIALIZERS }),
 };
 
-export const OPTIONS = { ...CONNECTION_OPTIONS, ...CONSUMER_OPTIONS, ...PRODUCER_OPTIONS };
+const CAMEL_2_OPTIONS = {
+  topic: text({ doc: "The topic, where the path names the brokers, as up to Camel 2.18." }),
+  bridgeEndpoint: flag({ doc: "Ignores the header kafka.TOPIC. By default true, unless the topic is an option." }),
+  circularTopicDetection: flag({ default: true, doc: "Ignores kafka.TOPIC while it names the consumed topic." }),
+};
+
+export const OPTIONS = { ...CAMEL_2_OPTIONS, ...CONNECTION_OPTIONS, ...CONSUMER_OPTIONS, ...PRODUCER_OPTIONS };
 
 export type ConnectionSettings = Values<typeof CONNECTION_OPTIONS>;
 export type Settings = Values<typeof OPTIONS>;
 export type KafkaEndpoint = Endpoint<typeof OPTIONS>;
 
 /** The URI's options go before those of a component bean. */
-export function settingsOf({ options, written, configuration }: KafkaEndpoint): Settings {
+export function settingsOf({ path, options, written, configuration }: KafkaEndpoint): Settings & { topic: string } {
   const own = Object.fromEntries([...written].map((name) => [name, options[name as keyof Settings]]));
-  return { ...options, ...(configuration as Partial<Settings> | undefined), ...own };
+  const ofBean = configuration as Partial<Settings> | undefined;
+  // Up to Camel 2.18 the path was host:port, and no topic's name has a colon.
+  const namesBrokers = /:\d+\/?$/.test(path) && (written.has("topic") || ofBean?.topic !== undefined);
+  const ofPath = namesBrokers ? { brokers: path.replace(/\/$/, "") } : { topic: path };
+  const bridgeEndpoint = ofBean?.bridgeEndpoint ?? !(namesBrokers || written.has("topic"));
+  const settings = { ...options, ...ofBean, bridgeEndpoint, ...ofPath, ...own };
+  return { ...settings, topic: settings.topic ?? path };
 }
 
 export function invalid(message: string, hint?: string): Problem {

@@ -76,11 +76,17 @@ const SERDES = new Map<string, Serde>(
   }),
 );
 
+/** Kafka 0.8's classes. */
+const ENCODERS = new Map([
+  ["kafka.serializer.StringEncoder", STRINGS],
+  ["kafka.serializer.DefaultEncoder", BYTES],
+]);
+
 function serdeOf(settings: Settings, option: `${"key" | "value"}${"Serializer" | "Deserializer"}`): Serde {
   const className = settings[option];
   if (className === undefined) return STRINGS;
   const type = /^(?:org\.apache\.kafka\.common\.serialization\.)?(\w+?)(?:Des|S)erializer$/.exec(className)?.[1];
-  const serde = SERDES.get(type ?? "");
+  const serde = SERDES.get(type ?? "") ?? ENCODERS.get(className);
   if (serde) return serde;
   throw invalid(
     `"${option}" must be Kafka's class for one of ${[...SERDES.keys()].join(", ")}, not ${className}.`,

@@ -31,6 +31,20 @@ export function producing(at) {
     expect(new Set(ours).size).to.equal(13);
   });
 
+  it("takes Camel 2's URI, where a route's own kafka.TOPIC steers and a consumer's does not", async () => {
+    const older = (options) => `kafka:${at.kafka.brokers}?zookeeperHost=127.0.0.1&${options}`;
+    const topics = ["uri-in", "uri-out", "uri-chosen"];
+    for (const topic of topics) await at.java.create(topic, 1);
+    const from = older("topic=uri-in&groupId=uri&autoOffsetReset=smallest");
+    const to = older("topic=uri-out&serializerClass=kafka.serializer.StringEncoder");
+    const route = `<route xmlns="http://camel.apache.org/schema/spring"><from uri="${from}"/><to uri="${to}"/></route>`;
+    await send(at.box, older("topic=uri-in&bridgeEndpoint=true"), "größe", { "kafka.TOPIC": "uri-chosen" });
+    await send(at.box, to, "steered", { "kafka.TOPIC": "uri-chosen" });
+    await at.box.deploy("older.xml", route.replaceAll("&", "&amp;"));
+    await holding("uri-out", 1);
+    expect(await Promise.all(topics.map(valuesIn))).to.eql([["größe"], ["größe"], ["steered"]]);
+  });
+
   it("writes every compression so that Java reads it", async () => {
     const codecs = ["none", "gzip", "snappy", "lz4", "zstd"];
     const valueOf = (codec) => `größe ${codec} `.repeat(9000);

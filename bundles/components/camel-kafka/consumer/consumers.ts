@@ -41,11 +41,11 @@ export class Consumers {
     const settings = settingsOf(endpoint);
     checkTimes(settings);
     const serdes = serdesOf(settings, "Deserializer");
-    const subscription = subscriptionOf(endpoint.path, settings.topicIsPattern);
+    const subscription = subscriptionOf(settings.topic, settings.topicIsPattern);
     const cluster = await clusterOf(settings, inlet.home.root);
     const driver = await loadDriver(this.#ctx);
     const groupId = settings.groupId ?? (await ownGroup(inlet));
-    const purpose = JSON.stringify([endpoint.path, groupId, settings, cluster.options.tls]);
+    const purpose = JSON.stringify([groupId, settings, cluster.options.tls]);
     const [idle] = [...this.#members].find(([other, its]) => its === purpose && !other.receiver) ?? [];
     const member = idle ?? new Member({ driver, cluster, settings, groupId, subscription, log: this.#ctx.log });
     this.#members.set(member, purpose);

@@ -5,7 +5,7 @@ import { toText } from "caravanserai/values";
 import { clusterOf } from "../cluster.ts";
 import { BatchWaiter } from "../consumer/window.ts";
 import { loadDriver } from "../driver.ts";
-import { getEither, OVERRIDE_TOPIC, RECORD_META, removeOverrides, setBoth } from "../headers.ts";
+import { getEither, olderTopicOf, OVERRIDE_TOPIC, RECORD_META, removeOverrides, setBoth } from "../headers.ts";
 import { settingsOf, type KafkaEndpoint } from "../options.ts";
 import { serdesOf } from "../serialization.ts";
 import { checkTopic } from "../topics.ts";
@@ -36,12 +36,12 @@ export class Producers {
 
   async open(endpoint: KafkaEndpoint, site: RunningSite): Promise<Processor> {
     const settings = settingsOf(endpoint);
-    const usualTopic = checkTopic(endpoint.path);
+    const usualTopic = checkTopic(settings.topic);
     const serdes = serdesOf(settings, "Serializer");
     const cluster = await clusterOf(settings, site.home.root);
     const driver = await loadDriver(this.#ctx);
     // A toD may compute these for each message, and must not connect for each.
-    const shared = { ...settings, key: undefined, partitionKey: undefined };
+    const shared = { ...settings, topic: undefined, key: undefined, partitionKey: undefined };
     const sender = this.#senders.use(site.scope, cluster.subject, shared, () => new Sender(driver, cluster, settings));
 
     const sent = (x: Exchange, stored: readonly Stored[] | undefined): void => {
@@ -69,7 +69,7 @@ export class Producers {
       return sent(x, undefined);
     };
     return (x) => {
-      const override = getEither(x.headers, OVERRIDE_TOPIC);
+      const override = getEither(x.headers, OVERRIDE_TOPIC) ?? olderTopicOf(x.headers, settings);
       const topic = override === undefined ? usualTopic : checkTopic(toText(override));
       if (!tracing.tracer) return send(x, topic);
       const message = { system: "kafka", broker: cluster.url, destination: topic, template: usualTopic };
