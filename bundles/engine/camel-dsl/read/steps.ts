@@ -16,6 +16,7 @@ import {
 } from "../node.ts";
 import { partNamed, type Vocabulary } from "../vocabulary.ts";
 import { nearest, readDataFormat, readExpression, readWrapped, STRAY_EXPRESSION } from "./expressions.ts";
+import { currentName, outsideChoice, withCaughtHeader } from "./older-steps.ts";
 
 /** What reading a route needs. */
 export interface Reading {
@@ -33,17 +34,21 @@ interface Draft {
 }
 
 export function readStep(written: Node, reading: Reading): Step {
-  // Camel 2 kept a second message for the reply.
-  const node = written.name === "setOutHeader" ? { ...written, name: "setHeader" } : written;
+  return readStepOrBranch(outsideChoice(written, reading.report), reading);
+}
+
+function readStepOrBranch(written: Node, reading: Reading): Step {
+  const node = { ...written, name: currentName(written.name) };
   const shape = reading.vocabulary.stepShape(node.name);
   const draft: Draft = shape?.steps ? { steps: [] } : {};
   if (shape) refuseText(node, reading.report, shape.expression && STRAY_EXPRESSION);
   for (const child of node.children.filter(({ name }) => name !== "description")) {
     if (shape) readChild(child, node, shape, draft, reading);
     // The engine refuses a step of an unknown kind, and still checks the steps inside it.
-    else if (reading.vocabulary.shape(child.name)) draft.steps = [...(draft.steps ?? []), readStep(child, reading)];
+    else if (reading.vocabulary.shape(child.name))
+      draft.steps = [...(draft.steps ?? []), readStepOrBranch(child, reading)];
   }
-  return {
+  const step = {
     kind: node.name,
     id: node.attributes.id,
     description: descriptionOf(node),
@@ -51,6 +56,7 @@ export function readStep(written: Node, reading: Reading): Step {
     at: node.at,
     ...draft,
   };
+  return written.name === "catch" ? withCaughtHeader(step) : step;
 }
 
 /** An option that is a list may be written as repeated elements, as `recordException` is. */
@@ -106,8 +112,8 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
     once(draft.parts?.[name], name);
     draft.parts = { ...draft.parts, [name]: readPart(child, part, report) };
     for (const inner of childrenNamed(child, ...(part.holds ?? []))) readChild(inner, child, shape, draft, reading);
-  } else if (shape.steps && vocabulary.shape(name)) {
-    draft.steps!.push(readStep(child, reading));
+  } else if (shape.steps && vocabulary.shape(currentName(name))) {
+    draft.steps!.push(parent.name === "choice" ? readStepOrBranch(child, reading) : readStep(child, reading));
   } else {
     readUnknownChild(child, parent, shape, draft, reading);
   }
