@@ -1,7 +1,7 @@
 // Fixed width as Flatpack's PZMAP files describe it: columns of text, and kinds of record that an indicator tells apart.
 import { readFileSync } from "node:fs";
 import { flag, Problem, text, type Values } from "caravanserai";
-import { dataFormat, JAVA_CLASSES, noEffect, refused, type Site } from "caravanserai/camel-core";
+import { dataFormat, JAVA_CLASSES, NO_CONTENT_TYPE, noEffect, refused, type Site } from "caravanserai/camel-core";
 import { csvOptions, folded, rowGiver, writtenText, type PieceReader, type TableName } from "caravanserai/camel-csv";
 import { keysInOrder } from "caravanserai/json";
 import { bodyName, COLUMN_NAMES, decodeText, isRow } from "caravanserai/values";
@@ -84,6 +84,7 @@ export const flatpack = dataFormat({
   summary: "Lines of fixed width as objects of text, by a PZMAP file.",
   options,
   omitted: [
+    NO_CONTENT_TYPE,
     noEffect("It is for delimited files.", "delimiter textQualifier ignoreFirstRecord"),
     refused(JAVA_CLASSES, "parserFactory"),
   ],

@@ -1,5 +1,5 @@
 import { choice, flag, Problem, text, type BundleContext, type Values } from "caravanserai";
-import { andThen, DataFormat, dataFormat, registerNamed, type Site } from "caravanserai/camel-core";
+import { andThen, DataFormat, dataFormat, NO_CONTENT_TYPE, registerNamed, type Site } from "caravanserai/camel-core";
 import { csvOptions, rowGiver, unreadable, type PieceReader, type TextRows } from "caravanserai/camel-csv";
 import { csvFormat } from "./csv.ts";
 import { fixedFormat } from "./fixed.ts";
@@ -76,6 +76,7 @@ const bindy = dataFormat({
   names: ["bindy"],
   summary: "Records with typed fields, in CSV or in fixed width, by a layout that is declared in TypeScript.",
   options,
+  omitted: [NO_CONTENT_TYPE],
   async prepare(settings, site) {
     const found = await layoutOf(settings, site);
     if (found.layout !== undefined) formatOf(found, settings);

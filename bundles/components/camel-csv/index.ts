@@ -1,5 +1,13 @@
 import type { BundleContext } from "caravanserai";
-import { noEffect, refused, JAVA_CLASSES, DataFormat, dataFormat, registerNamed } from "caravanserai/camel-core";
+import {
+  NO_CONTENT_TYPE,
+  noEffect,
+  refused,
+  JAVA_CLASSES,
+  DataFormat,
+  dataFormat,
+  registerNamed,
+} from "caravanserai/camel-core";
 import { checkOptions, csvOptions } from "./options.ts";
 import { unmarshalCsv } from "./unmarshal.ts";
 import { marshalCsv } from "./writer.ts";
@@ -22,6 +30,7 @@ const csv = dataFormat({
   summary: "Rows of delimited text, as lists or as objects.",
   options: csvOptions,
   omitted: [
+    NO_CONTENT_TYPE,
     noEffect("Without header, columns always come from the rows' keys.", "autogenColumns"),
     refused('Write recordSeparator="".', "recordSeparatorDisabled"),
     refused(JAVA_CLASSES, "marshallerFactory recordConverter"),

@@ -1,6 +1,13 @@
 import { posix } from "node:path";
 import { flag, Problem, size, type BundleContext, type Option } from "caravanserai";
-import { DataFormat, dataFormat, LibraryClass, registerNamed, type Strategy } from "caravanserai/camel-core";
+import {
+  DataFormat,
+  dataFormat,
+  LibraryClass,
+  NO_CONTENT_TYPE,
+  registerNamed,
+  type Strategy,
+} from "caravanserai/camel-core";
 import type { ZipEntry } from "caravanserai/internal";
 import { entriesInOrder } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
@@ -91,6 +98,7 @@ async function unmarshal(x: Exchange, maxSize: number, several: boolean, withFol
 const zipFile = dataFormat({
   names: ["zipFile", "zipfile"],
   summary: "A zip archive of one file or of several.",
+  omitted: [NO_CONTENT_TYPE],
   options: {
     usingIterator: flag({ doc: "Gives the entries for a `split`, each with its name in `CamelFileName`." }),
     allowEmptyDirectory: flag({ doc: "With `usingIterator`, folders are entries too, with an empty body." }),

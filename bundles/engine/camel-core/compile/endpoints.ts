@@ -73,6 +73,7 @@ const CHANGE_CAPTURE = "pgcdc: captures PostgreSQL's changes, with other bodies 
 const COUNTERPARTS = new Map([
   ["debezium-postgres", CHANGE_CAPTURE],
   ["pg-replication-slot", CHANGE_CAPTURE],
+  ["file-watch", "file: with noop=true reads each new file and leaves it in place. It reports no deletions."],
 ]);
 
 export function unknownScheme(site: CompilerSite, scheme: string): Unmet {

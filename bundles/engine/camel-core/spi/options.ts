@@ -42,6 +42,9 @@ export function refused(remedy: string, ...names: string[]): Omitted {
   return { names: wordsOf(names), verdict: "refused", text: remedy };
 }
 
+/** Camel 2 gave this option to every data format, whether or not it had a type to name. */
+export const NO_CONTENT_TYPE = noEffect("Set Content-Type with setHeader.", "contentTypeHeader");
+
 /** Camel gives these to every source that polls. */
 export const POLLING_OMITTED: readonly Omitted[] = [
   noEffect(NO_THREADS, "scheduledExecutorService"),

@@ -70,4 +70,11 @@ describe("older forms of steps and options", () => {
       'OPTION_UNSUPPORTED "passive"',
     ]);
   });
+
+  it("warns of contentTypeHeader in formats that set none, and names what serves for file-watch:", async () => {
+    const steps = ["csv", "zipFile"].map((format) => `<marshal><${format} contentTypeHeader="true"/></marshal>`);
+    const problems = await problemsOf(route("direct:in", steps.join("\n")) + route("file-watch:in", to("log:a")));
+    expect(problems.map(({ code }) => code)).to.have.members(["NO_EFFECT", "NO_EFFECT", "COMPONENT_UNKNOWN"]);
+    expect(problems.find(({ code }) => code === "COMPONENT_UNKNOWN").hint).to.include("noop=true");
+  });
 });
