@@ -1,7 +1,6 @@
 // Steps that Camel 1 and 2 ran, turned into the steps that do the same today.
-import { Problem } from "caravanserai";
 import type { Step } from "caravanserai/routes";
-import type { Node, Report } from "../node.ts";
+import type { Node } from "../node.ts";
 
 const RENAMED = new Map([
   // Camel 2 kept a second message for the reply.
@@ -28,17 +27,10 @@ export function withCaughtHeader(clause: Step): Step {
   };
 }
 
-/** Camel 2 took a branch for a step of its own where no `choice` held it. It knew nothing of its neighbours then. */
-export function outsideChoice(node: Node, report: Report): Node {
-  if (node.name === "when") return { ...node, name: "filter" };
-  if (node.name !== "otherwise") return node;
-  report(
-    new Problem("NO_EFFECT", {
-      at: node.at,
-      severity: "warning",
-      message: "<otherwise> is not directly inside a <choice>, so its steps run for every message, as in Camel 2.",
-      hint: "To run them only when no <when> holds, put the branches inside a <choice>.",
-    }),
-  );
-  return { ...node, name: "pipeline" };
+/**
+ * Camel 2 took a branch for a step of its own where no `choice` held it. An `otherwise` then ran for every message,
+ * which is hardly what its author meant, so that stays a mistake.
+ */
+export function outsideChoice(node: Node): Node {
+  return node.name === "when" ? { ...node, name: "filter" } : node;
 }

@@ -34,7 +34,7 @@ interface Draft {
 }
 
 export function readStep(written: Node, reading: Reading): Step {
-  return readStepOrBranch(outsideChoice(written, reading.report), reading);
+  return readStepOrBranch(outsideChoice(written), reading);
 }
 
 function readStepOrBranch(written: Node, reading: Reading): Step {

@@ -18,9 +18,9 @@ describe("older forms of steps and options", () => {
     return problems.filter(({ code }) => code !== "NODE_TOO_OLD");
   };
 
-  it("runs each branch outside a choice by itself", async () => {
+  it("runs each when outside a choice by itself", async () => {
     const nested = `<choice>${when("a", when("b", append("4")))}<otherwise>${append("5")}</otherwise></choice>`;
-    const branches = `${when("a", append("1"))}${when("b", append("2"))}<otherwise>${append("3")}</otherwise>`;
+    const branches = `${when("a", append("1"))}${when("b", append("2"))}${append("3")}`;
     await deploy(route("direct:in", branches + nested));
     expect([await ask("ab"), await ask("a"), await ask("c")]).to.eql(["ab1234", "a13", "c35"]);
   });
@@ -46,7 +46,7 @@ describe("older forms of steps and options", () => {
     expect((await flows.received("caught", 1))[0].body).to.equal("no disk");
   });
 
-  it("warns of an otherwise outside a choice, and answers Camel 2's options", async () => {
+  it("refuses an otherwise outside a choice, and answers Camel 2's options", async () => {
     const kafka = "kafka:127.0.0.1:1?topic=a&amp;";
     const sends = [
       `${kafka}zookeeperHost=127.0.0.1&amp;serializerClass=kafka.serializer.StringEncoder`,
@@ -58,11 +58,11 @@ describe("older forms of steps and options", () => {
     const problems = await problemsOf(
       route(
         "kafka:127.0.0.1:1?topic=a&autoOffsetReset=smallest",
-        `<otherwise>\n${sends.map((uri) => `<to uri="${uri}"/>`).join("\n")}</otherwise>`,
+        `<otherwise>${append("3")}</otherwise>\n${sends.map((uri) => `<to uri="${uri}"/>`).join("\n")}`,
       ),
     );
     expect(problems.map(({ code, message }) => `${code} ${/<\w+>|"\w+"/.exec(message)}`)).to.have.members([
-      "NO_EFFECT <otherwise>",
+      "ROUTE_INVALID <otherwise>",
       'NO_EFFECT "zookeeperHost"',
       'OPTION_INVALID "valueSerializer"',
       'OPTION_UNSUPPORTED "dummyTrustManager"',
